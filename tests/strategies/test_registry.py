@@ -5,8 +5,12 @@ import pytest
 
 from ctxsweep.cli.main import main
 from ctxsweep.errors import InputError
-from ctxsweep.strategies.notation import entry_point_references
-from ctxsweep.strategies.registry import available_strategies, builtin_strategies, parse_strategy
+from ctxsweep.strategies.registry import (
+    available_strategies,
+    builtin_strategies,
+    entry_point_references,
+    parse_strategy,
+)
 from tests.histories import CASES, ROOT, conversation, exchange, view_of
 
 CODE = ROOT / "tests" / "strategies" / "users_code.py"

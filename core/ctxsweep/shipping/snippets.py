@@ -2,7 +2,7 @@
 
 import json
 
-from ctxsweep.strategies.notation import environment_references, split_chain
+from ctxsweep.strategies.spec import Part, Spec
 
 _AGENT = """\
 import ctxsweep
@@ -46,27 +46,27 @@ _SUMMARY_NOTE = """\
 """
 
 
-def snippet(spec: str, counter: str = "approximate") -> str:
+def snippet(spec: Spec | str, counter: str = "approximate") -> str:
     """Python that uses the strategy in `create_agent`."""
     return _fill(_AGENT, spec, counter)
 
 
-def graph_snippet(spec: str, counter: str = "approximate") -> str:
+def graph_snippet(spec: Spec | str, counter: str = "approximate") -> str:
     """Python that uses the strategy in a hand-built `StateGraph`."""
     return _fill(_GRAPH, spec, counter)
 
 
-def _fill(template: str, spec: str, counter: str) -> str:
-    from ctxsweep.strategies.registry import builtin_strategies
+def _fill(template: str, spec: Spec | str, counter: str) -> str:
+    from ctxsweep.strategies.registry import builtin_strategies, environment_references
 
-    parts = [part.partition(":") for part in split_chain(spec)]
+    parts = Spec(str(spec)).parts
     summarises = any(
-        name in ("summary", "langchain-summarization") and "writer=extractive" not in rest
-        for name, _, rest in parts
+        part.name in ("summary", "langchain-summarization") and part.value("writer") != "extractive"
+        for part in parts
     )
     # The agent will not run in the environment that gave these strategies their names.
     named = {k: v for k, v in environment_references().items() if k not in builtin_strategies()}
-    portable = "+".join(named.get(name, name) + colon + rest for name, colon, rest in parts)
+    portable = "+".join(str(Part(named.get(p.name, p.name), p.settings)) for p in parts)
     arguments = _literal(portable)
     if counter != "approximate":
         arguments += f", counter={_literal(counter)}"

@@ -8,7 +8,7 @@ from langchain_core.embeddings import Embeddings
 
 from ctxsweep.errors import InputError
 from ctxsweep.strategies.loading import Loaded, load
-from ctxsweep.strategies.notation import split_reference
+from ctxsweep.strategies.spec import is_reference
 
 LOCAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _HOSTED = {
@@ -39,7 +39,7 @@ def _local_model() -> Any:
 
 def users_code(name: str) -> Loaded | None:
     """The object that `name` refers to, if it is a reference to code."""
-    if name.partition(":")[0] in _PROVIDERS or split_reference(name) != (name, ""):
+    if name.partition(":")[0] in _PROVIDERS or not is_reference(name):
         return None
     return load(name)
 

@@ -1,6 +1,8 @@
 """From a spec to a strategy: built in, named by the environment, or users' code."""
 
 import logging
+import os
+import re
 from functools import cache
 
 from ctxsweep.discovery import named_subclasses
@@ -9,13 +11,11 @@ from ctxsweep.parameters import parse_assignments
 from ctxsweep.strategies import builtin
 from ctxsweep.strategies.base import Strategy
 from ctxsweep.strategies.chain import Chain
-from ctxsweep.strategies.notation import (
-    ENVIRONMENT_VARIABLE,
-    entry_point_references,
-    environment_references,
-    split_chain,
-    split_reference,
-)
+from ctxsweep.strategies.spec import Spec, is_reference
+
+ENVIRONMENT_VARIABLE = "CTXSWEEP_STRATEGIES"
+ENTRY_POINT_GROUP = "ctxsweep.strategies"
+MAX_CHAIN = 5
 
 
 @cache
@@ -35,35 +35,39 @@ def available_strategies() -> dict[str, type[Strategy]]:
 
 
 def parse_strategy(
-    spec: str, *, max_tokens: int | None = None, size: int | None = None, trusted: bool = False
+    spec: Spec | str,
+    *,
+    max_tokens: int | None = None,
+    size: int | None = None,
+    trusted: bool = False,
 ) -> Strategy:
     """Read a spec. `max_tokens` and `size` fill those parameters where the spec leaves them out.
 
     Only a `trusted` spec, one from the command line or the user's own program, may name code.
     """
-    parts = []
-    for part in split_chain(spec):
-        kind, assignments = _class_of(part, trusted)
+    written, parts = Spec(str(spec)).parts, []
+    if len(written) > MAX_CHAIN:
+        raise InputError(f"a chain has at most {MAX_CHAIN} strategies, not {len(written)}")
+    for part in written:
+        kind = _class_of(part.name, trusted)
         axes = {
             axis: value
             for axis, value in (("max_tokens", max_tokens), ("size", size))
             if value is not None and axis in kind.model_fields
         }
         what = f"strategy {kind.name}"
-        made = kind.checked(axes | parse_assignments(assignments, what), what, trusted=trusted)
+        made = kind.checked(axes | parse_assignments(part.settings, what), what, trusted=trusted)
         # Only now is it known that the spec may name what `resolved` loads.
         parts.append(made.resolved() if hasattr(made, "resolved") else made)
     return parts[0] if len(parts) == 1 else Chain(parts=tuple(parts))
 
 
-def _class_of(part: str, trusted: bool) -> tuple[type[Strategy], str]:
-    name, _, assignments = (piece.strip() for piece in part.partition(":"))
+def _class_of(name: str, trusted: bool) -> type[Strategy]:
     if name in builtin_strategies():
-        return builtin_strategies()[name], assignments
-    named, code = _named_references(), split_reference(part)
-    if name in named and code is None:
-        return _users_class(named[name], name), assignments
-    if code is None:
+        return builtin_strategies()[name]
+    if name in (named := _named_references()):
+        return _users_class(named[name], name)
+    if not is_reference(name):
         known = ", ".join([*builtin_strategies(), *named])
         hint = (
             f"; name what to use from it, as in {name}:my_function" if name.endswith(".py") else ""
@@ -71,10 +75,27 @@ def _class_of(part: str, trusted: bool) -> tuple[type[Strategy], str]:
         raise InputError(f"unknown strategy {name!r}{hint or f' (known: {known})'}")
     if not trusted:
         raise InputError(
-            f"unknown strategy {name!r}: code can only be named on the command line "
-            f"or in {ENVIRONMENT_VARIABLE}"
+            f"unknown strategy {name.partition(':')[0]!r}: code can only be named on the command "
+            f"line or in {ENVIRONMENT_VARIABLE}"
         )
-    return _users_class(code[0]), code[1]
+    return _users_class(name)
+
+
+def environment_references() -> dict[str, str]:
+    """Names for users' code, from `[name=]file.py:name,...` in the environment."""
+    named = {}
+    for entry in filter(None, map(str.strip, os.environ.get(ENVIRONMENT_VARIABLE, "").split(","))):
+        aliased = re.fullmatch(r"([\w-]+)=(.+)", entry)
+        name, reference = aliased.groups() if aliased else (entry.rpartition(":")[2], entry)
+        named[name] = reference
+    return named
+
+
+@cache
+def entry_point_references() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {e.name: f"{e.module}:{e.attr}" for e in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 def _named_references() -> dict[str, str]:
@@ -89,7 +110,7 @@ def _users_class(reference: str, alias: str | None = None) -> type[Strategy]:
     from ctxsweep.strategies.users.guard import time_limit
     from ctxsweep.strategies.users.wrapping import strategy_class
 
-    if split_reference(reference) != (reference, ""):
+    if not is_reference(reference):
         raise InputError(f"expected file.py:name or module:name, not {reference!r}")
     time_limit(live=False)  # A bad setting is bad input, and should not fail run after run.
     return strategy_class(load(reference), alias)
