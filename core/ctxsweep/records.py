@@ -1,23 +1,45 @@
 """What a run leaves behind. Workers return these, and the store keeps them field for field."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from enum import StrEnum
+from typing import Any
 
-Evidence = Literal["simulated", "replayed", "live"]
 
-ENDINGS = {
-    "done": "finished its task",
-    "incomplete": "stopped with part of the task undone",
-    "step_cap": "reached the step cap",
-    "context_overflow": "overflowed the model's context",
-    "rejected_view": "sent a view that the model refused",
-    "malformed_call": "made a tool call that could not be read",
-    "call_as_text": "wrote a tool call as plain text",
-    "failed": "failed in its strategy",
-    "error": "was cut off by an outage",
-}
-UNMEASURED = ("failed", "error")
-"""Endings that say nothing about quality. Such runs stay out of figures and are never reused."""
+class Evidence(StrEnum):
+    SIMULATED = "simulated"
+    REPLAYED = "replayed"
+    LIVE = "live"
+
+
+class Ending(StrEnum):
+    DONE = "done"
+    INCOMPLETE = "incomplete"
+    STEP_CAP = "step_cap"
+    CONTEXT_OVERFLOW = "context_overflow"
+    REJECTED_VIEW = "rejected_view"
+    MALFORMED_CALL = "malformed_call"
+    CALL_AS_TEXT = "call_as_text"
+    FAILED = "failed"
+    ERROR = "error"
+
+    @property
+    def is_measured(self) -> bool:
+        """Other runs say nothing about quality. They stay out of figures and are never reused."""
+        return self not in (Ending.FAILED, Ending.ERROR)
+
+    @property
+    def words(self) -> str:
+        return {
+            Ending.DONE: "finished its task",
+            Ending.INCOMPLETE: "stopped with part of the task undone",
+            Ending.STEP_CAP: "reached the step cap",
+            Ending.CONTEXT_OVERFLOW: "overflowed the model's context",
+            Ending.REJECTED_VIEW: "sent a view that the model refused",
+            Ending.MALFORMED_CALL: "made a tool call that could not be read",
+            Ending.CALL_AS_TEXT: "wrote a tool call as plain text",
+            Ending.FAILED: "failed in its strategy",
+            Ending.ERROR: "was cut off by an outage",
+        }[self]
 
 
 class RunEnded(Exception):
@@ -25,14 +47,14 @@ class RunEnded(Exception):
 
     def __init__(self, ending: str, reason: str) -> None:
         super().__init__(reason)
-        self.ending, self.reason = ending, reason
+        self.ending, self.reason = Ending(ending), reason
 
     @staticmethod
     def from_strategy(error: Exception) -> Exception:
         """What to raise for an error in a strategy. Its model calls may end or pause a run too."""
         if isinstance(error, RunEnded | SweepPaused):
             return error
-        return RunEnded("failed", f"{type(error).__name__}: {error}")
+        return RunEnded(Ending.FAILED, f"{type(error).__name__}: {error}")
 
 
 class SweepPaused(Exception):
@@ -98,10 +120,19 @@ class Item:
     """For a lost need: the turn from which it was out of view."""
 
 
+@dataclass(frozen=True)
+class Cell:
+    """What a run was run on. Runs on equal cells pair up."""
+
+    length: int | None = None
+    seed: int | None = None
+    trace: str | None = None
+
+
 @dataclass
 class RunResult:
     key: str
-    evidence: str
+    evidence: Evidence
     strategy: str
     spec: str
     max_tokens: int | None
@@ -113,7 +144,7 @@ class RunResult:
     """The digest of the trace's content. Its name belongs to the sweep."""
     params: dict[str, Any]
     """All that the key was made from: enough to repeat the run."""
-    ending: str
+    ending: Ending
     reason: str = ""
     quality: float | None = None
     needs: int | None = None

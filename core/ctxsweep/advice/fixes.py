@@ -9,7 +9,7 @@ from ctxsweep.advice.budgets import round_budget
 from ctxsweep.errors import InputError
 from ctxsweep.measures.diagnosis import Cause, Finding
 from ctxsweep.measures.diagnosis_presence import Presence
-from ctxsweep.records import UNMEASURED, RunResult, series_name
+from ctxsweep.records import RunResult, series_name
 from ctxsweep.runs.spec import DEFAULT_MAX_TOKENS
 from ctxsweep.strategies.base import MAX_BUDGET, Strategy
 from ctxsweep.strategies.chain import Chain
@@ -44,7 +44,7 @@ def free_strategy(spec: str) -> Strategy | None:
 
 def propose(finding: Finding, run: RunResult, presence: Presence) -> list[Fix]:
     """The likeliest first. There may be none."""
-    if run.ending in UNMEASURED:
+    if not run.ending.is_measured:
         return []
     fixes = []
     if finding.cause in (Cause.OTHER_THREAD, *_LOST_FACTS) and run.memory not in (None, "store"):

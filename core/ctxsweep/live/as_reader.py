@@ -15,7 +15,7 @@ from ctxsweep.live.calls import said
 from ctxsweep.live.misses import Misses
 from ctxsweep.live.model import LiveModel
 from ctxsweep.models.readers import load_reader
-from ctxsweep.records import UNMEASURED, Item, RunResult
+from ctxsweep.records import Item, RunResult
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.play import Played, play, simulated
 
@@ -57,7 +57,7 @@ def play_perfectly(job: Job, model: BaseChatModel | None = None) -> Played:
 
 def batches(played: Played, size: int) -> Iterator[Batch]:
     by_turn: dict[int, list[Item]] = {}
-    for item in [] if played.ending in UNMEASURED else played.items:
+    for item in [] if not played.ending.is_measured else played.items:
         if item.turn is not None and item.answer:
             by_turn.setdefault(item.turn, []).append(item)
     for turn, items in by_turn.items():

@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage
 
 from ctxsweep.history.messages import text_of
 from ctxsweep.live.account import hit_output_limit
-from ctxsweep.records import RunEnded
+from ctxsweep.records import Ending, RunEnded
 
 _THINKING = re.compile(r"^.*</think>|<think>.*", re.DOTALL)
 
@@ -23,7 +23,7 @@ def check_calls(reply: AIMessage, tools: Sequence[dict[str, Any]]) -> None:
     if reply.invalid_tool_calls:
         why = "cut off by --max-output-tokens" if hit_output_limit(reply) else "not a JSON object"
         name = reply.invalid_tool_calls[0]["name"]
-        raise RunEnded("malformed_call", f"the arguments of {name} are {why}")
+        raise RunEnded(Ending.MALFORMED_CALL, f"the arguments of {name} are {why}")
     if reply.tool_calls or not tools:
         return
     names = "|".join(re.escape(tool["function"]["name"]) for tool in tools)
@@ -33,4 +33,6 @@ def check_calls(reply: AIMessage, tools: Sequence[dict[str, Any]]) -> None:
         rf"^[\s`\[]*(?:functions\.)?(?=(?:{names})\()",
     )
     if written := re.search(rf"(?:{'|'.join(forms)})({names})\b", said(reply), re.MULTILINE):
-        raise RunEnded("call_as_text", f"the call to {written[1]} came as text, not as a tool call")
+        raise RunEnded(
+            Ending.CALL_AS_TEXT, f"the call to {written[1]} came as text, not as a tool call"
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ctxsweep.records import UNMEASURED, RunEnded
+from ctxsweep.records import Ending, RunEnded
 
 
 class Misses:
@@ -17,11 +17,11 @@ class Misses:
         try:
             yield
         except RunEnded as ended:
-            if ended.ending in UNMEASURED:
+            if not ended.ending.is_measured:
                 raise
             self._faults.append(ended)
 
-    def ending(self, what: str) -> tuple[str, str] | None:
+    def ending(self, what: str) -> tuple[Ending, str] | None:
         """The run is named after its first fault."""
         if not self._faults:
             return None

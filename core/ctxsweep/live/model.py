@@ -16,7 +16,7 @@ from ctxsweep.history.messages import to_openai
 from ctxsweep.live.account import Account, NoRoomToReply
 from ctxsweep.live.faults import Fault, fault_of
 from ctxsweep.live.usage import reported_usage, silent_cut
-from ctxsweep.records import RunEnded, SweepPaused
+from ctxsweep.records import Ending, RunEnded, SweepPaused
 from ctxsweep.runs.fingerprint import digest_of
 
 _FAILURES_IN_A_ROW = 3
@@ -102,7 +102,7 @@ class LiveModel(BaseChatModel):
         if is_new:
             self.breaker.note(None)
         if cut := silent_cut(messages, reported_usage(reply)):
-            raise RunEnded("context_overflow", cut)
+            raise RunEnded(Ending.CONTEXT_OVERFLOW, cut)
         return reply
 
     def _guarded(self, call: Callable[[], _T], *, is_new: bool) -> _T:
@@ -114,12 +114,12 @@ class LiveModel(BaseChatModel):
         except SweepPaused as pause:
             self.halt = pause
         except NoRoomToReply as error:
-            self.halt = RunEnded("error", str(error))
+            self.halt = RunEnded(Ending.ERROR, str(error))
         except Fault as fault:
             if fault.kind in ("context_overflow", "rejected_view"):
-                raise RunEnded(fault.kind, str(fault)) from None
+                raise RunEnded(Ending(fault.kind), str(fault)) from None
             passes = fault.kind in ("outage", "busy")
-            self.halt = RunEnded("error", str(fault)) if passes else SweepPaused(fault.advised)
+            self.halt = RunEnded(Ending.ERROR, str(fault)) if passes else SweepPaused(fault.advised)
         if is_new and isinstance(self.halt, RunEnded):
             self.breaker.note(self.halt.reason)
         raise self.halt

@@ -17,7 +17,7 @@ from ctxsweep.history.values import values_in
 from ctxsweep.live.calls import check_calls, said
 from ctxsweep.live.misses import Misses
 from ctxsweep.live.model import LiveModel
-from ctxsweep.records import Item, RunResult
+from ctxsweep.records import Ending, Item, RunResult
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.replay import replay
 from ctxsweep.traces.trace import Trace
@@ -59,7 +59,7 @@ def run_on_trace(job: Job, model: LiveModel) -> RunResult:
 def samples(job: Job, replayed: RunResult) -> Iterator[Sample]:
     """Among the turns that made a call, drawn by the trace alone: the same for every strategy."""
     assert job.sweep.live
-    if replayed.ending != "done":
+    if replayed.ending != Ending.DONE:
         return
     trace = Trace.from_content(job.trace_content)
     transcript, tools = Transcript.unpack(replayed.history, replayed.views), _tools(trace)

@@ -14,7 +14,7 @@ from ctxsweep.live.check import take_check_calls
 from ctxsweep.live.journal import Journal, journal_file
 from ctxsweep.live.model import Breaker, LiveModel
 from ctxsweep.live.on_trace import run_on_trace
-from ctxsweep.records import RunEnded, RunResult, SweepPaused
+from ctxsweep.records import Ending, RunEnded, RunResult, SweepPaused
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.plan import Plan
@@ -56,11 +56,11 @@ def _run(job: Job, model: LiveModel) -> RunResult:
     except RunEnded as ended:
         result = job.result(ended.ending, ended.reason)
     except UserError as error:
-        result = job.result("failed", str(error))
+        result = job.result(Ending.FAILED, str(error))
     if isinstance(model.halt, SweepPaused):
         raise model.halt
-    if model.halt and result.ending != "error":
-        return job.result("error", model.halt.reason)
+    if model.halt and result.ending != Ending.ERROR:
+        return job.result(Ending.ERROR, model.halt.reason)
     return result
 
 

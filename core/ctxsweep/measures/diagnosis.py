@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from ctxsweep.history.values import values_in
 from ctxsweep.measures.diagnosis_presence import Presence, Standing
-from ctxsweep.records import Item, RunResult
+from ctxsweep.records import Ending, Item, RunResult
 
 
 class Cause(StrEnum):
@@ -44,9 +44,9 @@ class Finding:
 
 
 _ENDINGS = {
-    "context_overflow": Cause.OVERFLOW,
-    "rejected_view": Cause.REFUSED,
-    "step_cap": Cause.LOOP,
+    Ending.CONTEXT_OVERFLOW: Cause.OVERFLOW,
+    Ending.REJECTED_VIEW: Cause.REFUSED,
+    Ending.STEP_CAP: Cause.LOOP,
 }
 _LOSSES = {
     Standing.SHORTENED: Cause.SHORTENED,
@@ -58,7 +58,7 @@ _LOSSES = {
 def diagnose(run: RunResult, presence: Presence) -> list[Finding]:
     """What ended the run comes first, then the causes with the most misses."""
     ending = _ending(run, presence)
-    by_cause: dict[Cause, list[Miss]] = {} if run.ending == "done" else {ending[0]: []}
+    by_cause: dict[Cause, list[Miss]] = {} if run.ending == Ending.DONE else {ending[0]: []}
     for item in filter(is_miss, run.items):
         reached = item.turn is not None and 1 <= item.turn <= len(run.turns)
         miss = _explain(item, presence) if reached else Miss(item, *ending)
@@ -95,7 +95,7 @@ def _ending(run: RunResult, presence: Presence) -> tuple[Cause, int | None, int 
     if run.ending in _ENDINGS or last is None:
         return _ENDINGS.get(run.ending, Cause.STOPPED), last, None
     task = presence.task_at(last)
-    gave_up = run.ending in ("incomplete", "done")
+    gave_up = run.ending in (Ending.INCOMPLETE, Ending.DONE)
     if gave_up and task is not None and presence.standing(task, last) != Standing.IN_VIEW:
         seen = presence.last_seen([task], last)
         return Cause.TASK_LOST, seen[0] + 1 if seen else presence.arrival(task), task

@@ -3,7 +3,7 @@
 from statistics import median
 
 from ctxsweep.measures.diagnosis import Cause, Finding, Miss
-from ctxsweep.records import ENDINGS, RunResult
+from ctxsweep.records import Ending, RunResult
 
 TITLES = {
     Cause.OVERFLOW: "Context overflow",
@@ -58,7 +58,7 @@ def finding_in_words(finding: Finding, run: RunResult) -> str:
         return f"The agent never finished{reason}.{why if blind else ''}"
     if cause in (Cause.OVERFLOW, Cause.REFUSED, Cause.STOPPED):
         when = f"At turn {finding.turn} it" if finding.turn else "It"
-        ended = "ended" if run.ending == "done" else ENDINGS.get(run.ending, run.ending)
+        ended = "ended" if run.ending == Ending.DONE else run.ending.words
         return f"{when} {ended}{reason}."
     if cause == Cause.MISREAD:
         size = median(run.turns[miss.turn - 1].view_tokens for miss in finding.misses if miss.turn)

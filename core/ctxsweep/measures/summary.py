@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from ctxsweep.measures.intervals import estimate
-from ctxsweep.records import ENDINGS, UNMEASURED
+from ctxsweep.records import Ending
 
 Run = dict[str, Any]
 """The scalar fields of `RunResult`, with `id`, `series`, `trace_name`, `price`, `retention`,
@@ -29,7 +29,7 @@ def summarise(runs: Iterable[Run], order: Sequence[str] = ()) -> list[Row]:
 
 
 def measured(runs: Iterable[Run]) -> list[Run]:
-    return [run for run in runs if run["ending"] not in UNMEASURED]
+    return [run for run in runs if Ending(run["ending"]).is_measured]
 
 
 def is_sound(runs: Iterable[Run]) -> bool:
@@ -43,8 +43,8 @@ def faults_of(*rows: Row) -> str:
     flagged, runs = sum(row["flagged_turns_total"] for row in rows), endings.total()
     faults = [f"{flagged:,} flagged turn{'s' * (flagged != 1)}"] if flagged else []
     for ending, count in endings.items():
-        if ending != "done":
-            faults.append(f"{count} of {runs} runs {ENDINGS.get(ending, ending)}")
+        if ending != Ending.DONE:
+            faults.append(f"{count} of {runs} runs {Ending(ending).words}")
     return "; ".join(faults)
 
 

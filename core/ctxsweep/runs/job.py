@@ -5,7 +5,7 @@ from typing import Any
 
 from ctxsweep.measures.quality import quality_figures
 from ctxsweep.models.readers import Reader
-from ctxsweep.records import UNMEASURED, Item, RunResult
+from ctxsweep.records import Ending, Evidence, Item, RunResult
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.scenarios.base import Scenario
@@ -28,7 +28,7 @@ class Configuration:
 class Job:
     key: str
     params: dict[str, Any]
-    evidence: str
+    evidence: Evidence
     sweep: SweepSpec
     configuration: Configuration
     scenario: Scenario | None = None
@@ -59,7 +59,7 @@ class Job:
             seed=self.seed,
             trace=self.trace,
             params=self.params,
-            ending=ending,
+            ending=Ending(ending),
             reason=reason,
             model=self.sweep.live.model if self.sweep.live else None,
             embedding_model=configuration.embedding_model,
@@ -67,7 +67,7 @@ class Job:
         if recorder:
             result.turns = recorder.turns
             result.history, result.views = recorder.transcript.pack()
-        if graded and ending not in UNMEASURED:
+        if graded and result.ending.is_measured:
             result.items = graded
             result.quality, result.figures = quality_figures(graded)
         return result

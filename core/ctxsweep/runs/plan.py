@@ -35,7 +35,7 @@ class Plan:
 
     @property
     def evidence(self) -> Evidence:
-        return "live" if self.spec.live else "replayed" if self.traces else "simulated"
+        return Evidence("live" if self.spec.live else "replayed" if self.traces else "simulated")
 
     @property
     def size(self) -> int:

@@ -16,7 +16,7 @@ from ctxsweep.agent.sharing_saver import sharing_saver
 from ctxsweep.history.counters import make_counter
 from ctxsweep.models.readers import Reader
 from ctxsweep.models.simulated import SimulatedModel
-from ctxsweep.records import Item, RunEnded, RunResult
+from ctxsweep.records import Ending, Item, RunEnded, RunResult
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.scenarios.base import Instance
@@ -35,7 +35,7 @@ _Graph = CompiledStateGraph[AgentState]
 class Played:
     instance: Instance
     recorder: Recorder
-    ending: str
+    ending: Ending
     reason: str
     items: list[Item]
 
@@ -69,21 +69,21 @@ def play(job: Job, make_respond: MakeRespond, model: BaseChatModel | None = None
 
     def respond_within_cap(view: View) -> AIMessage:
         if len(recorder.turns) > cap:
-            raise RunEnded("step_cap", f"still going after {cap} turns")
+            raise RunEnded(Ending.STEP_CAP, f"still going after {cap} turns")
         return respond(view)
 
     memory = _fresh(job.configuration.memory, model) if job.configuration.memory else None
     graph = build_graph(respond_within_cap, instance.tools, viewer, recorder, memory)
     play_rounds = _in_threads if memory else _in_one_state
-    ending, reason = "done", ""
+    ending, reason = Ending.DONE, ""
     try:
         play_rounds(graph, instance, recorder, {"recursion_limit": 2 * cap + 10})
     except RunEnded as ended:
         ending, reason = ended.ending, ended.reason
-        recorder.abandon_turn(sent=ending != "step_cap")
+        recorder.abandon_turn(sent=ending != Ending.STEP_CAP)
     grade = instance.grade(recorder.messages)
-    if ending == "done" and grade.undone:
-        ending, reason = "incomplete", grade.undone
+    if ending == Ending.DONE and grade.undone:
+        ending, reason = Ending.INCOMPLETE, grade.undone
     return Played(instance, recorder, ending, reason, grade.items)
 
 

@@ -3,7 +3,7 @@
 import time
 
 from ctxsweep.errors import InputError, UserError
-from ctxsweep.records import RunResult
+from ctxsweep.records import Ending, RunResult
 from ctxsweep.runs.job import Job
 from ctxsweep.strategies.registry import parse_strategy
 
@@ -20,7 +20,7 @@ def run_offline(job: Job) -> RunResult:
         result = run(job)
         _check_unedited(job)
     except UserError as error:
-        result = job.result("failed", str(error))
+        result = job.result(Ending.FAILED, str(error))
     result.seconds = time.perf_counter() - started
     return result
 

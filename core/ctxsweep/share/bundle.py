@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ctxsweep.records import RunResult
 from ctxsweep.store.blobs import get_traces
-from ctxsweep.store.bulk import whole_runs
 from ctxsweep.store.database import Store
+from ctxsweep.store.runs import whole_runs
 from ctxsweep.store.sweeps import Sweep
 
 

@@ -10,9 +10,8 @@ from ctxsweep.share.json_format import imported_key
 from ctxsweep.share.json_writer import json_text
 from ctxsweep.share.redaction import redacted
 from ctxsweep.store.blobs import put_traces
-from ctxsweep.store.bulk import count_runs, drop_imported_runs
 from ctxsweep.store.database import Store
-from ctxsweep.store.runs import insert_runs
+from ctxsweep.store.runs import count_runs, drop_imported_runs, insert_runs
 from ctxsweep.store.sweeps import OWNER, Sweep, is_being_run, put_sweep, sweep_with_id
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ctxsweep.records import Evidence, Item, Turn
+from ctxsweep.records import Ending, Evidence, Item, Turn
 
 FORMAT = "ctxsweep-sweep"
 VERSION = 1
@@ -60,7 +60,7 @@ class RunRecord(_Record):
     seed: Count | None
     trace: str | None
     params: dict[str, Any]
-    ending: str
+    ending: Ending
     reason: str
     quality: Annotated[float, Field(ge=0, le=1)] | None
     needs: Count | None

@@ -22,15 +22,14 @@ def put_blobs(connection: Connection, blobs: Mapping[str, bytes]) -> None:
 
 
 def get_blobs(connection: Connection, digests: Iterable[str]) -> dict[str, bytes]:
-    found = {}
-    for digest in set(digests):
-        # By row id, so that the blobs of other rows are never read.
-        rows = connection.execute("SELECT rowid FROM blobs WHERE digest = ?", [digest]).fetchall()
-        if not rows:
-            raise StoreError(f"the results file lacks the recorded text {digest}")
-        query = f"SELECT data FROM blobs WHERE rowid = {rows[0][0]}"
-        found[digest] = connection.execute(query).fetchall()[0][0]
-    return found
+    wanted = set(digests)
+    query = "SELECT digest, rowid FROM blobs WHERE digest IN (SELECT unnest(?::VARCHAR[]))"
+    rows = dict(connection.execute(query, [list(wanted)]).fetchall())
+    if lacking := wanted - rows.keys():
+        raise StoreError(f"the results file lacks the recorded text {min(lacking)}")
+    # By row id, so that the blobs of other rows are never read.
+    query = f"SELECT digest, data FROM blobs WHERE rowid IN ({','.join(map(str, rows.values()))})"
+    return dict(connection.execute(query).fetchall()) if rows else {}
 
 
 def put_traces(connection: Connection, contents: Mapping[str, bytes]) -> None:

@@ -1,6 +1,7 @@
 """Runs with their turns, items and transcripts. A measured run is never changed once stored."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 
 from ctxsweep.errors import InputError
 from ctxsweep.history.transcript import Transcript
-from ctxsweep.records import UNMEASURED, Item, RunResult, Turn, series_name
+from ctxsweep.records import Ending, Evidence, Item, RunResult, Turn, series_name
 from ctxsweep.store.blobs import digest_of_blob, get_blobs, put_blobs
 from ctxsweep.store.database import Connection, Store
 from ctxsweep.store.tables import columns_of, dicts, insert
@@ -19,6 +20,8 @@ _ITEM_FIELDS = [field.name for field in fields(Item)]
 _STORED_APART = ("params", "figures", "turns", "items", "history", "views")
 _RUN_FIELDS = [field.name for field in fields(RunResult) if field.name not in _STORED_APART]
 _AMONG = "IN (SELECT unnest(?::VARCHAR[]))"
+_PLANNED = "runs JOIN sweep_runs ON key = run_key WHERE sweep_id = ?"
+_UNMEASURED = [ending.value for ending in Ending if not ending.is_measured]
 
 
 def save_runs(store: Store, results: Sequence[RunResult]) -> None:
@@ -30,10 +33,10 @@ def insert_runs(connection: Connection, results: Sequence[RunResult]) -> None:
     """A run that is already stored stays, unless it had failed."""
     by_key = {result.key: result for result in results}
     first = 1 + connection.execute("SELECT coalesce(max(id), 0) FROM runs").fetchall()[0][0]
-    query = f"SELECT id, key, ending FROM runs WHERE key {_AMONG}"
-    stored = connection.execute(query, [list(by_key)]).fetchall()
-    delete_runs(connection, [run_id for run_id, _, ending in stored if ending in UNMEASURED])
-    kept = {key for _, key, ending in stored if ending not in UNMEASURED}
+    query = f"SELECT id, key, ending NOT {_AMONG} FROM runs WHERE key {_AMONG}"
+    stored = connection.execute(query, [_UNMEASURED, list(by_key)]).fetchall()
+    delete_runs(connection, [run_id for run_id, _, is_measured in stored if not is_measured])
+    kept = {key for _, key, is_measured in stored if is_measured}
     new = [result for key, result in by_key.items() if key not in kept]
     ids = list(range(first, first + len(new)))
     packed = {name: [getattr(result, name) for result in new] for name in ("history", "views")}
@@ -73,7 +76,7 @@ def measured_among(store: Store, keys: Sequence[str]) -> set[str]:
     """The runs that need not be done again."""
     with store.reading() as connection:
         query = f"SELECT key FROM runs WHERE key {_AMONG} AND ending NOT {_AMONG}"
-        return {key for (key,) in connection.execute(query, [keys, list(UNMEASURED)]).fetchall()}
+        return {key for (key,) in connection.execute(query, [keys, _UNMEASURED]).fetchall()}
 
 
 def run_records(
@@ -106,26 +109,45 @@ def item_frame(store: Store, run_ids: Sequence[int]) -> pd.DataFrame:
 
 def load_run(store: Store, key: str) -> RunResult:
     """The run as its worker returned it."""
+    for run in _whole(store, "runs WHERE key = ?", key):
+        return run
+    raise InputError(f"no run {key!r} is stored")
+
+
+def whole_runs(store: Store, sweep_id: str) -> list[RunResult]:
+    return _whole(store, f"{_PLANNED} ORDER BY position", sweep_id)
+
+
+def count_runs(connection: Connection, sweep_id: str) -> int:
+    return int(connection.execute(f"SELECT count(*) FROM {_PLANNED}", [sweep_id]).fetchall()[0][0])
+
+
+def drop_imported_runs(connection: Connection, key_suffix: str) -> None:
+    found = connection.execute("SELECT id FROM runs WHERE ends_with(key, ?)", [key_suffix])
+    delete_runs(connection, [run_id for (run_id,) in found.fetchall()])
+
+
+def _whole(store: Store, source: str, parameter: str) -> list[RunResult]:
     with store.reading() as connection:
-        found = dicts(connection, "SELECT * FROM runs WHERE key = ?", [key])
-        if not found:
-            raise InputError(f"no run {key!r} is stored")
-        run = found[0]
-        blobs = get_blobs(connection, [run["history"], run["views"]])
-        own = _of_runs([run["id"]])
-        turns = dicts(connection, f"SELECT * EXCLUDE run_id FROM turns WHERE {own} ORDER BY turn")
-        items = dicts(
-            connection, f"SELECT * EXCLUDE (run_id, item) FROM items WHERE {own} ORDER BY item"
-        )
-    return RunResult(
-        **{name: run[name] for name in _RUN_FIELDS},
-        params=json.loads(run["params"]),
-        figures=json.loads(run["figures"]),
-        turns=[Turn(**turn) for turn in turns],
-        items=[Item(**item) for item in items],
-        history=blobs[run["history"]],
-        views=blobs[run["views"]],
-    )
+        runs = dicts(connection, f"SELECT runs.* FROM {source}", [parameter])
+        own = _of_runs([run["id"] for run in runs])
+        turns = _by_run(connection, Turn, f"turns WHERE {own} ORDER BY run_id, turn")
+        items = _by_run(connection, Item, f"items WHERE {own} ORDER BY run_id, item")
+        blobs = get_blobs(connection, [run[name] for run in runs for name in ("history", "views")])
+    for run in runs:
+        run |= {name: json.loads(run[name]) for name in ("params", "figures")}
+        run |= {name: blobs[run[name]] for name in ("history", "views")}
+        run |= {"turns": turns[run["id"]], "items": items[run["id"]]}
+        run |= {"evidence": Evidence(run["evidence"]), "ending": Ending(run["ending"])}
+    return [RunResult(**{f.name: run[f.name] for f in fields(RunResult)}) for run in runs]
+
+
+def _by_run(connection: Connection, record: Any, source: str) -> dict[int, list[Any]]:
+    columns = ", ".join(f'"{field.name}"' for field in fields(record))
+    found = defaultdict(list)
+    for run_id, *values in connection.execute(f"SELECT run_id, {columns} FROM {source}").fetchall():
+        found[run_id].append(record(*values))
+    return found
 
 
 def transcript_of(run: RunResult) -> Transcript:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 
 from ctxsweep.errors import UserError
-from ctxsweep.records import RunResult, SweepPaused
+from ctxsweep.records import Ending, RunResult, SweepPaused
 from ctxsweep.runs.job import Job
 from ctxsweep.sweep.executors import Pool
 
@@ -52,7 +52,7 @@ def dispatch(
                 if isinstance(error, BrokenExecutor) and job is not alone:
                     suspects.append(job)
                 else:
-                    results.append(job.result("failed", _reason(error)))
+                    results.append(job.result(Ending.FAILED, _reason(error)))
             alone = None
         yield results
     if halt:

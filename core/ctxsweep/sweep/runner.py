@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from filelock import BaseFileLock
 
 from ctxsweep.errors import StoreError
-from ctxsweep.records import RunResult, SweepPaused
+from ctxsweep.records import Ending, RunResult, SweepPaused
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.plan import Plan
 from ctxsweep.runs.work import run_offline
@@ -115,7 +115,7 @@ class Runner:
             batch, unsaved[:] = list(unsaved), []
             if batch:
                 save_runs(self.store, batch)
-                self._outages += sum(result.ending == "error" for result in batch)
+                self._outages += sum(result.ending == Ending.ERROR for result in batch)
                 finished = self.progress.finished + len(batch)
                 seconds = time.monotonic() - started
                 self.progress = replace(self.progress, finished=finished, seconds=seconds)

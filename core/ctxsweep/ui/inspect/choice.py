@@ -9,7 +9,7 @@ from ctxsweep.history.transcript import Transcript
 from ctxsweep.measures.diagnosis import Finding, diagnose
 from ctxsweep.measures.diagnosis_presence import Presence
 from ctxsweep.measures.summary import Run, is_sound
-from ctxsweep.records import RunResult
+from ctxsweep.records import Ending, RunResult
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.choices import linked_choice
@@ -56,7 +56,9 @@ def open_run(sweep: Sweep, run: Run) -> Opened:
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _opened(_sweep: Sweep, path: str, sweep_id: str, run_id: int, key: str, ending: str) -> Opened:
+def _opened(
+    _sweep: Sweep, path: str, sweep_id: str, run_id: int, key: str, ending: Ending
+) -> Opened:
     run = data.run_of(_sweep, key)
     presence = Presence(Transcript.unpack(run.history, run.views), run.turns)
     return Opened(run, presence, diagnose(run, presence))

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ctxsweep.measures.summary import Run
-from ctxsweep.records import ENDINGS, RunResult
+from ctxsweep.records import RunResult
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui.inspect.causes import show_causes
 from ctxsweep.ui.inspect.choice import open_run
@@ -44,7 +44,7 @@ def _verdict(run: RunResult) -> str:
     graded = [item for item in run.items if item.kind != "need"]
     right = sum(item.correct for item in graded)
     if run.needs is None:
-        ended = f"This run {ENDINGS.get(run.ending, run.ending)} after {turns}"
+        ended = f"This run {run.ending.words} after {turns}"
         return f"{ended}, and got {right} of {len(graded)} items right." if graded else f"{ended}."
     live = f" The model made {right} of {len(graded)} sampled calls as recorded." if graded else ""
     if not run.needs:
