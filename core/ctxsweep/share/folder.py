@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ctxsweep.errors import UserError
+from ctxsweep.files import MAX_BYTES, read_bytes
 from ctxsweep.share.importing import import_bundle
-from ctxsweep.share.json_reader import file_bytes, read_document, read_export
+from ctxsweep.share.json_reader import read_document, read_export
 from ctxsweep.share.publishing import publish
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import Sweep
@@ -24,7 +25,7 @@ def load_folder(store: Store, folder: Path = FOLDER) -> list[str]:
     faults = []
     for path in _exports(folder):
         try:
-            data = file_bytes(path)
+            data = read_bytes(path, MAX_BYTES)
             if not _mark(store, data).exists():
                 publish(store, import_bundle(store, read_export(str(path), data)).sweep)
         except UserError as error:
@@ -40,7 +41,7 @@ def withdraw(store: Store, sweep: Sweep, folder: Path = FOLDER) -> str | None:
     holders = []
     for path in _exports(folder):
         with suppress(UserError):
-            data = file_bytes(path)
+            data = read_bytes(path, MAX_BYTES)
             if read_document(str(path), data).get("id") == sweep.id:
                 store.folder(_WITHDRAWN)
                 _mark(store, data).touch()

@@ -8,8 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ctxsweep.errors import InputError
+from ctxsweep.errors import InputError, brief, printable
+from ctxsweep.files import MAX_BYTES, decode, read_bytes, unpack
 from ctxsweep.history.transcript import Transcript
+from ctxsweep.json_text import json_values
 from ctxsweep.measures.prices import parse_price
 from ctxsweep.records import RunResult
 from ctxsweep.runs.spec import SweepSpec
@@ -17,8 +19,6 @@ from ctxsweep.share.bundle import Bundle
 from ctxsweep.share.json_checks import check_sweep
 from ctxsweep.share.json_format import FORMAT, VERSION, RunRecord, SweepRecord, TraceRecord
 from ctxsweep.store.sweeps import OWNER, Sweep
-from ctxsweep.traces.cursor import Cursor, brief
-from ctxsweep.traces.decode import MAX_BYTES, parse, read_within, too_large, unpack
 from ctxsweep.traces.trace import Trace
 
 MAX_TEXT_BYTES = 4 * 2**30
@@ -26,22 +26,11 @@ MAX_TEXT_BYTES = 4 * 2**30
 
 
 def read_export_file(path: Path) -> Bundle:
-    return read_export(str(path), file_bytes(path))
-
-
-def file_bytes(path: Path) -> bytes:
-    cursor = Cursor(str(path))
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large(MAX_BYTES, cursor)
-        with path.open("rb") as stream:
-            return read_within(stream, MAX_BYTES, cursor)
-    except OSError as error:
-        raise cursor.error(f"it cannot be read: {error.strerror}") from None
+    return read_export(str(path), read_bytes(path, MAX_BYTES))
 
 
 def read_export(name: str, data: bytes) -> Bundle:
-    cursor, document = Cursor(name), read_document(name, data)
+    document = read_document(name, data)
     try:
         return _bundle(SweepRecord.model_validate(document))
     except ValidationError as error:
@@ -50,28 +39,28 @@ def read_export(name: str, data: bytes) -> Bundle:
         cause = f"{brief('.'.join(map(str, first['loc'])))}: {fault}"
     except InputError as error:
         cause = str(error)
-    raise cursor.error(f"this export cannot be imported: {cause}")
+    raise InputError(printable(f"{name}: this export cannot be imported: {cause}"))
 
 
 def read_document(name: str, data: bytes) -> dict[str, Any]:
     """The file's object, of which only the format and the version are checked."""
-    cursor = Cursor(name)
-    data = unpack(data, MAX_BYTES, cursor)
+    name = printable(name)
+    data = unpack(data, name, MAX_BYTES)
     is_report = data[:15].lower() == b"<!doctype html>" or data.startswith(b"sweep,")
-    values = [(None, None)] if is_report else parse(data, cursor)
-    document = values[0][1]
+    values = json_values(decode(data, name), name)
+    document = None if is_report else next(values)[1]
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise cursor.error("this is not a sweep from `ctxsweep export --format json`")
-    if len(values) > 1 or cursor.warnings():
-        raise cursor.error("there is more in it than one sweep; give each a file of its own")
+        raise InputError(f"{name}: this is not a sweep from `ctxsweep export --format json`")
+    if next(values, None):
+        raise InputError(f"{name}: there is more in it than one sweep; give each a file of its own")
     version = document.get("version")
     if isinstance(version, bool) or not isinstance(version, int | float) or version < 1:
-        raise cursor.error(f"its version should be a number from 1, not {brief(repr(version))}")
-    if version > VERSION:
-        raise cursor.error(
-            f"a newer release wrote it (version {brief(version)}; this one reads up to {VERSION}). "
-            "Upgrade ctxsweep"
+        raise InputError(
+            f"{name}: its version should be a number from 1, not {brief(repr(version))}"
         )
+    if version > VERSION:
+        known = f"version {brief(version)}; this one reads up to {VERSION}"
+        raise InputError(f"{name}: a newer release wrote it ({known}). Upgrade ctxsweep")
     return document
 
 

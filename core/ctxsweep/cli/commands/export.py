@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
 from ctxsweep.errors import InputError
+from ctxsweep.files import MAX_BYTES, write_whole
 
 if TYPE_CHECKING:
     from ctxsweep.cli.flags import Commands
@@ -34,7 +35,6 @@ def run(arguments: argparse.Namespace) -> None:
     from ctxsweep.share.publishing import exposure
     from ctxsweep.store.database import Store
     from ctxsweep.store.sweeps import find_sweep
-    from ctxsweep.traces.decode import MAX_BYTES
 
     store, out = Store(arguments.db), None if str(arguments.out) == "-" else arguments.out
     sweep = find_sweep(store, arguments.sweep)
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{out} is the results file itself; name another with --out")
     data = export_text(store, sweep, form, arguments.price).encode()
     if out:
-        _write(out, gzip.compress(data, 6, mtime=0) if out.suffix.lower() == ".gz" else data)
+        write_whole(out, gzip.compress(data, 6, mtime=0) if out.suffix.lower() == ".gz" else data)
         say(f"wrote sweep {sweep.id} to {out}")
     else:
         sys.stdout.buffer.write(data)
@@ -54,20 +54,3 @@ def run(arguments: argparse.Namespace) -> None:
         say(f"The export holds {exposure(sweep)}.")
     if form == "json" and len(data) > MAX_BYTES:
         say(f"warning: it is past the {MAX_BYTES >> 20} MiB that `ctxsweep import` reads")
-
-
-def _write(path: Path, data: bytes) -> None:
-    """Whole or not at all, so that a full disk does not cost the earlier export."""
-    try:
-        if path.is_symlink() or (path.exists() and not path.is_file()):
-            path.write_bytes(data)
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.part")
-        try:
-            draft.write_bytes(data)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}") from None
