@@ -1,8 +1,12 @@
 import pytest
 
 from ctxsweep.errors import InputError
+from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import read_spec_file, spec_as_toml
+from ctxsweep.traces.read import read_paths
+from ctxsweep.traces.trace import SAMPLE_NAME
+from tests.traces.logs import CHAT, lines, reply, user
 
 SPEC = SweepSpec(strategies=("window:unit=rounds",), lengths=(0, 5), options={"language": "es"})
 
@@ -37,3 +41,26 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, text, cause
     path.write_text(text)
     with pytest.raises(InputError, match=f"bad.toml: .*{cause}"):
         read_spec_file(path)
+
+
+def test_a_replay_names_its_files_and_not_its_traces(tmp_path):
+    (tmp_path / "two.jsonl").write_bytes(lines(CHAT, [user("Hi"), reply()]))
+    reading, path = read_paths([tmp_path / "two.jsonl"]), tmp_path / "replay.toml"
+    path.write_text(spec_as_toml(SPEC, reading.files))
+    assert read_paths(read_spec_file(path).paths).traces == reading.traces
+    path.write_text(spec_as_toml(SPEC, [SAMPLE_NAME]))
+    assert (read_spec_file(path).paths, read_spec_file(path).sample) == ([], True)
+
+
+def test_code_and_readers_are_looked_for_beside_the_file(tmp_path, monkeypatch):
+    (folder := tmp_path / "ci").mkdir()
+    (folder / "mine.py").write_text("def last(messages):\n    return messages[-1:]\n")
+    (folder / "mine.json").write_text('{"points": [{"tokens": 1, "accuracy": 1}]}')
+    path = folder / "sweep.toml"
+    path.write_text('strategies = ["masking+mine.py:last"]\nreader = "mine.json"')
+    monkeypatch.chdir(tmp_path)
+    plan = make_plan(SweepSpec(**read_spec_file(path).values), trusted=True)
+    assert (plan.reader.name, plan.spec.strategies[-1]) == (
+        "mine",
+        f"masking+{folder}/mine.py:last",
+    )

@@ -1,4 +1,4 @@
-"""Small logs for the readers' tests, and a reader that checks what every trace promises."""
+"""Small logs for the formats' tests, read with a check of what every trace promises."""
 
 import json
 

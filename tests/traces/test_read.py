@@ -4,7 +4,9 @@ import json
 import pytest
 import zstandard
 
-from ctxsweep.traces.decode import MAX_BYTES, MAX_DEPTH
+from ctxsweep.cli.traces import read_named
+from ctxsweep.files import MAX_BYTES, write_whole
+from ctxsweep.json_text import MAX_DEPTH
 from ctxsweep.traces.read import read_paths, read_upload
 from tests.traces.logs import CHAT, checked, lines, only, read, refusal, reply, texts, user
 
@@ -134,3 +136,16 @@ def test_a_missing_path_and_an_empty_folder_are_errors(tmp_path):
         f"{tmp_path / 'gone'}: there is no such file or folder",
         f"{tmp_path}: there are no logs in this folder",
     ]
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress])
+def test_a_packed_log_is_found_in_a_folder_whatever_it_is_called(tmp_path, pack):
+    (tmp_path / "run.log").write_bytes(pack(lines(CHAT)))
+    assert [trace.name for trace in read_paths([tmp_path]).traces] == ["run.log"]
+
+
+def test_logs_of_one_name_in_two_folders_are_told_apart(tmp_path):
+    for folder in "ab":
+        write_whole(tmp_path / folder / "log.json", lines([user(folder), reply()]))
+    traces = read_named([tmp_path / "a/log.json", tmp_path / "b/log.json"], None)
+    assert [trace.name for trace in traces] == ["log.json", "log.json (2)"]

@@ -1,15 +1,19 @@
 """Spec files: a sweep or a replay as TOML, for the user's repository and CI."""
 
+import os
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from ctxsweep.errors import InputError
+from ctxsweep.files import decode, read_bytes
 from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.strategies.spec import Spec
+from ctxsweep.traces.trace import SAMPLE_NAME
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 1_000_000
@@ -23,20 +27,15 @@ class SpecFile:
     """Fields of `SweepSpec`."""
     paths: list[Path] = field(default_factory=list)
     fail_under: float | None = None
+    sample: bool = False
 
 
 def read_spec_file(path: Path) -> SpecFile:
     """The paths in it are relative to the file."""
     try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise InputError(f"{path}: too large for a spec file, past {_MAX_BYTES:,} bytes")
-        data = path.read_bytes()
-        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        values = tomllib.loads("\n".join(data.decode(encoding).splitlines()))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not TOML in UTF-8 or UTF-16: {error}") from None
+        values = tomllib.loads(decode(read_bytes(path, _MAX_BYTES), path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not TOML: {error}") from None
     values = {key.replace("-", "_"): value for key, value in values.items()}
     if (version := values.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(f"{path}: this release reads version {FORMAT_VERSION}, not {version!r}")
@@ -48,15 +47,40 @@ def read_spec_file(path: Path) -> SpecFile:
         raise InputError(f"{path}: paths should be a list of files or folders")
     if floor is not None and not (isinstance(floor, int | float) and 0 <= floor <= 1):
         raise InputError(f"{path}: fail_under should be a number from 0 to 1, not {floor!r}")
-    for name, value in SweepSpec.checked(values, str(path)).options.items():
+    if not isinstance(sample := values.pop("sample", False), bool):
+        raise InputError(f"{path}: sample should be true or false, not {sample!r}")
+    spec = SweepSpec.checked(values, str(path))
+    if "strategies" in values:
+        values["strategies"] = [_with_code_beside(path, text) for text in spec.strategies]
+    if spec.reader.lower().endswith(".json"):
+        values["reader"] = _beside(path, spec.reader)
+    if spec.counter.startswith("hf:"):
+        values["counter"] = "hf:" + _beside(path, spec.counter.removeprefix("hf:"))
+    for name, value in spec.options.items():
         if name in _PATH_OPTIONS and isinstance(value, str):
             values["options"][name] = str((path.parent / value).resolve())
-    return SpecFile(values, [path.parent / item for item in paths], floor)
+    return SpecFile(values, [path.parent / item for item in paths], floor, sample)
+
+
+def _with_code_beside(path: Path, strategy: str) -> str:
+    parts = []
+    for part in Spec(strategy).parts:
+        file, _, name = part.name.rpartition(":")
+        is_file = file.endswith(".py")
+        parts.append(replace(part, name=f"{_beside(path, file)}:{name}") if is_file else part)
+    return "+".join(map(str, parts))
+
+
+def _beside(path: Path, name: str) -> str:
+    """A name that is not found there stays, and is looked for in the working folder."""
+    return str((path.parent / name).resolve()) if os.path.exists(path.parent / name) else name  # noqa: PTH110
 
 
 def spec_as_toml(spec: SweepSpec, paths: Sequence[str] = ()) -> str:
-    """With `paths`, a replay's. Defaults are spelled out, so that the file outlives them."""
+    """With a reading's files, a replay's. Defaults are spelled out, so that it outlives them."""
     unused = {"traces"} | (_FOR_SCENARIOS | {"context_limit"} if paths else set())
     values = spec.model_dump(mode="json", exclude=unused, exclude_none=True)
     values = {key: value for key, value in values.items() if value or key == "strategies"}
-    return tomli_w.dumps({"version": FORMAT_VERSION} | ({"paths": paths} if paths else {}) | values)
+    files = [path for path in dict.fromkeys(paths) if path != SAMPLE_NAME]
+    head = {"version": FORMAT_VERSION, "paths": files, "sample": SAMPLE_NAME in paths}
+    return tomli_w.dumps({key: value for key, value in head.items() if value} | values)

@@ -1,1 +1,1 @@
-"""Recorded conversations and their readers."""
+"""Recorded conversations, and the formats of their logs."""

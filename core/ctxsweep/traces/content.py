@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from ctxsweep.json_text import TOO_DEEP, too_deep
 from ctxsweep.traces.cursor import Cursor, Record
-from ctxsweep.traces.decode import MAX_DEPTH, too_deep
 from ctxsweep.traces.draft import Invocation
 
 _TEXTS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
@@ -18,6 +18,13 @@ def word(value: Any) -> str:
 
 def first(record: Record, *keys: str) -> Any:
     return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """A nested value, or None where the path ends early."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def string(value: Any) -> str:
@@ -50,6 +57,11 @@ def result_blocks(content: Any) -> list[Record]:
     if blocks and not any(block["type"] in known for block in blocks):
         return text_blocks(content)
     return blocks
+
+
+def has_block(message: Record, kinds: tuple[str, ...]) -> bool:
+    content = message.get("content") if "role" in message else None
+    return isinstance(content, list) and any(dig(block, "type") in kinds for block in content)
 
 
 def plain_text(content: Any) -> str:
@@ -120,7 +132,7 @@ def _arguments(raw: Any, name: str, cursor: Cursor) -> Record:
         return {}
     if isinstance(value, dict):
         if too_deep(value):
-            raise cursor.error(f"a call's arguments nest past the limit of {MAX_DEPTH} levels")
+            raise cursor.error(f"the JSON of a call's arguments {TOO_DEEP}")
         return value
     cursor.warn("the arguments of a call to {} are no JSON object, and were kept as text", name)
     return {"arguments": string(raw)}

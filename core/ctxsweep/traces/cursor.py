@@ -1,9 +1,12 @@
-"""Where in a file a reader is, so that every warning and error can name the place."""
+"""Where in a log the reading is, so that every warning and error can name the place."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from ctxsweep.errors import InputError
+from ctxsweep.errors import InputError, brief, printable
+from ctxsweep.files import MAX_BYTES, decode
+from ctxsweep.json_text import LastLineCutOff, json_values
 
 Record = dict[str, Any]
 Placed = list[tuple[str, Any]]
@@ -14,8 +17,9 @@ _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false"}
 
 
 class Cursor:
-    def __init__(self, file: str) -> None:
-        self.file = file
+    def __init__(self, file: str, limit: int = MAX_BYTES) -> None:
+        self.file = printable(file)
+        self.limit = limit
         self.place = ""
         self._warnings: dict[str, list[tuple[str, str]]] = {}
 
@@ -24,6 +28,33 @@ class Cursor:
         for self.place, value in items:
             yield value
         self.place = outer
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        outer, self.place = self.place, self.inside(place)
+        yield
+        self.place = outer
+
+    def each(self, values: Any, unit: str) -> Iterator[Record]:
+        """The objects of a list, visited by their numbers."""
+        for value in self.visit(self.number(self.items(values, f"`{unit}s`"), unit)):
+            yield self.record(value, f"each {unit}")
+
+    def parse(self, data: bytes) -> Placed:
+        """The one JSON value, or the many, each placed by its line."""
+        values: Placed = []
+        try:
+            for line, value in json_values(decode(data, self.where), self.where):
+                values.append((self.inside(f"line {line}"), value))
+        except LastLineCutOff as cut:
+            place = self.inside(f"line {cut.line}")
+            self.warn("the last line is cut off, and was left out", place=place)
+            return values
+        return values if len(values) > 1 else [(self.place, values[0][1])]
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}, {printable(self.place)}" if self.place else self.file
 
     def number(self, values: Iterable[Any], unit: str) -> Placed:
         """Places inside the current one, counted from 1."""
@@ -69,13 +100,3 @@ class Cursor:
 
 def kind_of(value: Any) -> str:
     return "null" if value is None else _KINDS.get(type(value), "a number")
-
-
-def brief(value: object) -> str:
-    text = str(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."
-
-
-def printable(text: str) -> str:
-    """One line with no control characters: names and ids from a file end up in terminals."""
-    return "".join(char if char.isprintable() else "?" for char in text)

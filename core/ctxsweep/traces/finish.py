@@ -1,4 +1,4 @@
-"""From a reader's drafts to named, valid traces."""
+"""From a log's drafts to named, valid traces."""
 
 import json
 import re
@@ -9,9 +9,10 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
+from ctxsweep.errors import brief, printable
 from ctxsweep.history.messages import from_openai
-from ctxsweep.traces.cursor import Cursor, Record, brief, printable
-from ctxsweep.traces.draft import Draft, Entry
+from ctxsweep.traces.cursor import Cursor, Record
+from ctxsweep.traces.draft import Draft, LogEntry
 from ctxsweep.traces.repair import repair
 from ctxsweep.traces.trace import Call, Trace
 
@@ -69,7 +70,7 @@ def _trace(draft: Draft, name: str, cursor: Cursor) -> Trace:
     )
 
 
-def _message(entry: Entry, message_id: str, cursor: Cursor) -> BaseMessage:
+def _message(entry: LogEntry, message_id: str, cursor: Cursor) -> BaseMessage:
     """Built by way of the stored form, so that storing a trace cannot change it."""
     content: str | list[Record] = entry.blocks
     if all(block["type"] == "text" for block in entry.blocks):

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field, replace
 
 from ctxsweep.traces.content import text_blocks
 from ctxsweep.traces.cursor import Cursor
-from ctxsweep.traces.draft import Entry
+from ctxsweep.traces.draft import LogEntry
 
 
 @dataclass
 class _Exchange:
-    head: Entry
-    results: dict[int, Entry] = field(default_factory=dict)
+    head: LogEntry
+    results: dict[int, LogEntry] = field(default_factory=dict)
     """By the position of the call, in the order of the log."""
 
 
-def repair(entries: list[Entry], cursor: Cursor) -> list[Entry]:
+def repair(entries: list[LogEntry], cursor: Cursor) -> list[LogEntry]:
     """Copies of the entries. Only the very last may hold calls that have no result."""
     exchanges = _pair(entries, cursor)
     ids = _Ids({call.id for entry in entries for call in entry.invocations})
-    repaired: list[Entry] = []
+    repaired: list[LogEntry] = []
     for exchange in exchanges:
         head, results = exchange.head, exchange.results
         still_open = exchange is exchanges[-1] and not results
@@ -41,11 +41,11 @@ def repair(entries: list[Entry], cursor: Cursor) -> list[Entry]:
     return _without_empty_replies(repaired, cursor)
 
 
-def _pair(entries: list[Entry], cursor: Cursor) -> list[_Exchange]:
+def _pair(entries: list[LogEntry], cursor: Cursor) -> list[_Exchange]:
     exchanges: list[_Exchange] = []
     # For each id, a stack of its unanswered calls: a result belongs to the nearest one.
     waiting: dict[str, list[tuple[_Exchange, int]]] = defaultdict(list)
-    strays: dict[str, deque[Entry]] = defaultdict(deque)
+    strays: dict[str, deque[LogEntry]] = defaultdict(deque)
     for entry in entries:
         if entry.role != "tool":
             exchanges.append(_Exchange(entry))
@@ -73,7 +73,7 @@ def _pair(entries: list[Entry], cursor: Cursor) -> list[_Exchange]:
     return exchanges
 
 
-def _implied_id(result: Entry, exchange: _Exchange) -> str:
+def _implied_id(result: LogEntry, exchange: _Exchange) -> str:
     """A result with no id answers the first open call of its name, or else the first."""
     calls = [c for at, c in enumerate(exchange.head.invocations) if at not in exchange.results]
     named = [call for call in calls if call.name == result.name]
@@ -95,10 +95,10 @@ class _Ids:
         return fresh
 
 
-def _without_empty_replies(entries: list[Entry], cursor: Cursor) -> list[Entry]:
+def _without_empty_replies(entries: list[LogEntry], cursor: Cursor) -> list[LogEntry]:
     """An aborted reply is no turn, but what it cost stays in the bill."""
-    kept: list[Entry] = []
-    last_reply: Entry | None = None
+    kept: list[LogEntry] = []
+    last_reply: LogEntry | None = None
     for entry in entries:
         if entry.role == "assistant" and not (entry.blocks or entry.invocations):
             cost = entry.call.cost_usd
@@ -118,11 +118,11 @@ def _without_empty_replies(entries: list[Entry], cursor: Cursor) -> list[Entry]:
     return kept
 
 
-def _warn_moved(cursor: Cursor, result: Entry) -> None:
+def _warn_moved(cursor: Cursor, result: LogEntry) -> None:
     text = "the result for {} is out of place, and was moved to its call"
     _warn(cursor, result, text, result.answers or result.name or "an unnamed call")
 
 
-def _warn(cursor: Cursor, entry: Entry, template: str, *details: str) -> None:
+def _warn(cursor: Cursor, entry: LogEntry, template: str, *details: str) -> None:
     if not entry.carried:
         cursor.warn(template, *details, place=entry.place)

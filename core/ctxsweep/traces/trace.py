@@ -1,16 +1,18 @@
-"""A recorded conversation, in the one form that every reader produces."""
+"""A recorded conversation, in the one form that every format is brought to."""
 
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.history.messages import calls_of, from_openai, to_openai
+
+SAMPLE_NAME = "made-up sample"
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,25 @@ class Reading:
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """One for each file that could not be read."""
+    files: list[str] = field(default_factory=list)
+    """The files that gave the traces, each from the folder that was named, if any."""
+
+    @classmethod
+    def joined(cls, readings: Iterable[Self]) -> Self:
+        """One reading, in which no two traces have the same name."""
+        whole, taken = cls(), set()
+        for reading in readings:
+            for trace in reading.traces:
+                name, number = trace.name, 1
+                while name in taken:
+                    number += 1
+                    name = f"{trace.name} ({number})"
+                taken.add(name)
+                whole.traces.append(trace if number == 1 else replace(trace, name=name))
+            whole.warnings += reading.warnings
+            whole.errors += reading.errors
+            whole.files += reading.files
+        return whole
 
 
 def tools_called(traces: Iterable[Trace]) -> Counter[str]:

@@ -4,18 +4,11 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
-from ctxsweep.traces.content import first
-from ctxsweep.traces.cursor import printable
+from ctxsweep.errors import printable
+from ctxsweep.traces.content import dig, first
 from ctxsweep.traces.trace import Call
 
 _MILLISECONDS_FROM = 1e11
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """A nested value, or None where the path ends early."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def amount(*values: Any) -> float | None:

@@ -1,1 +1,1 @@
-"""One reader per format. Each turns records into drafts."""
+"""One file for each log format, which turns its records into drafts. `known` lists them."""

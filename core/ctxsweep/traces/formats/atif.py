@@ -1,10 +1,10 @@
 """The Agent Trajectory Interchange Format, versions 1.0 to 1.7."""
 
-from ctxsweep.traces.content import first, result_blocks, schemas_of, string, word
+from ctxsweep.traces.content import dig, first, result_blocks, schemas_of, string, word
 from ctxsweep.traces.cursor import Cursor, Record
-from ctxsweep.traces.draft import Draft, Entry
+from ctxsweep.traces.draft import Draft, LogEntry
 from ctxsweep.traces.formats import chat
-from ctxsweep.traces.usage import count, dig
+from ctxsweep.traces.usage import count
 
 
 def is_trajectory(document: Record) -> bool:
@@ -20,10 +20,7 @@ def read(document: Record, cursor: Cursor) -> list[Draft]:
         place=cursor.place,
     )
     drafts = [draft]
-    for value in cursor.visit(
-        cursor.number(cursor.items(document.get("steps"), "`steps`"), "step")
-    ):
-        step = cursor.record(value, "a step")
+    for step in cursor.each(document.get("steps"), "step"):
         entries = _entries(step, draft.model, cursor)
         if dig(step, "extra", "context_management", "boundary") == "replace":
             # The step's message only announces the compaction. Its observation is the summary.
@@ -32,13 +29,12 @@ def read(document: Record, cursor: Cursor) -> list[Draft]:
             drafts.append(draft)
         copied = step.get("is_copied_context")
         draft.entries += [entry.carry() for entry in entries] if copied else entries
-    subagents = cursor.items(document.get("subagent_trajectories"), "`subagent_trajectories`")
-    for subagent in cursor.visit(cursor.number(subagents, "subagent")):
-        drafts += read(cursor.record(subagent, "a trajectory"), cursor)
+    for subagent in cursor.each(document.get("subagent_trajectories"), "subagent"):
+        drafts += read(subagent, cursor)
     return drafts
 
 
-def _entries(step: Record, model: str | None, cursor: Cursor) -> list[Entry]:
+def _entries(step: Record, model: str | None, cursor: Cursor) -> list[LogEntry]:
     source = step.get("source")
     message = {
         "role": "assistant" if word(source) == "agent" else source,
@@ -53,13 +49,13 @@ def _entries(step: Record, model: str | None, cursor: Cursor) -> list[Entry]:
     return entries + _observations(step, entries[0], cursor)
 
 
-def _observations(step: Record, head: Entry, cursor: Cursor) -> list[Entry]:
+def _observations(step: Record, head: LogEntry, cursor: Cursor) -> list[LogEntry]:
     results, unlinked = [], []
     for value in cursor.items(dig(step, "observation", "results"), "`observation.results`"):
         result = cursor.record(value, "a result")
         blocks = result_blocks(result.get("content"))
         if call_id := string(result.get("source_call_id")):
-            results.append(Entry("tool", cursor.place, blocks, answers=call_id))
+            results.append(LogEntry("tool", cursor.place, blocks, answers=call_id))
         elif blocks:
             unlinked.append(blocks)
     if unlinked:
@@ -68,5 +64,5 @@ def _observations(step: Record, head: Entry, cursor: Cursor) -> list[Entry]:
         for call in head.invocations:
             if call.id not in answered:
                 blocks = unlinked.pop(0) if unlinked else []
-                results.append(Entry("tool", cursor.place, blocks, answers=call.id))
-    return results + [Entry("user", cursor.place, blocks) for blocks in unlinked]
+                results.append(LogEntry("tool", cursor.place, blocks, answers=call.id))
+    return results + [LogEntry("user", cursor.place, blocks) for blocks in unlinked]

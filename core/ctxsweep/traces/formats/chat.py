@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from ctxsweep.errors import brief
 from ctxsweep.traces.content import (
     blocks_of,
     first,
+    has_block,
     invocation_of,
     reasoning_blocks,
     result_blocks,
@@ -12,8 +14,8 @@ from ctxsweep.traces.content import (
     text_blocks,
     word,
 )
-from ctxsweep.traces.cursor import Cursor, Record, brief
-from ctxsweep.traces.draft import Entry
+from ctxsweep.traces.cursor import Cursor, Record
+from ctxsweep.traces.draft import LogEntry
 from ctxsweep.traces.usage import call_of
 
 _ROLES = {
@@ -28,13 +30,10 @@ _UNREAD_CONTENT = ("parts", "text", "value", "message", "body")
 
 
 def is_anthropic(record: Record) -> bool:
-    content = record.get("content")
-    return isinstance(content, list) and any(
-        isinstance(block, dict) and block.get("type") in _ANTHROPIC_BLOCKS for block in content
-    )
+    return has_block(record, _ANTHROPIC_BLOCKS)
 
 
-def entries_of(record: Record, cursor: Cursor) -> list[Entry]:
+def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
     """More than one where a message holds tool results, as Anthropic's do."""
     role = _role(record, cursor)
     content = record.get("content")
@@ -53,7 +52,7 @@ def entries_of(record: Record, cursor: Cursor) -> list[Entry]:
     if results and not rest:
         return results
     name = string(record.get("name"))
-    return [*results, Entry("user" if results else role, cursor.place, rest, name=name)]
+    return [*results, LogEntry("user" if results else role, cursor.place, rest, name=name)]
 
 
 def _role(record: Record, cursor: Cursor) -> str:
@@ -65,7 +64,7 @@ def _role(record: Record, cursor: Cursor) -> str:
     return _ROLES[word(record["role"])]
 
 
-def _reply(record: Record, cursor: Cursor) -> Entry:
+def _reply(record: Record, cursor: Cursor) -> LogEntry:
     blocks = blocks_of(record.get("content")) or text_blocks(record.get("refusal"))
     listed = record.get("tool_calls") or record.get("function_call") or []
     calls: list[Any] = (
@@ -84,7 +83,7 @@ def _reply(record: Record, cursor: Cursor) -> Entry:
         thinking = blocks_of(record.get("thinking_blocks"))
         blocks[:0] = thinking or reasoning_blocks(first(record, "reasoning_content", "reasoning"))
     time = first(record, "timestamp", "created_at", "created")
-    return Entry(
+    return LogEntry(
         "assistant",
         cursor.place,
         blocks,
@@ -94,10 +93,10 @@ def _reply(record: Record, cursor: Cursor) -> Entry:
     )
 
 
-def _result(record: Record, cursor: Cursor) -> Entry:
+def _result(record: Record, cursor: Cursor) -> LogEntry:
     answers = first(record, "tool_call_id", "tool_use_id", "toolCallId", "call_id")
     failed = first(record, "is_error", "isError") is True or record.get("status") == "error"
-    return Entry(
+    return LogEntry(
         "tool",
         cursor.place,
         result_blocks(record.get("content")),

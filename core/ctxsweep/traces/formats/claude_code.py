@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-from ctxsweep.traces.branches import Branches
-from ctxsweep.traces.content import blocks_of, first, string, word
+from ctxsweep.traces.content import blocks_of, dig, first, string, word
 from ctxsweep.traces.cursor import Cursor, Placed, Record
-from ctxsweep.traces.draft import Draft, Entry
+from ctxsweep.traces.draft import Branches, Draft, LogEntry
 from ctxsweep.traces.formats import chat
-from ctxsweep.traces.usage import dig
 
 _SPEAKERS = ("user", "assistant")
 
@@ -31,8 +29,8 @@ class _Session:
         self.branches = Branches(cursor)
         self.current: dict[str, Draft] = {}
         """By agent, the main one under the empty name."""
-        self.replies: dict[str, Entry] = {}
-        self.preserved: dict[Draft, list[Entry]] = {}
+        self.replies: dict[str, LogEntry] = {}
+        self.preserved: dict[Draft, list[LogEntry]] = {}
         self.compacted: set[Draft] = set()
 
     def add(self, record: Record) -> None:
@@ -65,11 +63,13 @@ class _Session:
             return parent[0].label
         return f"agent-{name or sum(map(bool, self.current)) + 1}"
 
-    def _entries(self, record: Record) -> list[Entry]:
+    def _entries(self, record: Record) -> list[LogEntry]:
         kind, cursor = word(record.get("type")), self.cursor
         if kind == "attachment":
             if dig(record, "attachment", "type") == "queued_command":
-                return [Entry("user", cursor.place, blocks_of(dig(record, "attachment", "prompt")))]
+                return [
+                    LogEntry("user", cursor.place, blocks_of(dig(record, "attachment", "prompt")))
+                ]
             cursor.warn("an attachment, whose wording in the prompt is not logged, was left out")
         if kind not in _SPEAKERS:
             return []
@@ -81,7 +81,7 @@ class _Session:
             {"role": kind, "timestamp": record.get("timestamp"), **message}, cursor
         )
 
-    def _append(self, entries: list[Entry], record: Record, agent: str) -> None:
+    def _append(self, entries: list[LogEntry], record: Record, agent: str) -> None:
         reply_id = string(dig(record, "message", "id")) if entries[0].role == "assistant" else ""
         if reply := self.replies.get(reply_id):
             # Each block has a line of its own, with the usage so far.

@@ -3,13 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from ctxsweep.traces.branches import Branches
-from ctxsweep.traces.content import first, plain_text, schemas_of, string, text_blocks, word
+from ctxsweep.traces.content import dig, first, plain_text, schemas_of, string, text_blocks, word
 from ctxsweep.traces.cursor import Cursor, Placed, Record
-from ctxsweep.traces.draft import Draft, Entry
+from ctxsweep.traces.draft import Branches, Draft, LogEntry, extend
 from ctxsweep.traces.formats import responses
 from ctxsweep.traces.trace import Call
-from ctxsweep.traces.usage import call_of, count, dig
+from ctxsweep.traces.usage import call_of, count
 
 _CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions")
 
@@ -33,7 +32,7 @@ class _Rollout:
         self.draft = self.branches.add(Draft("codex"))
         self.model: str | None = None
         self.total: Any = None
-        self.open_reply: Entry | None = None
+        self.open_reply: LogEntry | None = None
         """The latest reply, until its usage arrives."""
         self.early_usage: Call | None = None
         """Some versions log a call's usage before its items."""
@@ -61,7 +60,7 @@ class _Rollout:
         self.draft.tools = schemas_of(meta.get("dynamic_tools"))
         base = dig(meta, "base_instructions", "text") or first(meta, "base_instructions")
         if base and not self.draft.entries:
-            self.draft.entries.append(Entry("system", self.cursor.place, text_blocks(base)))
+            self.draft.entries.append(LogEntry("system", self.cursor.place, text_blocks(base)))
 
     def _item(self, item: Record, time: Any) -> None:
         if item.get("type") == "ghost_snapshot":
@@ -69,7 +68,7 @@ class _Rollout:
         entries = self.draft.entries
         before = len(entries)
         joins = bool(entries) and (entries[-1] is self.open_reply or "role" not in item)
-        responses.add_item(item, entries, self.cursor, join=joins and entries[-1].is_turn)
+        extend(entries, responses.entries_of(item, self.cursor), join=joins and entries[-1].is_turn)
         for entry in entries[before:]:
             if entry.role == "assistant":
                 entry.call = call_of(model=self.model, time=time)
@@ -123,14 +122,14 @@ class _Rollout:
         else:
             self.draft.entries += filter(_is_prompt, before.entries)
             summary = text_blocks(payload.get("message"))
-            self.draft.entries.append(Entry("user", self.cursor.place, summary))
+            self.draft.entries.append(LogEntry("user", self.cursor.place, summary))
         self.draft.entries = [entry.carry() for entry in self.draft.entries]
         self.open_reply = None
 
 
-def _is_context(entry: Entry) -> bool:
+def _is_context(entry: LogEntry) -> bool:
     return plain_text(entry.blocks).lstrip().startswith(_CONTEXT)
 
 
-def _is_prompt(entry: Entry) -> bool:
+def _is_prompt(entry: LogEntry) -> bool:
     return entry.role == "user" and not _is_context(entry)

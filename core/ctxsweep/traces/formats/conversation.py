@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from ctxsweep.traces.content import blocks_of, first, schemas_of, string, word
+from ctxsweep.traces.content import blocks_of, dig, first, schemas_of, string, word
 from ctxsweep.traces.cursor import Cursor, Placed, Record, kind_of
-from ctxsweep.traces.draft import Draft, Entry
-from ctxsweep.traces.formats import chat, langchain, responses, swe_agent
+from ctxsweep.traces.draft import Draft, LogEntry, extend
+from ctxsweep.traces.formats import responses
+from ctxsweep.traces.formats.kinds import MessageFormat, formats_of
 from ctxsweep.traces.trace import Call
-from ctxsweep.traces.usage import call_of, dig
+from ctxsweep.traces.usage import call_of
 
 _MESSAGE_KEYS = (
     *("messages", "traj", "history", "chat_history", "conversation", "conversations"),
@@ -16,9 +17,7 @@ _MESSAGE_KEYS = (
 
 
 def is_message(value: Any) -> bool:
-    return isinstance(value, dict) and (
-        "role" in value or langchain.is_message(value) or responses.is_item(value)
-    )
+    return isinstance(value, dict) and any(f.recognises(value) for f in formats_of(MessageFormat))
 
 
 def flattened(document: Record) -> Record:
@@ -42,21 +41,15 @@ def messages_key(document: Record) -> str | None:
 
 def read_messages(items: Placed, cursor: Cursor) -> list[Draft]:
     """One draft, and another for each compaction."""
-    drafts = [Draft(_format([value for _, value in items]), place=cursor.place)]
+    records = [value for _, value in items if isinstance(value, dict)]
+    form = next(f for f in formats_of(MessageFormat) if any(map(f.recognises, records)))
+    drafts = [Draft(form.name, place=cursor.place)]
     for record in cursor.visit(items):
         if not isinstance(record, dict):
             raise cursor.error(f"a message must be an object, not {kind_of(record)}")
         if word(record.get("type")) in responses.COMPACTIONS:
             drafts.append(drafts[-1].sequel(drafts[-1].system_prompt(), cursor.place))
-        entries = drafts[-1].entries
-        if langchain.is_message(record):
-            entries += langchain.entries_of(record, cursor)
-        elif drafts[-1].format == "openai-responses":
-            responses.add_item(record, entries, cursor)
-        elif swe_agent.is_message(record):
-            entries += swe_agent.entries_of(record, cursor)
-        else:
-            entries += chat.entries_of(record, cursor)
+        extend(drafts[-1].entries, form.read(record, cursor), join=form.joins)
         _split_at_compaction_block(drafts, cursor)
     return drafts
 
@@ -71,7 +64,7 @@ def read_document(document: Record, key: str, cursor: Cursor) -> list[Draft]:
     model = first(document, "model", "model_name")
     for draft in drafts:
         if system and not draft.system_prompt():
-            draft.entries.insert(0, Entry("system", cursor.place, system))
+            draft.entries.insert(0, LogEntry("system", cursor.place, system))
         draft.tools = schemas_of(tools)
         draft.model = model if isinstance(model, str) else None
         draft.label = string(first(document, "id", "thread_id", "instance_id", "task_id"))
@@ -87,7 +80,7 @@ def join_requests(drafts: list[Draft]) -> list[Draft]:
     for draft in drafts:
         replies = [entry for entry in draft.entries if entry.is_turn]
         earlier = by_reply.get(_wording(replies[-2])) if len(replies) > 1 else None
-        if earlier and all(map(Entry.says_the_same, earlier.entries, draft.entries)):
+        if earlier and all(map(LogEntry.says_the_same, earlier.entries, draft.entries)):
             for recorded, entry in zip(earlier.entries, draft.entries[:-1], strict=False):
                 entry.call = recorded.call
             repeated.add(by_reply.pop(_wording(replies[-2])))
@@ -96,7 +89,7 @@ def join_requests(drafts: list[Draft]) -> list[Draft]:
     return [draft for draft in drafts if draft not in repeated]
 
 
-def _wording(reply: Entry) -> str:
+def _wording(reply: LogEntry) -> str:
     return repr((reply.blocks, reply.invocations))
 
 
@@ -107,21 +100,8 @@ def _split_at_compaction_block(drafts: list[Draft], cursor: Cursor) -> None:
     if summaries := [block for block in blocks if block["type"] == "compaction"]:
         reply = draft.entries.pop()
         reply.blocks = [block for block in blocks if block["type"] != "compaction"]
-        summary = Entry("user", cursor.place, blocks_of(summaries[-1].get("content")))
+        summary = LogEntry("user", cursor.place, blocks_of(summaries[-1].get("content")))
         drafts.append(draft.sequel([*draft.system_prompt(), summary, reply], cursor.place))
-
-
-def _format(values: list[Any]) -> str:
-    records = [value for value in values if isinstance(value, dict)]
-    for name, recognises in (
-        ("langchain", langchain.is_message),
-        ("openai-responses", responses.is_item),
-        ("swe-agent", swe_agent.is_message),
-        ("anthropic", chat.is_anthropic),
-    ):
-        if any(map(recognises, records)):
-            return name
-    return "openai-chat"
 
 
 def _response_of(document: Record) -> Record | None:
@@ -142,9 +122,12 @@ def _add_response(response: Record, document: Record, draft: Draft, cursor: Curs
         items = [dig(choices[0], "message")]
     else:
         items = [response] if "role" in response else response.get("output") or []
-    replies: list[Entry] = []
-    for item in cursor.visit([(cursor.inside("the response"), item) for item in items]):
-        responses.add_item(cursor.record(item, "the reply"), replies, cursor)
+    replies: list[LogEntry] = []
+    with cursor.at("the response"):
+        for item in items:
+            extend(
+                replies, responses.entries_of(cursor.record(item, "the reply"), cursor), join=True
+            )
     if not replies:
         return
     time = first(response, "created", "created_at") or document.get("timestamp")

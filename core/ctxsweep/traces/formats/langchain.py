@@ -1,10 +1,10 @@
 """LangChain messages, from `dumpd`, `messages_to_dict` or `model_dump`. Nothing is revived."""
 
-from ctxsweep.traces.content import first, word
-from ctxsweep.traces.cursor import Cursor, Record, brief
-from ctxsweep.traces.draft import Entry
+from ctxsweep.errors import brief
+from ctxsweep.traces.content import dig, first, word
+from ctxsweep.traces.cursor import Cursor, Record
+from ctxsweep.traces.draft import LogEntry
 from ctxsweep.traces.formats import chat
-from ctxsweep.traces.usage import dig
 
 _KINDS = ("system", "human", "ai", "tool", "function", "chat", "remove")
 
@@ -28,7 +28,9 @@ def message_kind(record: Record) -> str:
     return word(name).removesuffix("chunk").removesuffix("message")
 
 
-def entries_of(record: Record, cursor: Cursor) -> list[Entry]:
+def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
+    if not is_message(record):  # A graph's state may also hold plain dicts.
+        return chat.entries_of(record, cursor)
     kind, fields = message_kind(record), fields_of(record)
     if kind == "remove":
         cursor.warn("a RemoveMessage was left out: the history keeps deleted messages")

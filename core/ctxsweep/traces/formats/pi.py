@@ -1,9 +1,8 @@
 """pi's session files: a list in version 1, and from version 2 a tree."""
 
-from ctxsweep.traces.branches import Branches
 from ctxsweep.traces.content import blocks_of, first, string, text_blocks, word
 from ctxsweep.traces.cursor import Cursor, Placed, Record
-from ctxsweep.traces.draft import Draft, Entry
+from ctxsweep.traces.draft import Branches, Draft, LogEntry
 from ctxsweep.traces.formats import chat
 from ctxsweep.traces.usage import count
 
@@ -37,7 +36,7 @@ def read(lines: Placed, cursor: Cursor) -> list[Draft]:
                 e for e in draft.entries if order[e.place] >= start and e.place not in summaries
             ]
             summaries.add(cursor.place)
-            summary = Entry("user", cursor.place, text_blocks(record.get("summary")))
+            summary = LogEntry("user", cursor.place, text_blocks(record.get("summary")))
             draft = branches.follow(draft, [summary, *(entry.carry() for entry in kept)])
         elif kind not in _SETTINGS:
             draft.entries += _entries(record, kind, cursor)
@@ -47,15 +46,15 @@ def read(lines: Placed, cursor: Cursor) -> list[Draft]:
     return branches.drafts
 
 
-def _entries(record: Record, kind: str, cursor: Cursor) -> list[Entry]:
+def _entries(record: Record, kind: str, cursor: Cursor) -> list[LogEntry]:
     message = cursor.record(record.get("message"), "`message`") if kind == "message" else record
     role = word(message.get("role")) if kind == "message" else kind.replace("_", "")
     if role in ("custom", "custommessage", "hookmessage", "branchsummary", "compactionsummary"):
-        return [Entry("user", cursor.place, blocks_of(first(message, "content", "summary")))]
+        return [LogEntry("user", cursor.place, blocks_of(first(message, "content", "summary")))]
     if role == "bashexecution":
         text = f"$ {string(message.get('command'))}\n{string(message.get('output'))}"
         unseen = message.get("excludeFromContext")
-        return [] if unseen else [Entry("user", cursor.place, text_blocks(text))]
+        return [] if unseen else [LogEntry("user", cursor.place, text_blocks(text))]
     if kind != "message":
         cursor.warn("a record of the unknown type `{}` was left out", kind)
         return []

@@ -3,6 +3,7 @@
 from ctxsweep.traces.content import (
     blocks_of,
     first,
+    has_block,
     invocation_of,
     result_blocks,
     string,
@@ -10,7 +11,7 @@ from ctxsweep.traces.content import (
     word,
 )
 from ctxsweep.traces.cursor import Cursor, Record
-from ctxsweep.traces.draft import Entry, Invocation
+from ctxsweep.traces.draft import Invocation, LogEntry
 from ctxsweep.traces.formats import chat
 
 _FUNCTION_CALLS = ("function_call", "custom_tool_call")
@@ -21,46 +22,35 @@ COMPACTIONS = ("compaction", "compaction_summary")
 def is_item(record: Record) -> bool:
     kind = word(record.get("type"))
     if "role" in record:
-        content = record.get("content")
-        return isinstance(content, list) and any(
-            isinstance(block, dict) and block.get("type") in ("input_text", "output_text")
-            for block in content
-        )
+        return has_block(record, ("input_text", "output_text"))
     return kind in ("reasoning", *COMPACTIONS) or kind.endswith(("_call", "_call_output"))
 
 
-def add_item(item: Record, entries: list[Entry], cursor: Cursor, *, join: bool = True) -> None:
-    """`join` lets the item continue the reply that `entries` ends on."""
-    for entry in _entries(item, cursor):
-        if join and entries and entry.role == entries[-1].role == "assistant":
-            entries[-1].absorb(entry)
-        else:
-            entries.append(entry)
-
-
-def _entries(item: Record, cursor: Cursor) -> list[Entry]:
+def entries_of(item: Record, cursor: Cursor) -> list[LogEntry]:
     kind, place = word(item.get("type")), cursor.place
     call_id = string(first(item, "call_id", "id"))
     if "role" in item or kind in ("", "message"):
         return chat.entries_of(item, cursor)
     if kind == "reasoning":
-        return [Entry("assistant", place, blocks_of([item]))]
+        return [LogEntry("assistant", place, blocks_of([item]))]
     if kind in _FUNCTION_CALLS:
-        return [Entry("assistant", place, invocations=[invocation_of(item, cursor)])]
+        return [LogEntry("assistant", place, invocations=[invocation_of(item, cursor)])]
     if kind in _BUILT_IN_CALLS:
         action = first(item, "action", "operation", "actions")
         arguments = action if isinstance(action, dict) else {"action": action}
         call = Invocation(call_id, kind.removesuffix("_call"), arguments)
-        return [Entry("assistant", place, invocations=[call])]
+        return [LogEntry("assistant", place, invocations=[call])]
     if kind.endswith("_call_output"):
-        return [Entry("tool", place, result_blocks(item.get("output")), answers=call_id)]
+        return [LogEntry("tool", place, result_blocks(item.get("output")), answers=call_id)]
     if kind == "image_generation_call":
-        return [Entry("assistant", place, blocks_of({"type": "image", "data": item.get("result")}))]
+        return [
+            LogEntry("assistant", place, blocks_of({"type": "image", "data": item.get("result")}))
+        ]
     if kind.endswith("_call"):
         # The provider ran it within the reply, so no result follows.
-        return [Entry("assistant", place, blocks_of([item]))]
+        return [LogEntry("assistant", place, blocks_of([item]))]
     if kind in COMPACTIONS:
         cursor.warn("the compaction's summary is encrypted, so a placeholder stands for it")
-        return [Entry("user", place, text_blocks("(encrypted summary of the earlier turns)"))]
+        return [LogEntry("user", place, text_blocks("(encrypted summary of the earlier turns)"))]
     cursor.warn("an item of the unknown type `{}` was left out", kind)
     return []

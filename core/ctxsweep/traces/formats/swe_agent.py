@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from ctxsweep.traces.content import dig
 from ctxsweep.traces.cursor import Cursor, Record
-from ctxsweep.traces.draft import Entry
+from ctxsweep.traces.draft import LogEntry
 from ctxsweep.traces.formats import chat
-from ctxsweep.traces.usage import call_of, dig
+from ctxsweep.traces.usage import call_of
 
 
 def is_message(record: Record) -> bool:
@@ -13,8 +14,8 @@ def is_message(record: Record) -> bool:
     return "role" in record and (marked or isinstance(record.get("extra"), dict))
 
 
-def entries_of(record: Record, cursor: Cursor) -> list[Entry]:
-    if record["role"] == "exit":
+def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
+    if record.get("role") == "exit":
         return []
     ids = cursor.items(record.get("tool_call_ids"), "`tool_call_ids`")
     entries = chat.entries_of({**record, "tool_call_id": ids[0]} if ids else record, cursor)

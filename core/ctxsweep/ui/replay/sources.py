@@ -1,5 +1,6 @@
 """The traces to replay: the sample, uploads, a path on the server, or an earlier replay's."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from ctxsweep.history.counters import approximation_warning
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.traces.read import read_paths, read_upload
 from ctxsweep.traces.sample import sample_trace
-from ctxsweep.traces.trace import Reading, Trace
+from ctxsweep.traces.trace import SAMPLE_NAME, Reading, Trace
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.text import plain
@@ -45,8 +46,11 @@ def chosen_traces() -> tuple[Reading, bool]:
     if linked := st.query_params.get("traces"):
         st.button("Back to the sample", on_click=_forget_link, type="tertiary")
         sweep = data.get_sweep(linked)
-        return Reading(_stored_traces(sweep, sweep.id, sweep.protocol)), False
-    return Reading([_sample()]), True
+        traces = _stored_traces(sweep, sweep.id, sweep.protocol)
+        # A stored trace has only its name, which is its file's with `#2` or ` (2)` after it.
+        names = [re.sub(r"(#[^#]*)?( \(\d+\))?$", "", trace.name, count=1) for trace in traces]
+        return Reading(traces, files=names), False
+    return Reading([_sample()], files=[SAMPLE_NAME]), True
 
 
 def show_reading(reading: Reading) -> None:
@@ -77,11 +81,7 @@ def _read_uploads(uploads: Sequence[UploadedFile], limit: int | None) -> Reading
         or read_upload(upload.name, upload.getvalue(), limit)
         for upload in uploads
     }
-    return Reading(
-        [trace for reading in readings.values() for trace in reading.traces],
-        [warning for reading in readings.values() for warning in reading.warnings],
-        [error for reading in readings.values() for error in reading.errors],
-    )
+    return Reading.joined(readings.values())
 
 
 @st.cache_resource(ttl=30, max_entries=2, show_spinner="Reading")

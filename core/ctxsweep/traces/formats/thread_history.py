@@ -1,21 +1,28 @@
 """A thread's history, from the states that a graph passed through."""
 
+import base64
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from ctxsweep.json_text import TOO_DEEP, too_deep
 from ctxsweep.traces.cursor import Cursor, Record
-from ctxsweep.traces.draft import Draft, Entry
-from ctxsweep.traces.formats import chat, langchain
-from ctxsweep.traces.formats.checkpoint_values import State, as_json
+from ctxsweep.traces.draft import Draft, LogEntry
+from ctxsweep.traces.formats import langchain
 from ctxsweep.traces.usage import seconds
+
+_OVERWRITE, _REMOVE_ALL = "__overwrite__", "__remove_all__"
+
+State = dict[str, Record]
+"""Messages in order, each under its id, or under its content where it has none."""
 
 
 def segments_of(
     states: Iterator[tuple[State, Any]], label: str, seen: set[str], cursor: Cursor
 ) -> list[Draft]:
     """Deleted messages stay in the history. A summary in their place starts a new segment."""
-    segments: list[dict[str, list[Entry]]] = [{}]
+    segments: list[dict[str, list[LogEntry]]] = [{}]
     before: State = {}
     for state, time in states:
         if _is_compaction(before, state):
@@ -52,10 +59,47 @@ def _is_compaction(before: State, after: State) -> bool:
     return any(old[first_new:]) or roles.isdisjoint(("ai", "assistant", "tool"))
 
 
-def _entries(message: Record, number: int, cursor: Cursor) -> list[Entry]:
-    entries = []
-    for value in cursor.visit([(cursor.inside(f"message {number}"), message)]):
-        record = as_json(value, cursor)
-        read_message = langchain.entries_of if langchain.is_message(record) else chat.entries_of
-        entries += read_message(record, cursor)
-    return entries
+def _entries(message: Record, number: int, cursor: Cursor) -> list[LogEntry]:
+    with cursor.at(f"message {number}"):
+        if too_deep(message):
+            raise cursor.error(f"a message {TOO_DEEP}")
+        record = json.loads(json.dumps(message, default=_base64, skipkeys=True))
+        return langchain.entries_of(record, cursor)
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def updated(state: State, write: Any) -> State:
+    """What `add_messages` makes of a write, for a DeltaChannel, which stores only its writes."""
+    if isinstance(write, dict) and (_OVERWRITE in write or write.get("type") == _OVERWRITE):
+        return updated({}, write.get(_OVERWRITE, write.get("value")))
+    state = dict(state)
+    for message in _messages(write):
+        fields = langchain.fields_of(message)
+        key = fields.get("id")
+        if not isinstance(key, str):
+            key = repr(message)
+            while key in state:
+                key += "+"
+        if key == _REMOVE_ALL:
+            state.clear()
+        elif langchain.message_kind(message) == "remove":
+            state.pop(key, None)
+        else:
+            state[key] = message
+    return state
+
+
+def _messages(value: Any) -> list[Record]:
+    """LangGraph also takes a string, or a pair of role and content, for a message."""
+    if value is None:
+        return []
+    if isinstance(value, dict):
+        return [value]
+    if not isinstance(value, list):
+        return [{"role": "user", "content": value}]
+    if len(value) == 2 and value[0] in ("system", "user", "human", "assistant", "ai"):
+        return [{"role": value[0], "content": value[1]}]
+    return [message for item in value for message in _messages(item)]

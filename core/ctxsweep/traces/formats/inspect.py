@@ -1,15 +1,23 @@
-"""Inspect's evaluation logs. Each sample and epoch is a conversation."""
+"""Inspect's logs, as JSON or as an `.eval` zip. Each sample and epoch is a conversation."""
 
+import copy
+import io
+import zipfile
+import zlib
+from pathlib import Path
 from typing import Any
 
-from ctxsweep.traces.content import schemas_of, string
+from ctxsweep.errors import brief
+from ctxsweep.files import read_within, too_large, unpack
+from ctxsweep.traces.content import dig, schemas_of, string
 from ctxsweep.traces.cursor import Cursor, Record
-from ctxsweep.traces.draft import Draft, Entry
+from ctxsweep.traces.draft import Draft, LogEntry
 from ctxsweep.traces.formats import chat
 from ctxsweep.traces.trace import Call
-from ctxsweep.traces.usage import call_of, count, dig
+from ctxsweep.traces.usage import call_of, count
 
 _ATTACHMENT = "attachment://"
+_ZSTANDARD = 93
 
 
 def is_log(document: Record) -> bool:
@@ -21,17 +29,13 @@ def _is_sample(document: Record) -> bool:
 
 
 def read(log: Record, cursor: Cursor) -> list[Draft]:
-    samples = [log] if _is_sample(log) else cursor.items(log.get("samples"), "`samples`")
+    samples = [log] if _is_sample(log) else log.get("samples")
     if not samples:
         raise cursor.error("this Inspect log was saved without its samples")
-    return [
-        draft
-        for sample in cursor.visit(cursor.number(samples, "sample"))
-        for draft in read_sample(cursor.record(sample, "a sample"), cursor)
-    ]
+    return [d for sample in cursor.each(samples, "sample") for d in _read_sample(sample, cursor)]
 
 
-def read_sample(sample: Record, cursor: Cursor) -> list[Draft]:
+def _read_sample(sample: Record, cursor: Cursor) -> list[Draft]:
     attachments = cursor.record(sample.get("attachments"), "`attachments`")
     messages = cursor.items(sample.get("messages"), "`messages`")
     epoch = count(sample.get("epoch")) or 1
@@ -40,10 +44,10 @@ def read_sample(sample: Record, cursor: Cursor) -> list[Draft]:
     drafts = [Draft("inspect", label=label, model=model, place=cursor.place)]
     events = _model_events(sample, messages, cursor)
 
-    def entries_of(message: Any) -> list[Entry]:
+    def entries_of(message: Any) -> list[LogEntry]:
         return _entries(cursor.record(_resolved(message, attachments), "a message"), cursor)
 
-    for index, message in enumerate(cursor.visit(cursor.number(messages, "message"))):
+    for index, message in enumerate(cursor.each(messages, "message")):
         entries = entries_of(message)
         if index in events:
             event, compacted = events[index]
@@ -58,7 +62,7 @@ def read_sample(sample: Record, cursor: Cursor) -> list[Draft]:
     return drafts
 
 
-def _entries(message: Record, cursor: Cursor) -> list[Entry]:
+def _entries(message: Record, cursor: Cursor) -> list[LogEntry]:
     content = message.get("content")
     if isinstance(content, list):
         content = [_block(block) if isinstance(block, dict) else block for block in content]
@@ -144,3 +148,47 @@ def _resolved(value: Any, attachments: Record) -> Any:
     if isinstance(value, str) and value.startswith(_ATTACHMENT):
         return attachments.get(value.removeprefix(_ATTACHMENT), value)
     return value
+
+
+def read_archive(source: Path | bytes, cursor: Cursor) -> list[Draft]:
+    try:
+        with zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source)) as archive:
+            return _read_samples(archive, cursor)
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise cursor.error(f"the zip archive cannot be read ({error})") from None
+
+
+def _read_samples(archive: zipfile.ZipFile, cursor: Cursor) -> list[Draft]:
+    # A sample that was run again is written again under the same name, and the last one counts.
+    members = {
+        member.filename: member
+        for member in archive.infolist()
+        if member.filename.startswith("samples/") and member.filename.endswith(".json")
+    }
+    if not members:
+        raise cursor.error("this zip holds no Inspect samples. If it holds logs, unpack it first")
+    if sum(member.file_size for member in members.values()) > cursor.limit:
+        raise too_large(cursor.file, cursor.limit, " once unpacked")
+    drafts = []
+    for member in cursor.visit([(brief(name), member) for name, member in members.items()]):
+        for _, sample in cursor.parse(_unpacked(archive, member, cursor)):
+            drafts += _read_sample(cursor.record(sample, "a sample"), cursor)
+    return drafts
+
+
+def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo, cursor: Cursor) -> bytes:
+    if member.flag_bits & 1:
+        raise cursor.error("it is encrypted")
+    if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        with archive.open(member) as stream:
+            return read_within(stream, cursor.where, member.file_size)
+    if member.compress_type != _ZSTANDARD:
+        raise cursor.error("it is packed by a method that Inspect does not use")
+    # Before Python 3.14, `zipfile` hands over Zstandard data only if told that it is stored.
+    raw = copy.copy(member)
+    raw.compress_type, raw.file_size = zipfile.ZIP_STORED, member.compress_size
+    del raw.CRC
+    data = unpack(archive.read(raw), cursor.where, member.file_size)
+    if zlib.crc32(data) != member.CRC:
+        raise cursor.error("its checksum is wrong")
+    return data
