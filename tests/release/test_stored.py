@@ -1,0 +1,114 @@
+"""What users stored with release 0d4eab4 still opens, whole."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.live.provider import KEY, providing
+from tests.release.surfaces import (
+    command,
+    converse,
+    differences,
+    frozen,
+    keys_of,
+    printed,
+    say,
+    unpack,
+)
+
+COLUMNS = frozen("interface.json")["columns"]
+# These keys must stay, but their values are worked out on reading, by rules that may be corrected.
+DERIVED = ("cost_usd", "retention_low", "retention_high")
+OF_THE_MOMENT = ("id", "name", "created_at", "published", "strategy_seconds")
+
+
+def stored(name, folder="expected"):
+    return json.loads(Path(folder, f"{name}.json").read_text(encoding="utf-8"))
+
+
+def assert_same_figures(name, shown, aside=()):
+    assert differences(stored(name), shown, aside=(*DERIVED, *aside)) == []
+    assert all(row["cost_usd"] > 0 for row in shown["rows"])
+
+
+def assert_same_export(name, aside=()):
+    """Every turn, item, message and view."""
+    exported = json.loads(command("export", name))
+    aside = ("version", "written_by", *DERIVED, *aside)
+    assert differences(stored(name, "exports"), exported, aside=aside) == []
+
+
+def test_the_results_file_holds_every_sweep_as_it_was(home):
+    assert differences(stored("list"), printed("list")) == []
+    for name, columns in COLUMNS.items():
+        assert_same_figures(name, printed("show", name))
+        assert_same_export(name)
+        header = command("export", name, "--format=csv").splitlines()[0]
+        assert set(header.split(",")) >= set(columns.split(",")), name
+
+
+def test_exports_are_imported_whole(home, monkeypatch):
+    monkeypatch.setenv("CTXSWEEP_DB", "empty.duckdb")
+    for name in COLUMNS:
+        command("import", f"exports/{name}.json")
+        assert_same_figures(name, printed("show", name), ("id", "published"))
+        assert_same_export(name, ("id", "key"))
+
+
+@pytest.mark.parametrize("name", ["report", "spanish", "chat", "support", "replay"])
+def test_a_spec_file_means_the_same_runs(home, name):
+    run = "replay" if name == "replay" else "sweep"
+    shown = printed(run, f"--spec={name}.toml", "--db=empty.duckdb")
+    assert_same_figures(name, shown, OF_THE_MOMENT)
+
+
+def test_a_paused_live_sweep_resumes_without_paying_twice(home, monkeypatch):
+    with providing() as provider:
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+        resumed = printed("resume", "live-paused", "--max-total-tokens=1000000")
+    rows = stored("live-agent")["rows"]
+    assert resumed["status"] == "done"
+    assert [row["quality"] for row in resumed["rows"]] == [row["quality"] for row in rows]
+    assert 0 < len(provider.requests) < sum(row["calls"] for row in rows)
+
+
+def test_a_reader_file_reads_as_it_did(home):
+    shown = printed("sweep", "--spec=support.toml", "--lengths=3,12", "--reader=reader.json")
+    assert [row["quality"] for row in shown["rows"]] == frozen("with-reader.json")
+
+
+def test_commands_on_stored_sweeps_print_the_same_keys(home):
+    for line, keys in frozen("interface.json")["keys"].items():
+        assert set(keys) - keys_of(printed(*line.split())) == set(), line
+
+
+def held_in(views):
+    """The requests, crates, stubs and summaries in each view, however they are framed."""
+    return [set(re.findall(r"manifest[\d-]+|cleared|\w+ ink", " ".join(view))) for view in views]
+
+
+def test_each_thread_goes_on_from_its_strategys_state(tmp_path):
+    unpack("threads.tar.xz", tmp_path)
+    for thread, views in stored("views", tmp_path).items():
+        sent = converse(tmp_path / "threads.sqlite", thread, [99], "new ink")
+        assert held_in(sent) == held_in(views), thread
+
+
+@pytest.mark.parametrize("name", ["batched", "ledger", "masking", "summary"])
+def test_a_thread_that_had_lost_its_state_would_be_noticed(tmp_path, name):
+    unpack("threads.tar.xz", tmp_path)
+    for thread, views in stored("views", tmp_path).items():
+        if thread.startswith(f"manager {name}"):
+            sent = converse(tmp_path / "threads.sqlite", thread, [99], "new ink", ctxsweep={})
+            assert held_in(sent) != held_in(views), thread
+
+
+def test_the_memory_page_has_its_threads_and_facts(visit):
+    thread = visit("/memory?checkpointer=SQLite&store=None&chat_strategy=batched&budget=200")
+    assert thread.chat_message[0].text[0].value == "My pet is a ferret."
+    assert say(thread, "Where do I live?") == "Your city is Oslo."
+    facts = visit("/memory?checkpointer=None&store=SQLite")
+    assert say(facts, "What is my pet?") == "Your pet is a ferret."
