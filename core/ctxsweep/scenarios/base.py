@@ -50,6 +50,11 @@ class Scenario(Parameters):
     length_unit: ClassVar[str] = ""
     """What the length axis counts."""
     default_lengths: ClassVar[tuple[int, ...]] = (0, 10, 25, 50)
+    default_strategies: ClassVar[tuple[str, ...]] = (
+        "trimming",
+        "selective",
+        "selective:scope=section",
+    )
     max_length: ClassVar[int] = 500
     memories: ClassVar[tuple[str, ...]] = ()
     """The kinds of memory that it can be swept over."""
@@ -57,6 +62,10 @@ class Scenario(Parameters):
 
     def build(self, length: int, seed: int) -> Instance:
         raise NotImplementedError
+
+    def turns_at(self, length: int) -> int:
+        """The model calls of a run that forgets nothing."""
+        return self.build(length, 0).baseline_turns
 
     @property
     def spec(self) -> str:

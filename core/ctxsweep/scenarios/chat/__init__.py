@@ -14,6 +14,7 @@ class Chat(Scenario):
     name = "chat"
     summary = "A user states, changes and withdraws facts among small talk, over three threads."
     length_unit = "rounds of small talk"
+    default_strategies = ("trimming",)  # With no tools, `selective` has nothing to delete.
     memories = tuple(PRESETS)
     default_memory = ("thread", "store")
 
