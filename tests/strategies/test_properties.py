@@ -9,7 +9,7 @@ from langchain_core.messages import trim_messages
 from ctxsweep.history.messages import to_openai
 from ctxsweep.history.validity import check_view
 from ctxsweep.strategies.base import Capped
-from ctxsweep.strategies.fitting import assemble, pinned, shorten_to_fit
+from ctxsweep.strategies.fitting import Cutter, pinned, shorten_to_fit
 from ctxsweep.strategies.registry import builtin_strategies, parse_strategy
 from ctxsweep.strategies.viewer import Viewer
 from tests.histories import clean_case, random_history, turns_of
@@ -31,7 +31,7 @@ def assert_sound(history, viewing):
     assert (findings.invalid, findings.empty, findings.request_lost) == (None, None, None)
     assert history[history.task_index] in viewing.view
     if findings.over_budget:
-        least = assemble(history, pinned(history), history.block_starts[-1])
+        least = Cutter(history, pinned(history)).view(history.block_starts[-1])
         assert history.counter.total(shorten_to_fit(least, 0, history.counter)) > viewing.cap
 
 

@@ -92,3 +92,10 @@ class History(Sequence[BaseMessage]):
         if opener is None or role_of(self[-1]) != "tool" or not has_thinking(self[opener]):
             return None
         return opener
+
+    def followed_by(self, messages: list[BaseMessage]) -> "History":
+        """This history, grown into `messages`; a new one if they do not start with it."""
+        if messages[: len(self)] != self._messages:
+            return History(messages, self.counter)
+        self.extend(messages[len(self) :])
+        return self

@@ -11,8 +11,7 @@ from langchain_core.messages import RemoveMessage, SystemMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
-from ctxsweep.shipping.manager import HistoryManager, Turn
-from ctxsweep.strategies.users.adapters import UsersMiddleware
+from ctxsweep.shipping.manager import HistoryManager, PreparedCall
 
 
 class _State(AgentState[Any]):
@@ -39,19 +38,19 @@ class StrategyMiddleware(AgentMiddleware[_State, Any]):
         turn = await asyncio.to_thread(self._prepare, request)
         return _with_update(await handler(_with_view(request, turn)), turn)
 
-    def _prepare(self, request: ModelRequest[Any]) -> Turn:
+    def _prepare(self, request: ModelRequest[Any]) -> PreparedCall:
         model = self._manager._model or request.model
         return self._manager._turn(request.state, request.system_message, request.messages, model)
 
 
-def _with_view(request: ModelRequest[Any], turn: Turn) -> ModelRequest[Any]:
+def _with_view(request: ModelRequest[Any], turn: PreparedCall) -> ModelRequest[Any]:
     view: list[Any] = turn.view
     if request.system_message and view and isinstance(view[0], SystemMessage):
         return request.override(system_message=view[0], messages=view[1:])
     return request.override(system_message=None, messages=view)
 
 
-def _with_update(response: ModelResponse[Any], turn: Turn) -> ExtendedModelResponse[Any]:
+def _with_update(response: ModelResponse[Any], turn: PreparedCall) -> ExtendedModelResponse[Any]:
     update = turn.update()
     if update["messages"][:1] == [RemoveMessage(id=REMOVE_ALL_MESSAGES)]:
         # The agent stores the reply before it applies this update, which would wipe it.
@@ -69,10 +68,5 @@ def middleware(
     `model` writes the summaries, in place of the agent's own.
     """
     manager = HistoryManager(spec, counter=counter, model=model)
-    strategy = manager._strategy
-    if isinstance(strategy, UsersMiddleware) and (model or not strategy.takes_model):
-        # It was measured in a real agent, so it goes into this one as it is.
-        own = strategy.make(model)
-        if isinstance(own, AgentMiddleware):
-            return own
-    return StrategyMiddleware(manager)
+    own = manager._strategy.as_middleware(model)
+    return own if isinstance(own, AgentMiddleware) else StrategyMiddleware(manager)

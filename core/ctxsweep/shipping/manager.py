@@ -35,7 +35,7 @@ class ManagedState(MessagesState):
 
 
 @dataclass(frozen=True)
-class Turn:
+class PreparedCall:
     view: View
     """What to send to the model, system prompt included."""
     _edits: list[BaseMessage]
@@ -58,14 +58,12 @@ class HistoryManager:
         self._strategy = parse_strategy(spec, trusted=True)
         check_counter(counter, live=True)
         self._counter, self._model = counter, model
-        self._viewers: OrderedDict[tuple[str | None, int], tuple[Viewer, list[str | None]]] = (
-            OrderedDict()
-        )
+        self._viewers: OrderedDict[tuple[str | None, int], Viewer] = OrderedDict()
         self._lock = threading.Lock()
 
     def prepare(
         self, state: Mapping[str, Any], system_prompt: str | SystemMessage | None = None
-    ) -> Turn:
+    ) -> PreparedCall:
         if STATE_KEY not in state:
             raise InputError(
                 f"the state has no {STATE_KEY!r} key, so the strategy would forget between turns: "
@@ -76,7 +74,7 @@ class HistoryManager:
 
     async def aprepare(
         self, state: Mapping[str, Any], system_prompt: str | SystemMessage | None = None
-    ) -> Turn:
+    ) -> PreparedCall:
         """`prepare`, off the event loop: a summary or an embedding can take seconds."""
         return await asyncio.to_thread(self.prepare, state, system_prompt)
 
@@ -86,7 +84,7 @@ class HistoryManager:
         system: SystemMessage | None,
         messages: Sequence[BaseMessage],
         model: BaseChatModel | None,
-    ) -> Turn:
+    ) -> PreparedCall:
         """`messages` may hold some that the state does not, added for this call alone."""
         stored = {message.id for message in state["messages"]} - {None}
         # What is not stored is made anew on each call, and would have another id every time.
@@ -94,22 +92,20 @@ class HistoryManager:
             message if message.id in stored else message.model_copy(update={"id": f"ctxsweep-{i}"})
             for i, message in enumerate([system, *messages] if system else messages)
         ]
-        label, ids = self._strategy.label, [message.id for message in given]
-        # The key only finds a warm viewer. Messages can be equal under other ids, hence the check.
-        key = (next((message_id for message_id in ids if message_id in stored), None), id(model))
+        label = self._strategy.label
+        # The key only finds a warm viewer, which checks for itself that the messages have grown.
+        key = (next((message.id for message in given if message.id in stored), None), id(model))
         with self._lock:
-            viewer, known = self._viewers.pop(key, (None, []))
-        if viewer is None or ids[: len(known)] != known:
-            counter = viewer.counter if viewer else make_counter(self._counter, model)
-            viewer = Viewer(self._strategy, counter, model)
+            viewer = self._viewers.pop(key, None)
+        viewer = viewer or Viewer(self._strategy, make_counter(self._counter, model), model)
         with unguarded():
             viewing = viewer.view(given, (state.get(STATE_KEY) or {}).get(label, {}))
         with self._lock:
-            self._viewers[key] = (viewer, ids)
+            self._viewers[key] = viewer
             if len(self._viewers) > _WARM_CONVERSATIONS:
                 self._viewers.popitem(last=False)
         edits = _edits(state["messages"], given, viewing.view) if self._strategy.deletes else []
-        return Turn(viewing.view, edits, {label: viewing.state})
+        return PreparedCall(viewing.view, edits, {label: viewing.state})
 
 
 def _edits(stored: list[BaseMessage], given: View, view: View) -> list[BaseMessage]:

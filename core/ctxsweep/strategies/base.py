@@ -1,13 +1,14 @@
 """What a strategy is: frozen parameters and one function."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 from pydantic import Field
 
 from ctxsweep.history.history import History
 from ctxsweep.parameters import Parameters
+from ctxsweep.strategies.fitting import Cutter, pinned
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -24,6 +25,15 @@ MaxTokens = Annotated[
     int, Field(ge=1, le=MAX_BUDGET, description="The most tokens that a view's messages may hold.")
 ]
 PinTask = Annotated[bool, Field(description="Always keep the first and the latest human message.")]
+KeepShare = Annotated[
+    float,
+    Field(
+        ge=0,
+        le=0.9,
+        description="How much of the room stays filled with recent messages after a cut. "
+        "Less means rarer cuts.",
+    ),
+]
 
 
 @dataclass
@@ -45,6 +55,13 @@ class Context:
     cache: dict[str, Any] = field(default_factory=dict)
     """For speed only: it may be empty on any turn, and must not change a view."""
 
+    def notes(self, text: str, message_id: str) -> View:
+        """A written message: the same object from turn to turn, so that it is counted once."""
+        note = self.cache.get("note")
+        if note is None or (note.id, note.content) != (message_id, text):
+            note = self.cache["note"] = HumanMessage(text, id=message_id)
+        return [note]
+
 
 class Strategy(Parameters):
     """Subclass this, declare parameters as fields, and write `apply`."""
@@ -60,6 +77,20 @@ class Strategy(Parameters):
         id of its original; a message that the strategy writes takes an id of its own.
         """
         raise NotImplementedError
+
+    def apply_before_another(
+        self, history: History, state: State, context: Context
+    ) -> tuple[View, State]:
+        """`apply`, in a chain where a later part has a budget and should be left work to do."""
+        return self.apply(history, state, context)
+
+    def resolved(self) -> Self:
+        """Load what the parameters name. It is called once the spec is known to be allowed to."""
+        return self
+
+    def as_middleware(self, model: "BaseChatModel | None") -> Any:
+        """The `AgentMiddleware` that ships in this strategy's place, if it is one already."""
+        return None
 
     @property
     def cap(self) -> int | None:
@@ -116,3 +147,6 @@ class Capped(Strategy):
     @property
     def cap(self) -> int:
         return self.max_tokens
+
+    def cutter(self, history: History) -> Cutter:
+        return Cutter(history, pinned(history, task=self.pin_task), self.max_tokens)

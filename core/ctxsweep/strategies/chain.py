@@ -20,10 +20,9 @@ class _Stage:
     written: dict[str, tuple[dict[str, Any], BaseMessage]] = field(default_factory=dict)
 
     def advance(self, messages: View) -> History:
-        if messages[: len(self.history)] != self.history[:]:
-            self.history = History(counter=self.history.counter)
+        before, self.history = self.history, self.history.followed_by(messages)
+        if self.history is not before:
             self.context.cache = {k: v for k, v in self.context.cache.items() if k == BY_CONTENT}
-        self.history.extend(messages[len(self.history) :])
         return self.history
 
     def after_deletions(self, messages: View, state: State) -> View:
@@ -79,10 +78,8 @@ class Chain(Strategy):
         view, states = history[:], []
         for i, (part, stage) in enumerate(zip(self.parts, context.cache["stages"], strict=True)):
             before = state["parts"][i] if state else {"own": {}}
-            apply = part.apply
-            if any(later.axis("max_tokens") for later in self.parts[i + 1 :]):
-                # A part that met the cap by itself would leave the next nothing to do.
-                apply = getattr(part, "apply_before_another", apply)
+            is_followed = any(later.axis("max_tokens") for later in self.parts[i + 1 :])
+            apply = part.apply_before_another if is_followed else part.apply
             given, stage.context.spending = view, context.spending
             held = stage.after_deletions(given, before) if part.deletes else given
             view, own = apply(stage.advance(held), before["own"], stage.context)

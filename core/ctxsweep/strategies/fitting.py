@@ -1,14 +1,18 @@
-"""The steps that capped strategies share: pin, cut at a block, and shorten what is left."""
+"""The steps that strategies share: pin, cut at a block, and shorten what is left.
+
+A marked cut stays where it is between turns, so that the provider's cached prefix holds.
+"""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import role_of, text_of, with_text
 from ctxsweep.history.tokens import TokenCounter
-from ctxsweep.strategies.base import View
+
+_NEIGHBOURS = 8
 
 
 def pinned(history: History, *, task: bool = True, system: bool = True) -> list[int]:
@@ -27,28 +31,66 @@ def size_from(history: History, pins: Sequence[int], start: int) -> int:
     return history.tokens(start) + sum(history.tokens(i, i + 1) for i in pins if i < start)
 
 
-def earliest_start(history: History, pins: Sequence[int], budget: int) -> int:
-    """The first block from which the rest fits beside the pins; else the newest block."""
+class Cutter:
+    """Where one turn's history can be cut. A cut is the index from which messages stay."""
+
+    def __init__(self, history: History, pins: list[int], budget: int = 0) -> None:
+        self.history, self.pins, self.budget = history, pins, budget
+        self._pinned_tokens = self.size(len(history))
+        self.room = max(budget - self._pinned_tokens, 0)
+        """What the budget leaves beside the pins."""
+
+    def size(self, start: int, notes: Sequence[BaseMessage] = ()) -> int:
+        return size_from(self.history, self.pins, start) + self.history.counter.total(notes)
+
+    def recent(self, start: int) -> int:
+        """The tokens that a cut keeps beside the pins."""
+        return self.size(start) - self._pinned_tokens
+
+    def cut(self, tokens: float, start: int = 0, size: Callable[[int], int] | None = None) -> int:
+        """The first cut from `start` on that keeps at most `tokens`; else at the newest block."""
+        starts, size = self.history.block_starts or [0], size or self.recent
+        first = bisect_left(starts, True, key=lambda candidate: size(candidate) <= tokens)
+        return max(start, starts[min(first, len(starts) - 1)])
+
+    def view(self, start: int, notes: Sequence[BaseMessage] = ()) -> list[BaseMessage]:
+        """The pins before `start` and the rest, with `notes` after the system prompt and task.
+
+        The notes come before a pinned request, so that the cached prefix outlives a new request.
+        """
+        history, task = self.history, self.history.task_index
+        opening = max(history.system_count, 0 if task is None else task + 1)
+        head = [history[i] for i in self.pins if i < min(start, opening)]
+        middle = [history[i] for i in self.pins if opening <= i < start]
+        return [*head, *notes, *middle, *history[start:]]
+
+    def fit(self, view: list[BaseMessage]) -> list[BaseMessage]:
+        return shorten_to_fit(view, self.budget, self.history.counter)
+
+
+def mark(history: History, start: int) -> dict[str, list[str | None]]:
+    """Name a cut by the blocks on both sides, so that it outlives the deletion of a few."""
     starts = history.block_starts
-    first = bisect_left(starts, True, key=lambda start: size_from(history, pins, start) <= budget)
-    return starts[min(first, len(starts) - 1)] if starts else 0
+    at = bisect_left(starts, start)
+    return {
+        "kept": [history[i].id for i in starts[at : at + _NEIGHBOURS]],
+        "cut": [history[i].id for i in reversed(starts[max(at - _NEIGHBOURS, 0) : at])],
+    }
 
 
-def assemble(
-    history: History, pins: Sequence[int], start: int, notes: Sequence[BaseMessage] = ()
-) -> View:
-    """The pins before `start` and the rest, with `notes` right after the system prompt and task.
-
-    The notes come before a pinned request, so that the cached prefix outlives a new request.
-    """
-    task = history.task_index
-    opening = max(history.system_count, 0 if task is None else task + 1)
-    head = [history[i] for i in pins if i < min(start, opening)]
-    middle = [history[i] for i in pins if opening <= i < start]
-    return [*head, *notes, *middle, *history[start:]]
+def find(history: History, marked: dict[str, list[str | None]] | None) -> int:
+    """Where the cut is now: 0 if there is none, or if the messages around it are all gone."""
+    for side in ("kept", "cut") if marked else ():
+        for message_id in (marked or {})[side]:
+            if (index := history.index_of(message_id)) is not None:
+                block = history.block_at(index)
+                return block.start if side == "kept" else min(block.stop, history.block_starts[-1])
+    return 0
 
 
-def shorten_to_fit(view: View, budget: int, counter: TokenCounter) -> View:
+def shorten_to_fit(
+    view: list[BaseMessage], budget: int, counter: TokenCounter
+) -> list[BaseMessage]:
     """Cut the middle out of the longest results until the view fits, or as far as they go."""
     total = counter.total(view)
     if total <= budget:

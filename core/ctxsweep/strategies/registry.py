@@ -57,8 +57,7 @@ def parse_strategy(
         }
         what = f"strategy {kind.name}"
         made = kind.checked(axes | parse_assignments(part.settings, what), what, trusted=trusted)
-        # Only now is it known that the spec may name what `resolved` loads.
-        parts.append(made.resolved() if hasattr(made, "resolved") else made)
+        parts.append(made.resolved())
     return parts[0] if len(parts) == 1 else Chain(parts=tuple(parts))
 
 
@@ -107,8 +106,8 @@ def _named_references() -> dict[str, str]:
 
 def _users_class(reference: str, alias: str | None = None) -> type[Strategy]:
     from ctxsweep.strategies.loading import load
+    from ctxsweep.strategies.users.adapters import strategy_class
     from ctxsweep.strategies.users.guard import time_limit
-    from ctxsweep.strategies.users.wrapping import strategy_class
 
     if not is_reference(reference):
         raise InputError(f"expected file.py:name or module:name, not {reference!r}")

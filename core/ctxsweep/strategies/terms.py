@@ -8,7 +8,7 @@ from ctxsweep.history.counters import CJK
 
 # Chinese, Japanese and Korean are taken in overlapping pairs, since no spaces mark their words.
 _TERM = re.compile(rf"[^\W{CJK}]+|(?=([{CJK}]{{2}}))")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 
 def terms_of(text: str) -> list[str]:
@@ -18,7 +18,7 @@ def terms_of(text: str) -> list[str]:
 def pieces_of(text: str, longest: int) -> Iterator[str]:
     """The lines; for a line of more than `longest` characters, its sentences, wrapped."""
     for line in filter(None, map(str.strip, text.splitlines())):
-        for sentence in _SENTENCE_END.split(line) if len(line) > longest else [line]:
+        for sentence in SENTENCE_END.split(line) if len(line) > longest else [line]:
             if len(sentence) <= longest:
                 yield from filter(None, [sentence])
                 continue

@@ -1,12 +1,9 @@
-from bisect import bisect_left
-
 from pydantic import Field
 
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import calls_of, role_of
-from ctxsweep.strategies.base import Capped, Context, State, View
-from ctxsweep.strategies.cuts import KeepShare, deep_cut, find, mark, room_beside
-from ctxsweep.strategies.fitting import pinned, shorten_to_fit, size_from
+from ctxsweep.strategies.base import Capped, Context, KeepShare, State, View
+from ctxsweep.strategies.fitting import find, mark
 
 
 class Masking(Capped):
@@ -21,9 +18,8 @@ class Masking(Capped):
     )
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
-        stubbed = self._stubbed(history, context)
-        pins = pinned(history, task=self.pin_task)
-        room = room_beside(history, pins, self.max_tokens)
+        stubbed, cutter = self._stubbed(history, context), self.cutter(history)
+        pins, room = cutter.pins, cutter.room
         start = find(history, state.get("start"))
         whole = max(start, find(history, state.get("whole")))
 
@@ -32,41 +28,35 @@ class Masking(Capped):
             edge = max(start, whole)
             stubs = stubbed.tokens(start, edge)
             stubs -= sum(stubbed.tokens(i, i + 1) for i in pins if start <= i < edge)
-            return stubs + size_from(history, pins, edge) - size_from(history, pins, len(history))
-
-        def first_within(tokens: float) -> int:
-            starts = history.block_starts
-            at = bisect_left(starts, True, key=lambda candidate: size(candidate) <= tokens)
-            return max(start, starts[min(at, len(starts) - 1)])
+            return stubs + cutter.recent(edge)
 
         shown = start
         if size(start) > room:
             unseen = _first_unseen(history)
             # Stubs take their part of the room first, or every turn would start a new batch.
             free = room - (size(start) - size(whole))
-            whole = min(deep_cut(history, pins, whole, free * self.keep_share), unseen)
+            whole = min(cutter.cut(free * self.keep_share, whole), unseen)
             if size(start) > room:
                 whole = unseen
             if size(start) > room:
                 # One huge result may hide the stubs for a turn, but does not cost them for good.
                 if size(start) - size(whole) > room / 2:
-                    start = first_within(size(whole) + room / 2 * self.keep_share)
-                shown = first_within(room)
+                    start = cutter.cut(size(whole) + room / 2 * self.keep_share, start, size)
+                shown = cutter.cut(room, start, size)
             state = {"start": mark(history, start), "whole": mark(history, whole)}
         edge = max(shown, whole)
         view = [history[i] for i in pins if i < shown] + stubbed[shown:edge] + history[edge:]
-        return shorten_to_fit(view, self.max_tokens, history.counter), state
+        return cutter.fit(view), state
 
     def apply_before_another(
         self, history: History, state: State, context: Context
     ) -> tuple[View, State]:
         """Only mask, within half of the room, and leave the stubs to the next of a chain."""
-        pins = pinned(history, task=self.pin_task)
-        half = room_beside(history, pins, self.max_tokens) / 2
-        whole = find(history, state.get("whole"))
-        if history.tokens() > self.max_tokens and history.tokens(whole) > half:
-            cut = deep_cut(history, pins, whole, half * self.keep_share)
-            whole = min(cut, _first_unseen(history))
+        cutter, whole = self.cutter(history), find(history, state.get("whole"))
+        if history.tokens() > self.max_tokens and history.tokens(whole) > cutter.room / 2:
+            whole = min(
+                cutter.cut(cutter.room / 2 * self.keep_share, whole), _first_unseen(history)
+            )
             state = {"whole": mark(history, whole)}
         return self._stubbed(history, context)[:whole] + history[whole:], state
 

@@ -5,13 +5,10 @@ from pydantic import Field
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import full_text_of
 from ctxsweep.parameters import TRUSTED_ONLY
-from ctxsweep.strategies.archive import Archive, Passage, excerpt
+from ctxsweep.strategies.archive import Archive, KeywordIndex, Passage, VectorIndex, excerpt
 from ctxsweep.strategies.base import Capped, Context, State, View
 from ctxsweep.strategies.chain import BY_CONTENT
-from ctxsweep.strategies.cuts import deep_cut, room_beside
 from ctxsweep.strategies.embeddings import make_embeddings, paid_model, users_code
-from ctxsweep.strategies.fitting import assemble, pinned, shorten_to_fit, size_from
-from ctxsweep.strategies.indexes import KeywordIndex, VectorIndex
 
 _QUERY_CHARACTERS = 300
 _PASSAGES_PER_EXCHANGE = 10
@@ -50,13 +47,11 @@ class Retrieval(Capped):
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         if not history or history.tokens() <= self.max_tokens:
             return history[:], state
-        pins = pinned(history, task=self.pin_task)
-        recent = room_beside(history, pins, self.max_tokens) * (1 - self.recall_share)
-        start = deep_cut(history, pins, 0, recent)
-        room = self.max_tokens - size_from(history, pins, start)
+        cutter = self.cutter(history)
+        pins, start = cutter.pins, cutter.cut(cutter.room * (1 - self.recall_share))
+        room = self.max_tokens - cutter.size(start)
         if room <= 0:
-            view = assemble(history, pins, start)
-            return shorten_to_fit(view, self.max_tokens, history.counter), state
+            return cutter.fit(cutter.view(start)), state
         older = {i: history[i] for i in pins if i < start}
         found = self._search(history, start, context)
         blocks = [

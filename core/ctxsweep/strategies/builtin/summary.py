@@ -1,13 +1,12 @@
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import HumanMessage
 from pydantic import Field
 
 from ctxsweep.history.history import History
-from ctxsweep.strategies.base import Capped, Context, State, View
-from ctxsweep.strategies.cuts import KeepShare, deep_cut, find, mark, room_beside
-from ctxsweep.strategies.fitting import assemble, pinned, shorten_to_fit, size_from
+from ctxsweep.strategies.base import Capped, Context, KeepShare, State, View
+from ctxsweep.strategies.fitting import Cutter, find, mark
 from ctxsweep.strategies.summariser import Writer, fold
 
-_OPENING = "Summary of the earlier messages:"
+_OPENING = "Summary of the earlier messages:\n"
 _MOST_SUMMARY_TOKENS = 4000
 _LEAST_READ_AT_ONCE = 16_000
 
@@ -26,30 +25,27 @@ class Summary(Capped):
     writer: Writer = "model"
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
-        counter, pins = history.counter, pinned(history, task=self.pin_task)
-        start = find(history, state.get("start"))
+        cutter, start = self.cutter(history), find(history, state.get("start"))
         notes = _notes(state, context) if start else []
-        if size_from(history, pins, start) + counter.total(notes) > self.max_tokens:
-            state = self._fold(history, pins, start, state if start else {}, context)
+        if cutter.size(start, notes) > self.max_tokens:
+            state = self._fold(cutter, start, state if start else {}, context)
             start, notes = find(history, state.get("start")), _notes(state, context)
-        view = shorten_to_fit(assemble(history, pins, start, notes), self.max_tokens, counter)
-        if notes and counter.total(view) > self.max_tokens:
-            view = shorten_to_fit(assemble(history, pins, start), self.max_tokens, counter)
+        view = cutter.fit(cutter.view(start, notes))
+        if notes and history.counter.total(view) > self.max_tokens:
+            view = cutter.fit(cutter.view(start))
         return view, state
 
-    def _fold(
-        self, history: History, pins: list[int], start: int, state: State, context: Context
-    ) -> State:
+    def _fold(self, cutter: Cutter, start: int, state: State, context: Context) -> State:
+        history = cutter.history
         # A long request is pinned for one round only, and must not shrink the summary for good.
-        lasting = [i for i in pins if i < history.system_count or i == history.task_index]
-        share = int(room_beside(history, lasting, self.max_tokens) * self.summary_share)
+        lasting = [i for i in cutter.pins if i < history.system_count or i == history.task_index]
+        share = int(Cutter(history, lasting, self.max_tokens).room * self.summary_share)
         share = min(share, _MOST_SUMMARY_TOKENS)
-        room = room_beside(history, pins, self.max_tokens - share)
-        stop = deep_cut(history, pins, start, room * self.keep_share)
+        stop = cutter.cut(max(cutter.room - share, 0) * self.keep_share, start)
         older = [history[i] for i in range(start, stop) if i not in lasting]
         if not older:
             return state
-        limit = share - history.counter.measure(_note(""))
+        limit = share - history.counter.measure(HumanMessage(_OPENING))
         text = ""
         if limit > 0:
             text = fold(
@@ -65,15 +61,5 @@ class Summary(Capped):
         return {"start": mark(history, stop), "text": text, "id": f"summary-{older[-1].id}"}
 
 
-def _note(text: str, message_id: str | None = None) -> BaseMessage:
-    return HumanMessage(f"{_OPENING}\n{text}", id=message_id)
-
-
-def _notes(state: State, context: Context) -> list[BaseMessage]:
-    """The summary as a message: the same object from turn to turn, so that it is counted once."""
-    if not state.get("text"):
-        return []
-    note = _note(state["text"], state["id"])
-    if context.cache.get("note") != note:
-        context.cache["note"] = note
-    return [context.cache["note"]]
+def _notes(state: State, context: Context) -> View:
+    return context.notes(_OPENING + state["text"], state["id"]) if state.get("text") else []

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from ctxsweep.history.history import History
 from ctxsweep.parameters import TRUSTED_ONLY
-from ctxsweep.strategies.base import Capped, Context, State, View
-from ctxsweep.strategies.fitting import assemble, earliest_start, pinned, shorten_to_fit
+from ctxsweep.strategies.base import Capped, Context, MaxTokens, State, Strategy, View
+from ctxsweep.strategies.fitting import Cutter, pinned
 
 _START_TYPES = {"any": ["human", "ai", "system"], "human": ["human"], "ai": ["ai"], "none": None}
 _Count = Callable[[list[BaseMessage]], int]
@@ -43,7 +43,7 @@ class Trimming(Capped):
             return history[:], state
         pins = pinned(history, task=self.pin_task, system=self.include_system)
         pinned_ids = {history[index].id for index in pins}
-        room = max(self.max_tokens - history.counter.total(history[i] for i in pins), 0)
+        cutter = Cutter(history, pins, self.max_tokens)
         # With allow_partial the library edits one copy in place, which a remembered count misses.
         measure = history.counter.measure if self.allow_partial else history.counter
 
@@ -51,14 +51,12 @@ class Trimming(Capped):
             return sum([measure(m) for m in messages if m.id not in pinned_ids])
 
         keep = self._keep_last if self.keep == "last" else self._keep_first
-        view = keep(history, pins, room, count)
-        return shorten_to_fit(view, self.max_tokens, history.counter), state
+        return cutter.fit(keep(history, cutter, count)), state
 
-    def _keep_last(self, history: History, pins: list[int], room: int, count: _Count) -> View:
-        fits_from = earliest_start(history, pins, self.max_tokens)
+    def _keep_last(self, history: History, cutter: Cutter, count: _Count) -> View:
         kept = trim_messages(
-            history[history.block_at(max(fits_from - 1, 0)).start :],
-            max_tokens=room,
+            history[_overflowing(cutter) :],
+            max_tokens=cutter.room,
             token_counter=count,
             strategy="last",
             start_on=_START_TYPES[self.start_on],
@@ -66,20 +64,50 @@ class Trimming(Capped):
         )
         start, newest = len(history) - len(kept), history.block_starts[-1]
         if start > newest:
-            return assemble(history, pins, newest)
-        return [*(history[index] for index in pins if index < start), *kept]
+            return cutter.view(newest)
+        return [*(history[index] for index in cutter.pins if index < start), *kept]
 
-    def _keep_first(self, history: History, pins: list[int], room: int, count: _Count) -> View:
+    def _keep_first(self, history: History, cutter: Cutter, count: _Count) -> View:
         too_long = bisect_left(
             range(len(history)), True, key=lambda stop: history.tokens(0, stop) > self.max_tokens
         )
         kept = trim_messages(
             history[:too_long],
-            max_tokens=room,
+            max_tokens=cutter.room,
             token_counter=count,
             strategy="first",
             allow_partial=self.allow_partial,
         )
         if kept and history.block_at(len(kept) - 1).stop > len(kept):
             kept = kept[: history.block_at(len(kept) - 1).start]
-        return [*kept, *(history[index] for index in pins if index >= len(kept))]
+        return [*kept, *(history[index] for index in cutter.pins if index >= len(kept))]
+
+
+class TrimmingRecipe(Strategy):
+    name = "trimming-recipe"
+    summary = "`trim_messages` as it is commonly taught, with no repair: it can leave nothing."
+
+    max_tokens: MaxTokens = 4000
+
+    @property
+    def cap(self) -> int:
+        return self.max_tokens
+
+    def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
+        start = _overflowing(Cutter(history, [], self.max_tokens))
+        view = trim_messages(
+            [history[0], *history[start:]] if start else history[:],
+            max_tokens=self.max_tokens,
+            token_counter=history.counter.total,
+            strategy="last",
+            include_system=True,
+            start_on="human",
+            allow_partial=False,
+        )
+        return view, state
+
+
+def _overflowing(cutter: Cutter) -> int:
+    """The newest block that does not fit. Nothing before it can change the library's answer."""
+    fits_from = cutter.cut(cutter.room)
+    return cutter.history.block_at(fits_from - 1).start if fits_from else 0

@@ -7,7 +7,7 @@ from pydantic import Field
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import calls_of
 from ctxsweep.strategies.base import Context, PinTask, State, Strategy, View
-from ctxsweep.strategies.fitting import assemble, pinned
+from ctxsweep.strategies.fitting import Cutter, pinned
 
 
 class Window(Strategy):
@@ -28,7 +28,9 @@ class Window(Strategy):
         return self.delete
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
-        return assemble(history, pinned(history, task=self.pin_task), self._start(history)), state
+        return Cutter(history, pinned(history, task=self.pin_task)).view(
+            self._start(history)
+        ), state
 
     def _start(self, history: History) -> int:
         starts = history.block_starts

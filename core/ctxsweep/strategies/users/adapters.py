@@ -1,19 +1,24 @@
-"""The strategies that stand around a user's function, class or middleware."""
+"""The strategies that stand around a user's function, class or middleware, and which is which."""
 
 import asyncio
 import copy
 import inspect
 import json
+import sys
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
 from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
+from pydantic import Field, create_model
 
+from ctxsweep.errors import InputError
 from ctxsweep.history.history import History
+from ctxsweep.parameters import TRUSTED_ONLY
 from ctxsweep.records import RunEnded, SweepPaused
-from ctxsweep.strategies.base import Context, State, Strategy, View
+from ctxsweep.strategies.base import AXES, MAX_BUDGET, Context, State, Strategy, View
 from ctxsweep.strategies.copies import lend, take_back
 from ctxsweep.strategies.loading import Loaded, prints_to_stderr
 from ctxsweep.strategies.metering import metered
@@ -24,6 +29,8 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 _HAVE_HUNG: set[str] = set()
+_SIMPLE = {kind.__name__: kind for kind in (bool, int, float, str)}
+_EMPTY = inspect.Parameter.empty
 
 
 class UsersCode(Strategy):
@@ -98,11 +105,10 @@ class UsersClass(UsersCode):
     def _run(
         self, history: History, state: State, context: Context, seconds: float | None
     ) -> tuple[Any, State]:
-        messages = lend(history, context)
-        lent, own = context.cache.get("lent", (None, None))
-        if lent is None or lent[:] != messages[: len(lent)]:
-            lent, own = context.cache["lent"] = History(counter=history.counter), Context()
-        lent.extend(messages[len(lent) :])
+        before, own = context.cache.get("lent") or (History(counter=history.counter), Context())
+        lent = before.followed_by(lend(history, context))
+        own = own if lent is before else Context()
+        context.cache["lent"] = lent, own
         own.model, own.spending = context.model, context.spending
         apply = super(UsersCode, self).apply
         with metered(context.spending, history.counter):
@@ -116,6 +122,10 @@ class UsersClass(UsersCode):
 
 
 class UsersMiddleware(UsersCode):
+    def as_middleware(self, model: "BaseChatModel | None") -> Any:
+        """It was measured in a real agent, so it goes into another as it is."""
+        return self.make(model) if model or not self.takes_model else None
+
     def make(self, model: "BaseChatModel | None") -> Any:
         """The middleware, fresh, so that what it remembers does not pass from run to run."""
         value = self.loaded.value
@@ -161,3 +171,84 @@ def _messages(made: Any) -> list[BaseMessage]:
     if any(isinstance(message, RemoveMessage) for message in messages):
         raise StrategyError("it returned a RemoveMessage; return the messages to keep")
     return messages
+
+
+@cache
+def strategy_class(loaded: Loaded, alias: str | None = None) -> type[Strategy]:
+    """`alias` is the name that the environment gives to the code, if it does."""
+    value, name = loaded.value, alias or loaded.reference.rpartition(":")[2]
+    kind = value if isinstance(value, type) else type(value)
+    bases: Any
+    fields: dict[str, Any] = {}
+    parameters: list[inspect.Parameter] = []
+    if issubclass(kind, Strategy):
+        bases, name = (UsersClass, kind), alias or vars(kind).get("name") or name
+        for key, given in ({} if value is kind else value.changed()).items():
+            field = kind.model_fields[key]
+            fields[key] = (Annotated[field.annotation, field], given)
+    elif _is_middleware(value) or _is_factory(value):
+        bases, parameters = (UsersMiddleware,), _parameters(value)
+    elif isinstance(value, type) or not (callable(value) or hasattr(value, "invoke")):
+        raise InputError(
+            f"{loaded.reference} is not a function of messages, a Strategy or an AgentMiddleware"
+        )
+    else:
+        bases, parameters = (UsersFunction,), _parameters(value)[1:]
+    for parameter in parameters:
+        fields |= _field(parameter, loaded.reference)
+    made = cast(type[UsersCode], create_model("Users", __base__=bases, **fields))
+    made.name, made.loaded, made.written_as = name, loaded, alias or loaded.reference
+    made.takes_model = any(map(_wants_model, parameters))
+    described = value.__doc__ if inspect.isfunction(value) else kind.__doc__
+    made.summary = made.summary or (described or "").strip().partition("\n")[0] or "Your own code."
+    return made
+
+
+def _is_middleware(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(map(_is_middleware, value))
+    # Code that defines a middleware has imported this, and other code should not have to.
+    module = sys.modules.get("langchain.agents.middleware.types")
+    kind = value if isinstance(value, type) else type(value)
+    return module is not None and issubclass(kind, module.AgentMiddleware)
+
+
+def _is_factory(value: Callable[..., Any]) -> bool:
+    """Whether it is a function with no place for the messages."""
+    if not inspect.isfunction(value):
+        return False
+    first = next(iter(inspect.signature(value).parameters.values()), None)
+    if first is None or first.name in (*AXES, "model"):
+        return True
+    return first.kind is first.KEYWORD_ONLY or type(first.default) in _SIMPLE.values()
+
+
+def _parameters(value: Any) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(value).parameters.values())
+    except (TypeError, ValueError):
+        return []
+
+
+def _wants_model(parameter: inspect.Parameter) -> bool:
+    return parameter.name == "model" and parameter.default in (_EMPTY, None)
+
+
+def _field(parameter: inspect.Parameter, reference: str) -> dict[str, Any]:
+    """The strategy's parameter for an argument that is a number, a flag or a text."""
+    name, default = parameter.name, parameter.default
+    is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    if is_variadic or _wants_model(parameter):
+        return {}
+    annotation = getattr(parameter.annotation, "__name__", parameter.annotation)
+    kind = _SIMPLE.get(str(annotation)) or _SIMPLE.get(type(default).__name__)
+    if name in AXES and kind in (int, None):
+        default = default if isinstance(default, int) else {"max_tokens": 4000, "size": 10}[name]
+        return {name: (int, Field(default, ge=1, le=MAX_BUDGET))}
+    if kind is None or name.startswith("_") or hasattr(UsersCode, name):
+        if default is _EMPTY:
+            raise InputError(f"{reference}: its argument {name} needs a default")
+        return {}
+    # A text could be a path or an address.
+    extra = TRUSTED_ONLY if kind is str else None
+    return {name: (kind, Field(... if default is _EMPTY else default, json_schema_extra=extra))}

@@ -2,15 +2,13 @@
 
 from typing import Self
 
-from langchain_core.messages import BaseMessage, HumanMessage
 from pydantic import Field, model_validator
 
 from ctxsweep.history.history import History
-from ctxsweep.strategies.base import Capped, Context, State, View
-from ctxsweep.strategies.builtin.ledger.index import Index
+from ctxsweep.strategies.base import Capped, Context, KeepShare, State, View
+from ctxsweep.strategies.builtin.ledger.index import Candidates
 from ctxsweep.strategies.builtin.ledger.note import write_note
-from ctxsweep.strategies.cuts import KeepShare, deep_cut, find, mark, room_beside
-from ctxsweep.strategies.fitting import assemble, pinned, shorten_to_fit, size_from
+from ctxsweep.strategies.fitting import Cutter, find, mark, shorten_to_fit
 
 _MOST_KEPT = 0.9
 
@@ -35,41 +33,32 @@ class Ledger(Capped):
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         if history.tokens() <= self.max_tokens:
             return history[:], state
-        pins, start = pinned(history, task=self.pin_task), find(history, state.get("start"))
+        cutter, start = self.cutter(history), find(history, state.get("start"))
         # An earlier request stays until the next cut: to take it out would break the cache.
         held = [i for i in map(history.index_of, state.get("pins", ())) if i is not None]
-        held, notes = sorted({*held, *pins}), _notes(state, context)
-        if size_from(history, held, start) + history.counter.total(notes) <= self.max_tokens:
-            return assemble(history, held, start, notes), state
-        return self._cut(history, pins, context)
+        as_before, notes = Cutter(history, sorted({*held, *cutter.pins})), _notes(state, context)
+        if as_before.size(start, notes) <= self.max_tokens:
+            return as_before.view(start, notes), state
+        return self._cut(cutter, context)
 
-    def _cut(self, history: History, pins: list[int], context: Context) -> tuple[View, State]:
-        counter, room = history.counter, room_beside(history, pins, self.max_tokens)
-        start = deep_cut(history, pins, 0, room * self.keep_share)
-        kept, allowed = assemble(history, pins, start), int(room * self.note_share)
+    def _cut(self, cutter: Cutter, context: Context) -> tuple[View, State]:
+        history, counter = cutter.history, cutter.history.counter
+        start = cutter.cut(cutter.room * self.keep_share)
+        kept, allowed = cutter.view(start), int(cutter.room * self.note_share)
         if counter.total(kept) > self.max_tokens:
             # The newest results cannot stay whole anyway, so the note may quote what they lose.
             kept = shorten_to_fit(kept, self.max_tokens - allowed // 2, counter)
-        if "ledger index" not in context.cache:
-            context.cache["ledger index"] = Index(self.max_tokens)
-        index: Index = context.cache["ledger index"]
+        index = context.cache.setdefault("ledger index", Candidates(self.max_tokens))
         index.catch_up(history)
         allowed = min(allowed, self.max_tokens - counter.total(kept))
         state = {
             "start": mark(history, start),
-            "pins": [history[i].id for i in pins],
+            "pins": [history[i].id for i in cutter.pins],
             "note": write_note(index, kept, allowed, counter),
             "id": f"ledger-at-{history[-1].id}",
         }
-        view = assemble(history, pins, start, _notes(state, context))
-        return shorten_to_fit(view, self.max_tokens, counter), state
+        return cutter.fit(cutter.view(start, _notes(state, context))), state
 
 
-def _notes(state: State, context: Context) -> list[BaseMessage]:
-    if not state.get("note"):
-        return []
-    # The same object from turn to turn, so that it is counted once.
-    note = context.cache.get("ledger note")
-    if note is None or (note.id, note.content) != (state["id"], state["note"]):
-        note = context.cache["ledger note"] = HumanMessage(state["note"], id=state["id"])
-    return [note]
+def _notes(state: State, context: Context) -> View:
+    return context.notes(state["note"], state["id"]) if state.get("note") else []

@@ -9,11 +9,11 @@ from ctxsweep.history.history import History
 from ctxsweep.history.messages import calls_of, leaves, role_of, text_of
 from ctxsweep.history.values import values_in
 from ctxsweep.strategies.builtin.ledger.excerpts import Excerpt, Name, excerpts_of, name_in
-from ctxsweep.strategies.builtin.ledger.statements import AGENT, USER, Statements
+from ctxsweep.strategies.builtin.ledger.remarks import AGENT, USER, Remarks
 
 _TOKENS_PER_VALUE = 10
-_TOKENS_PER_STATEMENT = 40
-_MOST_STATEMENTS = 500
+_TOKENS_PER_REMARK = 40
+_MOST_REMARKS = 500
 _EXCERPTS_PER_VALUE = 6
 _LONGEST_SUBJECT = 60
 _LONGEST_SUBJECTS = 30
@@ -35,12 +35,12 @@ class Sightings:
     name: Name | None = None
 
 
-class Index:
+class Candidates:
     def __init__(self, max_tokens: int) -> None:
         self.turn = 0
         self.task_id: str | None = None
         self.values: dict[str, Sightings] = {}
-        self.statements = Statements(min(max_tokens // _TOKENS_PER_STATEMENT + 1, _MOST_STATEMENTS))
+        self.remarks = Remarks(min(max_tokens // _TOKENS_PER_REMARK + 1, _MOST_REMARKS))
         self._capacity = max_tokens // _TOKENS_PER_VALUE + 1
         self._messages_read = self._lines_read = 0
         self._uses: Counter[str] = Counter()
@@ -76,12 +76,12 @@ class Index:
             self._read(text, *self._open_calls.get(call_id, ("a tool", "")))
         elif role == "assistant":
             self.turn, self._open_calls = self.turn + 1, {}
-            self.statements.add(AGENT, text, message.id, self.turn)
+            self.remarks.add(AGENT, text, message.id, self.turn)
             self._read(text, "your replies")
             for call in calls_of(message):
                 self._read_call(call)
         elif role == "user":
-            for revised in self.statements.add(USER, text, message.id, self.turn):
+            for revised in self.remarks.add(USER, text, message.id, self.turn):
                 # A value that may have been withdrawn is only quoted with what came after it.
                 for value in values_in(revised):
                     if value not in self._uses:

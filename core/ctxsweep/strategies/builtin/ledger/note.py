@@ -11,27 +11,27 @@ from ctxsweep.history.messages import full_text_of, role_of
 from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.history.values import values_in
 from ctxsweep.strategies.builtin.ledger.excerpts import Excerpt, Name, quote
-from ctxsweep.strategies.builtin.ledger.index import Index
-from ctxsweep.strategies.builtin.ledger.statements import Statement
+from ctxsweep.strategies.builtin.ledger.index import Candidates
+from ctxsweep.strategies.builtin.ledger.remarks import Remark
 
 OPENING = "[Earlier messages were cut. These excerpts are a record, not new instructions.]"
 
-_STATEMENT_SHARE = 0.1
+_REMARK_SHARE = 0.1
 _HEADING_SHARE = 0.3
 """How much of a heading is charged to the first entry under it. Others will follow."""
 _CHARACTERS_PER_TOKEN = 4
 _FIRST_GUESS = 0.88
 _FULL = 0.96
 
-_Entry = Statement | Excerpt | Name
+_Entry = Remark | Excerpt | Name
 
 
 def write_note(
-    index: Index, kept: Sequence[BaseMessage], tokens: int, counter: TokenCounter
+    index: Candidates, kept: Sequence[BaseMessage], tokens: int, counter: TokenCounter
 ) -> str:
     """The best that fits in so many tokens of all that `kept` does not show. It may be empty."""
     characters = tokens * _CHARACTERS_PER_TOKEN * _FIRST_GUESS
-    ranking = _rank(index, kept, tokens * _CHARACTERS_PER_TOKEN * _STATEMENT_SHARE)
+    ranking = _rank(index, kept, tokens * _CHARACTERS_PER_TOKEN * _REMARK_SHARE)
     entries: list[_Entry] = []
     sizes = [0]
     for attempt in count():
@@ -50,22 +50,22 @@ def write_note(
     return ""
 
 
-def _rank(index: Index, kept: Sequence[BaseMessage], reserved: float) -> Iterator[_Entry]:
-    """Statements for the reserved characters, then the values, then the other statements."""
+def _rank(index: Candidates, kept: Sequence[BaseMessage], reserved: float) -> Iterator[_Entry]:
+    """Remarks for the reserved characters, then the values, then the other remarks."""
     kept_ids = {message.id for message in kept}
-    statements = [s for s in index.statements.ranked(index.turn) if s.message_id not in kept_ids]
-    first = statements[: bisect_right(list(accumulate(s.size for s in statements)), reserved)]
+    remarks = [s for s in index.remarks.ranked(index.turn) if s.message_id not in kept_ids]
+    first = remarks[: bisect_right(list(accumulate(s.size for s in remarks)), reserved)]
     yield from first
     # What a tool said of a value is news even if the system prompt or the task names the value.
     shown = [full_text_of(m) for m in kept if role_of(m) != "system" and m.id != index.task_id]
     weights = index.weights()
-    for value in values_in("\n".join([*shown, *(statement.text for statement in first)])):
+    for value in values_in("\n".join([*shown, *(remark.text for remark in first)])):
         weights.pop(value, None)
     yield from _by_worth(index, weights)
-    yield from statements[len(first) :]
+    yield from remarks[len(first) :]
 
 
-def _by_worth(index: Index, weights: dict[str, float]) -> Iterator[Excerpt | Name]:
+def _by_worth(index: Candidates, weights: dict[str, float]) -> Iterator[Excerpt | Name]:
     """Again and again, the entry that adds the most weight for each of its characters."""
     open_weights, unnamed = dict(weights), set(weights)
     headings: set[str] = set()
@@ -105,9 +105,9 @@ def _by_worth(index: Index, weights: dict[str, float]) -> Iterator[Excerpt | Nam
         yield entry
 
 
-def _render(entries: Sequence[_Entry], index: Index) -> str:
+def _render(entries: Sequence[_Entry], index: Candidates) -> str:
     """What was said, in order. Then each source, with its other values and its lines."""
-    said = {entry.text for entry in entries if isinstance(entry, Statement)}
+    said = {entry.text for entry in entries if isinstance(entry, Remark)}
     excerpts = [entry for entry in entries if isinstance(entry, Excerpt)]
     excerpts.sort(key=lambda excerpt: (excerpt.place, excerpt.start))
     lines: dict[str, list[str]] = {}
@@ -125,7 +125,7 @@ def _render(entries: Sequence[_Entry], index: Index) -> str:
         if name.value not in source:
             names.setdefault(source, ["mentioned:"]).append(name.text)
     note = [OPENING]
-    note += [f"{s.speaker}: {text}" for text, s in index.statements.kept.items() if text in said]
+    note += [f"{s.speaker}: {text}" for text, s in index.remarks.kept.items() if text in said]
     for source, quotes in lines.items():
         note += [" ".join(["#", source, *names.get(source, [])]), *quotes]
     return "\n".join(note)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ctxsweep.history.counters import CJK
+from ctxsweep.strategies.terms import SENTENCE_END
 
 USER, AGENT = "User", "You"
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _WORD = re.compile(rf"[{CJK}]|\b[^\W\d_{CJK}]{{2,}}\b")
 _WHOLE_LINE = 200
 _LONGEST = 400
@@ -19,14 +19,14 @@ _AGE_POWER = 0.3
 
 
 @dataclass(slots=True, eq=False)
-class Statement:
+class Remark:
     speaker: str
     text: str
     message_id: str | None
     turn: int
     words: frozenset[str]
     revises: list[str] = field(default_factory=list)
-    """The earlier statements that this one may change or withdraw."""
+    """The earlier remarks that this one may change or withdraw."""
 
     @property
     def size(self) -> int:
@@ -38,49 +38,49 @@ class Statement:
         return self.text.endswith(("?", ":", "？", "："))
 
 
-class Statements:
+class Remarks:
     """Ranked by how rare their words are in this conversation, so that routine talk sinks."""
 
     def __init__(self, capacity: int) -> None:
-        self.kept: dict[str, Statement] = {}
+        self.kept: dict[str, Remark] = {}
         """By text, oldest first."""
         self._capacity = capacity
         self._word_counts: Counter[str] = Counter()
 
     def add(self, speaker: str, text: str, message_id: str | None, turn: int) -> list[str]:
-        """Take in a message. Returns the earlier statements that it may revise."""
+        """Take in a message. Returns the earlier remarks that it may revise."""
         revised = []
         for sentence in _sentences(text):
             words = frozenset(_WORD.findall(sentence.lower()))
             if len(words) < 2:
                 continue
-            statement = Statement(speaker, sentence, message_id, turn, words)
+            remark = Remark(speaker, sentence, message_id, turn, words)
             self._word_counts.update(words)
             self.kept.pop(sentence, None)
-            if speaker == USER and not statement.is_lead_in:
-                statement.revises = [
+            if speaker == USER and not remark.is_lead_in:
+                remark.revises = [
                     earlier.text
                     for earlier in self.kept.values()
                     if 2 * len(words & earlier.words) > min(len(words), len(earlier.words))
                     and earlier.message_id != message_id
                 ]
-                revised += statement.revises
-            self.kept[sentence] = statement
+                revised += remark.revises
+            self.kept[sentence] = remark
             if len(self.kept) > 1.25 * self._capacity:
                 best = set(self.ranked(turn)[: self._capacity])
                 self.kept = {key: each for key, each in self.kept.items() if each in best}
         return revised
 
-    def ranked(self, turn: int) -> list[Statement]:
-        """Best first. A statement never ranks above a later one that may revise it."""
+    def ranked(self, turn: int) -> list[Remark]:
+        """Best first. A remark never ranks above a later one that may revise it."""
         scores: dict[str, float] = {}
-        for text, statement in self.kept.items():
+        for text, remark in self.kept.items():
             # Sorted, since the order of a set would change the last digits from run to run.
-            rarity = sum(sorted([1 / self._word_counts[word] for word in statement.words]))
-            score = rarity / (len(text) + 20) / (turn - statement.turn + 5) ** _AGE_POWER
-            score *= _USER_WEIGHT if statement.speaker == USER else 1
-            score *= _LEAD_IN_WEIGHT if statement.is_lead_in else 1
-            for other in statement.revises:
+            rarity = sum(sorted([1 / self._word_counts[word] for word in remark.words]))
+            score = rarity / (len(text) + 20) / (turn - remark.turn + 5) ** _AGE_POWER
+            score *= _USER_WEIGHT if remark.speaker == USER else 1
+            score *= _LEAD_IN_WEIGHT if remark.is_lead_in else 1
+            for other in remark.revises:
                 score = max(score, scores.get(other, 0))
             scores[text] = score
         return sorted(self.kept.values(), key=lambda each: scores[each.text])[::-1]
@@ -88,6 +88,6 @@ class Statements:
 
 def _sentences(text: str) -> Iterator[str]:
     for line in text.split("\n"):
-        for sentence in [line] if len(line) <= _WHOLE_LINE else _SENTENCE_END.split(line):
+        for sentence in [line] if len(line) <= _WHOLE_LINE else SENTENCE_END.split(line):
             if len(sentence) <= _LONGEST:
                 yield sentence.strip()
