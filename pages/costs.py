@@ -1,6 +1,6 @@
 import streamlit as st
 
-from ctxsweep.measures.summary import measured
+from ctxsweep.measures.summary import measured, of_series
 from ctxsweep.ui import data
 from ctxsweep.ui.choices import cell_control, series_control
 from ctxsweep.ui.costs_view import show_costs
@@ -16,7 +16,7 @@ with prices:
 with configuration:
     series = series_control(sweep)
 with cell:
-    runs = cell_control(sweep, measured(run for run in results.runs if run["series"] == series))
+    runs = cell_control(sweep, measured(of_series(results.runs, series)))
 with st.container():
     show_status(sweep)
 show_costs(results, runs)

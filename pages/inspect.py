@@ -1,5 +1,6 @@
 import streamlit as st
 
+from ctxsweep.measures.summary import of_series
 from ctxsweep.ui import data
 from ctxsweep.ui.choices import cell_control, series_control
 from ctxsweep.ui.inspect.choice import run_control
@@ -15,7 +16,7 @@ results = data.results_of(sweep)
 with configuration:
     series = series_control(sweep)
 with cell:
-    runs = cell_control(sweep, [run for run in results.runs if run["series"] == series])
+    runs = cell_control(sweep, of_series(results.runs, series))
 with st.container():
     show_status(sweep)
 if runs:

@@ -24,7 +24,7 @@ if not reading.traces:
 with controls, st.container(border=True):
     spec, live = replay_controls(reading.traces)
     price = price_control()
-    download_spec(spec, price, paths=[trace.name for trace in reading.traces])
+    download_spec(spec, price, paths=reading.files)
 with results:
     with st.container():
         sweep = sweep_for(make_plan(spec, reading.traces), live)

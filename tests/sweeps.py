@@ -21,6 +21,7 @@ def swept(store, traces=(), **values):
 
 def figures(rows):
     """The rows without their timings."""
+    rows = [row if isinstance(row, dict) else row.as_json() for row in rows]
     return [{k: v for k, v in row.items() if k != "strategy_seconds"} for row in rows]
 
 

@@ -2,6 +2,7 @@ from itertools import count
 
 from benchmarks.speed.plain_script import run_plainly
 from benchmarks.speed.ratio import Ratio, seconds, side_by_side
+from ctxsweep.measures.measure import TURNS
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.store.database import Store
@@ -21,7 +22,7 @@ def measure(folder):
     def plain():
         return [run_plainly(job) for job in plan.jobs()]
 
-    stored = [(run["turns"], run["quality"]) for run in load_results(*ours()).runs]
+    stored = [(run[TURNS], run.quality) for run in load_results(*ours()).runs]
     assert stored == plain(), "the two did not do the same work"
     times = side_by_side(lambda: seconds(plain), lambda: seconds(ours), rounds=3)
     stop_workers()

@@ -92,3 +92,10 @@ def test_a_sweep_with_no_finished_baseline_is_refused(store, ctxsweep):
     runner.interrupt()
     runner.run()
     assert "no run of the baseline has finished" in ctxsweep("advise", "latest").err
+
+
+def test_one_trace_says_nothing_of_where_a_strategy_starts_to_pay(ctxsweep):
+    ctxsweep("replay", "--sample", "--strategy=batched")
+    advice = ctxsweep("advise", "latest", "--min-quality=0.1", "--json").json["advice"]
+    assert advice["verdict"] == "use" and advice["pays_from_length"] is None
+    assert "pays on all" not in " ".join(advice["reasons"])

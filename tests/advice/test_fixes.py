@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from ctxsweep.advice.fixes import Fix, free_strategy, propose
+from ctxsweep.advice.fixes import Fix, is_free, propose
 from ctxsweep.advice.trial import judge, trial_changes
 from ctxsweep.errors import InputError
+from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.store.runs import load_run
+from ctxsweep.strategies.spec import Spec
 from ctxsweep.sweep.launch import begin, replan
 from ctxsweep.sweep.results import load_results
 from tests.diagnosed import late_need, opened, replayed, simulated
@@ -50,14 +52,14 @@ def test_a_misreading_is_answered_by_a_smaller_view_unless_it_was_small():
 
 @pytest.mark.parametrize("spec", ["retrieval:embeddings=openai:m", "mine.py:cut", "window+mine"])
 def test_what_might_spend_money_is_never_run_again(spec, store):
-    assert free_strategy(spec) is None
+    assert not is_free(Spec(spec))
     run, presence, findings = simulated("trimming:max_tokens=2000")
     run = replace(run, spec=spec)
     (fix,) = propose(findings[0], run, presence)
     sweep = swept(store, lengths=0, seeds=1).sweep
     assert trial_changes(sweep, run, fix)["strategies"] == ["ledger:max_tokens=2000"]
     with pytest.raises(InputError, match="spend money"):
-        trial_changes(replace(sweep, spec=sweep.spec | {"live": {"model": "m"}}), run, fix)
+        trial_changes(replace(sweep, spec=SweepSpec(live={"model": "m"})), run, fix)
 
 
 @pytest.mark.parametrize(
@@ -71,16 +73,18 @@ def test_what_might_spend_money_is_never_run_again(spec, store):
 def test_a_trial_says_whether_the_fix_helped(store, spec, helped, words):
     results = swept(store, [late_need(), late_need(between=6)], strategies="window:size=4")
     chosen = results.runs[1]
-    run, _, findings = opened(load_run(store, chosen["key"]))
-    plan = replan(store, results.sweep, trial_changes(results.sweep, run, Fix("", spec, None)))
+    run, _, findings = opened(load_run(store, chosen.key))
+    plan = replan(
+        store, results.sweep, trial_changes(results.sweep, run, Fix("", Spec(spec), None))
+    )
     _, before, after = load_results(store, begin(store, plan).run()).runs
-    outcome = judge(findings[0], load_run(store, after["key"]), chosen["cell"], [before], [after])
+    outcome = judge(findings[0], load_run(store, after.key), [before], [after])
     assert outcome.helped == helped and words in outcome.text
 
 
 def test_a_trial_includes_the_inspected_seed(store):
     sweep = swept(store, lengths=0, seeds=1).sweep
-    sweep = replace(sweep, spec=sweep.spec | {"first_seed": 10, "seeds": 30})
-    run, fix = simulated("baseline")[0], Fix("", "trimming", None)
+    sweep = replace(sweep, spec=SweepSpec(first_seed=10, seeds=30))
+    run, fix = simulated("baseline")[0], Fix("", Spec("trimming"), None)
     trials = [trial_changes(sweep, replace(run, seed=seed), fix) for seed in (10, 39)]
     assert [(trial["first_seed"], trial["seeds"]) for trial in trials] == [(10, 5), (35, 5)]

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
+from ctxsweep.measures.measure import QUALITY
 from ctxsweep.share.export import export_text
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import OWNER, delete_sweep, list_sweeps, put_sweep, sweep_with_id
@@ -114,7 +115,7 @@ def assert_all_text(page):
 
 def test_an_empty_disk_comes_back_with_the_published_results_paid_ones_too(host, visitor):
     visit(visitor, f"{host.url}/?sweep={host.paid.sweep.id}")
-    assert curves(visitor) == {row["series"]: [row["quality"]] for row in host.paid.rows}
+    assert curves(visitor) == {row.series: [row[QUALITY]] for row in host.paid.rows}
     assert "skipped published/broken.json" in (host.folder / "server.log").read_text()
 
 
@@ -227,7 +228,7 @@ def test_a_visitors_chat_is_theirs_alone(host, visitor, other):
 
 
 def test_a_visitor_gets_no_traceback(host, private, visitor):
-    damaged = replace(private, id="da3a6ed", published=True, spec={})
+    damaged = replace(private, id="da3a6ed", published=True, conditions={"scenario": "damaged"})
     with host.store.writing() as connection:
         put_sweep(connection, damaged, [])
     try:
@@ -235,7 +236,7 @@ def test_a_visitor_gets_no_traceback(host, private, visitor):
         told(visitor, "Something went wrong on the server")
     finally:
         delete_sweep(host.store, damaged.id)
-    assert "KeyError" in (host.folder / "server.log").read_text()
+    assert "AttributeError" in (host.folder / "server.log").read_text()
 
 
 def test_streamlits_side_doors_are_closed(host, visitor):

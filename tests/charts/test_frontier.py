@@ -1,15 +1,19 @@
 from ctxsweep.charts.frontier import frontier_chart
+from ctxsweep.measures.floor import Floor
+from ctxsweep.measures.measure import COST, QUALITY
+from ctxsweep.measures.summary import summarise
+from tests.priced import priced_run
 
 
 def row(series, quality, cost, sound=True):
-    figures = {"quality": quality, "quality_low": None, "cost_usd": cost, "runs": 1}
-    faults = {"sound": sound, "endings": {"done": 1}, "flagged_turns_total": int(not sound)}
-    return {"series": series, "strategy": series.partition(":")[0]} | figures | faults
+    return summarise([priced_run(series, quality=quality, cost_usd=cost, flagged_turns=1 - sound)])[
+        0
+    ]
 
 
 def test_it_rings_the_choice_crosses_the_faulty_and_draws_the_floor():
     rows = [row("<b>:1", 0.9, 0.1, False), row("<b>:2", 0.8, 0.2), row("baseline", None, 1)]
-    figure = frontier_chart(rows, rows[1:2], "simulated", "quality", "cost_usd", 0.75, "<b>:2")
+    figure = frontier_chart(rows, rows[1:2], Floor(QUALITY, 0.75), COST, "<b>:2")
     traces = {trace.name: trace for trace in figure.data}
     assert list(traces) == ["frontier", "&lt;b&gt;", "the choice"]
     assert list(traces["&lt;b&gt;"].marker.symbol) == ["x", "circle"]

@@ -71,8 +71,8 @@ def test_all_twelve_real_chat_logs_replay(ctxsweep):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("sweep --max-tokens 0", "--max-tokens: must be at least 1, not 0"),
-        ("sweep --max-tokens 4,000", "commas separate values"),
+        ("sweep --max-tokens 0", "--max-tokens: '0' is no budget"),
+        ("sweep --max-tokens 4,500", "can be one budget or 2"),
         ("sweep --strategy trimming:max_tokens=0", "max_tokens should be greater"),
         ("sweep --strategy trim", "unknown strategy 'trim'"),
         ("sweep --strategy window:length=3", "unknown parameter 'length'"),
@@ -124,7 +124,7 @@ def test_help_and_the_pages_load_nothing_heavy():
     assert not on_pages & {"langgraph", "langchain", "langchain_openai"}
 
 
-def test_replay_says_when_selective_does_not_know_the_logs_tools(ctxsweep):
-    assert "selective will delete nothing" in ctxsweep("replay", "--sample").err
+def test_replay_says_when_it_guesses_the_logs_tools(ctxsweep):
+    assert "selective guesses read_tool" in ctxsweep("replay", "--sample").err
     told = "selective:read_tool=read_file,write_tool=write_file"
     assert "warning" not in ctxsweep("replay", "--sample", "--strategy", told).err

@@ -1,6 +1,7 @@
 import pytest
 
 from ctxsweep.measures.by_history import by_history, needs_by_turn
+from ctxsweep.measures.measure import COST, NEEDS, RETENTION
 from ctxsweep.store.runs import item_frame, load_run
 from ctxsweep.sweep.results import load_turns
 from ctxsweep.traces.sample import sample_trace
@@ -10,12 +11,12 @@ from tests.sweeps import swept
 def test_the_bands_pool_to_the_rows_own_figures(store):
     results = swept(store, [sample_trace()], max_tokens=3000)
     runs = results.runs
-    needs = {runs[0]["trace"]: needs_by_turn(load_run(store, runs[0]["key"]))}
-    lost = item_frame(store, [run["id"] for run in runs])
-    bands = by_history(runs, load_turns(store, runs, None), lost, needs)
-    assert results.rows[1]["retention"] < 1
+    needs = {runs[0].trace: needs_by_turn(load_run(store, runs[0].key))}
+    lost = item_frame(store, [run.id for run in runs])
+    bands = by_history(runs, load_turns(store, runs), lost, needs)
+    assert results.rows[1][RETENTION] < 1
     for row in results.rows:
-        own = bands[bands["series"] == row["series"]]
-        assert own["needs"].sum() == row["needs"]
-        assert 1 - own["lost"].sum() / row["needs"] == pytest.approx(row["retention"])
-        assert (own["cost_usd"] * own["turns"]).sum() == pytest.approx(row["cost_usd"])
+        own = bands[bands["series"] == row.series]
+        assert own["needs"].sum() == row[NEEDS]
+        assert 1 - own["lost"].sum() / row[NEEDS] == pytest.approx(row[RETENTION])
+        assert (own["cost_usd"] * own["turns"]).sum() == pytest.approx(row[COST])

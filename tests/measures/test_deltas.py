@@ -3,6 +3,7 @@ import pytest
 
 from ctxsweep.measures.deltas import KINDS, payoff_turn, turn_deltas
 from ctxsweep.measures.headline import headline
+from ctxsweep.measures.measure import COST, INPUT_TOKENS, TURNS
 from ctxsweep.measures.paired import pairs
 from ctxsweep.sweep.results import load_turns
 from tests.sweeps import swept
@@ -11,10 +12,10 @@ from tests.sweeps import swept
 def test_deltas_add_up_to_the_difference_of_the_rows_although_one_run_is_longer(store):
     results = swept(store, lengths=(12,))
     base_row, row = results.rows
-    assert row["turns"] > base_row["turns"]
-    base, own = ([r for r in results.runs if r["series"] == s] for s in results.sweep.series)
-    deltas = turn_deltas(load_turns(store, results.runs, None), pairs(own, base))
-    for running, total in (("tokens", "input_tokens"), ("usd", "cost_usd")):
+    assert row[TURNS] > base_row[TURNS]
+    base, own = ([r for r in results.runs if r.series == s] for s in results.sweep.series)
+    deltas = turn_deltas(load_turns(store, results.runs), pairs(own, base))
+    for running, total in (("tokens", INPUT_TOKENS), ("usd", COST)):
         assert deltas[f"running_{running}"].iloc[-1] == pytest.approx(row[total] - base_row[total])
     assert deltas["delta_tokens"].iloc[-1] > 0
     assert deltas["cut_tokens"].iloc[0] == 0 < deltas["cut_tokens"].iloc[-1]
@@ -22,7 +23,7 @@ def test_deltas_add_up_to_the_difference_of_the_rows_although_one_run_is_longer(
     assert by_kind.tolist() == pytest.approx(deltas["history_tokens"].tolist())
     assert deltas["cut_uncached_usd"].tolist() == pytest.approx(deltas["cut_tokens"] * 2.5e-6)
 
-    untouched = turn_deltas(load_turns(store, base, None), pairs(base, base))
+    untouched = turn_deltas(load_turns(store, base), pairs(base, base))
     assert untouched[["cut_tokens", "cut_usd", "delta_usd"]].abs().max().max() < 1e-12
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from ctxsweep.measures.diagnosis import Cause, is_miss
 from ctxsweep.measures.diagnosis_words import finding_in_words, miss_in_words
-from ctxsweep.records import Item
+from ctxsweep.records import Ending, Item
 from ctxsweep.traces.sample import sample_trace
 from tests.diagnosed import late_need, opened, replayed, simulated
 
@@ -112,6 +112,6 @@ def test_a_wrong_live_call_is_blamed_on_the_view_only_if_it_lacked_a_value():
 
 def test_a_run_that_failed_before_its_first_turn_says_why():
     run = simulated("baseline")[0]
-    failed = replace(run, ending="failed", reason="KeyError", turns=[], items=[], history=b"")
+    failed = replace(run, ending=Ending.FAILED, reason="KeyError", turns=[], items=[], history=b"")
     (finding,) = opened(failed)[2]
     assert finding_in_words(finding, failed) == "It failed in its strategy (KeyError)."

@@ -1,6 +1,7 @@
 import pytest
 
 from ctxsweep.measures.headline import recorded_against_modelled
+from ctxsweep.measures.measure import COST, RECORDED_COST
 from ctxsweep.traces.trace import Call, Trace
 from tests.histories import conversation, exchange
 from tests.sweeps import swept
@@ -19,7 +20,7 @@ def log(turns):
 def test_a_log_that_never_cached_is_not_charged_for_cache_writes(store):
     results = swept(store, [log(4)], strategies=())
     (row,) = results.rows
-    assert row["cost_usd"] == pytest.approx(row["recorded_cost_usd"], rel=0.01)
+    assert row[COST] == pytest.approx(row[RECORDED_COST], rel=0.01)
     assert "modelled like every strategy" in recorded_against_modelled(results.runs)
 
 

@@ -1,11 +1,13 @@
 import pytest
 
 from ctxsweep.measures.intervals import estimate
+from ctxsweep.measures.measure import QUALITY
 from ctxsweep.measures.paired import paired_difference, verdict
+from tests.priced import priced_run
 
 
 def runs(*qualities):
-    return [{"cell": seed, "ending": "done", "quality": q} for seed, q in enumerate(qualities)]
+    return [priced_run(seed=seed, quality=q) for seed, q in enumerate(qualities)]
 
 
 def test_the_interval_is_students_t():
@@ -22,12 +24,12 @@ def test_a_single_value_has_no_interval():
 def test_pairing_sees_a_small_gain_that_the_spread_between_seeds_would_hide():
     base = runs(0.2, 0.5, 0.9, 0.4)
     steady, mixed = runs(0.22, 0.53, 0.92, 0.43), runs(0.3, 0.4, 0.95, 0.38)
-    assert verdict(paired_difference(steady, base, "quality"), "up", "down") == "up"
-    assert verdict(paired_difference(base, steady, "quality"), "up", "down") == "down"
-    assert verdict(paired_difference(mixed, base, "quality"), "up", "down") == "no clear winner"
+    assert verdict(paired_difference(steady, base, QUALITY), "up", "down") == "up"
+    assert verdict(paired_difference(base, steady, QUALITY), "up", "down") == "down"
+    assert verdict(paired_difference(mixed, base, QUALITY), "up", "down") == "no clear winner"
 
 
 def test_an_outage_is_left_out_of_the_pairs():
     own = runs(0.5, 0.5, 0.0)
-    own[2]["ending"] = "error"
-    assert paired_difference(own, runs(0.5, 0.5, 0.5), "quality").count == 2
+    own[2] = priced_run(seed=2, quality=0.0, ending="error")
+    assert paired_difference(own, runs(0.5, 0.5, 0.5), QUALITY).count == 2

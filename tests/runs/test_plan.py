@@ -43,3 +43,9 @@ def test_a_change_of_code_changes_every_key(monkeypatch):
 def test_a_grid_past_the_limit_is_refused_with_its_size():
     with pytest.raises(InputError, match="4,000,004,000 runs, past the limit of 20,000"):
         make_plan(SweepSpec(strategies="trimming", max_tokens=range(1, 1_000_001), seeds=1000))
+
+
+def test_the_default_strategies_are_the_scenarios():
+    assert make_plan(SweepSpec(scenario="chat")).spec.strategies == ("trimming",)
+    assert make_plan(SweepSpec(scenario="chat", strategies=())).spec.strategies == ()
+    assert "selective" in make_plan(SweepSpec()).spec.strategies

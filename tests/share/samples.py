@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.share.bundle import load_bundle
 from ctxsweep.store.runs import insert_runs
 from ctxsweep.store.sweeps import put_sweep
@@ -42,8 +43,9 @@ def as_live(store, sweep):
         replace(run, key=f"live{number}", params=run.params | {"live": live}, **changes)
         for number, run in enumerate(load_bundle(store, sweep).runs)
     ]
-    described = {name: getattr(sweep, name) | {"live": live} for name in ("spec", "conditions")}
-    stored = replace(sweep, id="11fe", evidence="live", digest="live", message=reason, **described)
+    spec = SweepSpec(**dict(sweep.spec) | {"live": live})
+    described = {"spec": spec, "conditions": sweep.conditions | {"live": live}}
+    stored = replace(sweep, id="11fe", digest="live", message=reason, **described)
     with store.writing() as connection:
         insert_runs(connection, runs)
         put_sweep(connection, stored, [run.key for run in runs])

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
+from ctxsweep.measures.measure import COST, RETENTION
 from ctxsweep.share.csv_text import csv_text
 from ctxsweep.share.export import export_text
 from ctxsweep.store.sweeps import find_sweep
@@ -23,7 +24,7 @@ def read_csv(text, **options):
 def test_the_csv_has_each_row_with_its_evidence_at_the_prices_asked_for(store, replayed, ctxsweep):
     rows = read_csv(ctxsweep("export", "latest", "--format", "csv", "--price", "gpt-4o-mini").out)
     expected = load_results(store, replayed, "gpt-4o-mini").rows
-    assert [float(row["cost_usd"]) for row in rows] == [row["cost_usd"] for row in expected]
+    assert [float(row["cost_usd"]) for row in rows] == [row[COST] for row in expected]
     assert [row["max_tokens"] for row in rows] == ["", "400"]
     assert {(row["evidence"], row["prices"]) for row in rows} == {("replayed", "gpt-4o-mini")}
 
@@ -45,7 +46,7 @@ def test_the_report_holds_its_own_scripts_and_shows_markup_as_text(store):
     assert MARKUP in page.summary.text
     assert (len(page.select("script")), page.select("img, a, [src]")) == (2, [])
     retention = json.loads(page.select_one("[data-figure]")["data-figure"])["data"][1]
-    assert retention["y"] == [load_results(store, sweep).rows[1]["retention"]]
+    assert retention["y"] == [load_results(store, sweep).rows[1][RETENTION]]
 
 
 @pytest.mark.parametrize("form", ["html", "csv", "json"])

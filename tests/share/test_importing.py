@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 
 from ctxsweep.errors import InputError
+from ctxsweep.measures.measure import QUALITY
 from ctxsweep.runs.live_spec import LiveSpec
 from ctxsweep.share.bundle import load_bundle
 from ctxsweep.share.export import export_text
 from ctxsweep.share.importing import import_bundle
-from ctxsweep.share.json_reader import read_export
+from ctxsweep.share.json_parsing import read_export
 from ctxsweep.share.publishing import delete, rename
 from ctxsweep.share.redaction import WITHHELD
 from ctxsweep.store.runs import transcript_of
@@ -63,7 +64,7 @@ def test_imported_and_local_runs_with_one_key_never_stand_in_for_each_other(stor
         run["quality"] = 0.125
     for place in (store, elsewhere):
         edited = imported(place, document).sweep
-        assert {row["quality"] for row in load_results(place, edited).rows} == {0.125}
+        assert {row[QUALITY] for row in load_results(place, edited).rows} == {0.125}
         assert find_by_digest(place, own.sweep.digest, "") != edited
         assert figures(swept(place, lengths=0, seeds=1).rows) == figures(own.rows)
 
@@ -73,7 +74,7 @@ def test_a_file_cannot_put_other_text_under_a_traces_digest(store, elsewhere, re
     document["messages"][1]["content"] = "other words"
     edited = imported(elsewhere, document).sweep
     assert edited.trace_names.keys() != replayed.trace_names.keys()
-    assert load_results(elsewhere, edited).runs[0]["trace_name"] == "chat.json"
+    assert load_results(elsewhere, edited).runs[0].trace_name == "chat.json"
     own = swept(elsewhere, [trace()]).sweep
     assert load_bundle(elsewhere, own).traces == load_bundle(store, replayed).traces
 
@@ -112,7 +113,7 @@ def test_a_paid_sweep_travels_without_its_key_or_server(store, elsewhere, ctxswe
         paid = swept(store, live=live, strategies=(), lengths=0, seeds=1, options={"items": 6})
     text = export_text(store, paid.sweep, "json")
     assert KEY not in text and "127.0.0.1" not in text
-    assert paid.rows[0]["sound"]
+    assert paid.rows[0].sound
     assert load_results(elsewhere, imported(elsewhere, json.loads(text)).sweep).rows == paid.rows
     assert len(list(store.folder("replies").iterdir())) == 1
     delete(store, paid.sweep)
@@ -122,7 +123,7 @@ def test_a_paid_sweep_travels_without_its_key_or_server(store, elsewhere, ctxswe
 def test_a_file_cannot_choose_an_endpoint(store, elsewhere, replayed):
     document = exported(store, as_live(store, replayed))
     document["spec"]["live"]["base_url"] = ENDPOINT
-    assert imported(elsewhere, document).sweep.spec["live"]["base_url"] == WITHHELD
+    assert imported(elsewhere, document).sweep.spec.live.base_url == WITHHELD
 
 
 def test_an_imported_trace_can_be_replayed_and_goes_with_its_sweep(store, elsewhere, replayed):

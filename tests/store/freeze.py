@@ -26,10 +26,10 @@ def contents(store):
     found = {}
     for sweep in list_sweeps(store):
         results = load_results(store, sweep, "fixed:input=2,output=8,cache_read=1")
-        runs = [load_run(store, run["key"]) for run in results.runs]
+        runs = [load_run(store, run.key) for run in results.runs]
         found[sweep.id] = {
             "status": sweep.status,
-            "rows": [[row.get(name) for name in _FIGURES] for row in results.rows],
+            "rows": [[row.as_json().get(name) for name in _FIGURES] for row in results.rows],
             "answers": [[item.answer for item in run.items] for run in runs],
             "last_views": [transcript_of(run).view(len(run.turns))[-1] for run in runs],
         }

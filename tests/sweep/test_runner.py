@@ -3,6 +3,8 @@ from dataclasses import replace
 import pytest
 
 from ctxsweep.errors import InputError
+from ctxsweep.measures.measure import COST
+from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import find_sweep
@@ -41,7 +43,7 @@ def test_stored_runs_are_reused(store, done_jobs):
 def test_prices_are_applied_on_reading(store, done_jobs):
     results = swept(store)
     doubled = load_results(store, results.sweep, "gpt-4o:input=5,output=20")
-    assert doubled.rows[0]["cost_usd"] == pytest.approx(2 * results.rows[0]["cost_usd"])
+    assert doubled.rows[0][COST] == pytest.approx(2 * results.rows[0][COST])
     assert len(done_jobs) == 8
 
 
@@ -77,7 +79,7 @@ def test_a_strategy_edited_during_its_sweep_does_not_fill_the_old_keys(store, tm
     runner = begin(store, small_plan(strategies=f"{code}:own", lengths=0, seeds=1))
     code.write_text("def own(messages):\n    return messages[:2] + messages[2:][-2:]\n")
     row = load_results(store, runner.run()).rows[1]
-    assert (row["endings"], row["reasons"]) == (
+    assert (row.endings, list(row.reasons)) == (
         {"failed": 1},
         ["the source of own changed during the sweep"],
     )
@@ -85,6 +87,6 @@ def test_a_strategy_edited_during_its_sweep_does_not_fill_the_old_keys(store, tm
 
 def test_an_imported_live_sweep_is_not_resumed(store):
     sweep = swept(store, lengths=0, seeds=1).sweep
-    imported = replace(sweep, imported=True, spec=sweep.spec | {"live": {"model": "gpt-4o"}})
+    imported = replace(sweep, imported=True, spec=SweepSpec(live={"model": "gpt-4o"}))
     with pytest.raises(InputError, match="imported live sweep"):
         resume(store, imported, replan(store, sweep))

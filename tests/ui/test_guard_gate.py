@@ -11,7 +11,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 
 from ctxsweep.ui.hosting import gate
 from ctxsweep.ui.hosting.rates import Rate
-from ctxsweep.ui.hosting.sessions import Viewer
+from ctxsweep.ui.hosting.sessions import Browser
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def client(monkeypatch):
     async def anything(request):
         return HTMLResponse(str(len(await request.body())))
 
-    viewers = {name: Viewer(name, is_local=name == "owner") for name in ("owner", "a", "b", "c")}
+    viewers = {name: Browser(name, is_local=name == "owner") for name in ("owner", "a", "b", "c")}
     monkeypatch.delenv("CTXSWEEP_HOSTED", raising=False)
     monkeypatch.setattr(gate, "viewer_of", viewers.get)
     routes = [Route("/{path:path}", anything, methods=["GET", "PUT"])]

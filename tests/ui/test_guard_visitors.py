@@ -16,7 +16,7 @@ from ctxsweep.store.sweeps import OWNER, list_sweeps
 from ctxsweep.sweep import background
 from ctxsweep.sweep.launch import begin
 from ctxsweep.ui import guard
-from ctxsweep.ui.hosting import eviction, places
+from ctxsweep.ui.hosting import eviction, places, plans
 from ctxsweep.ui.hosting.rates import Rate
 from tests.share.samples import OWN_CODE, trace
 from tests.sweeps import small_plan
@@ -153,3 +153,12 @@ def test_a_visitor_is_told_of_faults_without_the_servers_paths():
     told = [error.value for error in app.error]
     assert (len(told), told[0], list(app.exception)) == (3, "cannot read file", [])
     assert "private" not in "".join(told)
+
+
+@pytest.mark.parametrize(("scenario", "length"), [("support", 100), ("chat", 0), ("report", 100)])
+def test_the_limit_on_turns_counts_the_scenarios_own(scenario, length, monkeypatch):
+    plan = make_plan(SweepSpec(scenario=scenario, strategies=(), lengths=length, seeds=2))
+    turns = 2 * len(plan.configurations) * plan.scenario.build(length, 0).baseline_turns
+    monkeypatch.setattr(plans, "MAX_TURNS", turns - 1)
+    with pytest.raises(InputError, match=f"has {turns:,} turns"):
+        plans.check_size(plan)

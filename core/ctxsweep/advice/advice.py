@@ -1,16 +1,21 @@
 """What advice consists of."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Literal
+from enum import StrEnum
 
 from ctxsweep.advice.cases import Cases
 from ctxsweep.advice.search import Goal
 from ctxsweep.measures.intervals import Estimate
 from ctxsweep.measures.summary import Row
 
-Verdict = Literal[
-    "use", "keep_everything", "no_clear_winner", "nothing_meets_floor", "not_confirmed"
-]
+
+class Verdict(StrEnum):
+    USE = "use"
+    KEEP_EVERYTHING = "keep_everything"
+    NO_CLEAR_WINNER = "no_clear_winner"
+    NOTHING_MEETS_FLOOR = "nothing_meets_floor"
+    NOT_CONFIRMED = "not_confirmed"
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,9 @@ class Advice:
     @property
     def frontier(self) -> list[Row]:
         """The sound configurations that no cheaper one scores as well as."""
-        frontier: list[Row] = []
+        frontier, best = [], -math.inf
         for row in self.tried:
-            score = row[self.goal.figure]
-            is_best = score is not None and (not frontier or score > frontier[-1][self.goal.figure])
-            if row["sound"] and is_best:
+            if row.sound and (score := row[self.goal.measure]) is not None and score > best:
                 frontier.append(row)
+                best = score
         return frontier

@@ -6,7 +6,9 @@ from itertools import product
 from typing import Any
 
 from ctxsweep.measures.summary import Run
+from ctxsweep.records import Cell
 from ctxsweep.store.sweeps import Sweep
+from ctxsweep.strategies.spec import Spec
 
 SEARCH_SEEDS, CONFIRM_SEEDS, MOST_TRACES = 5, 20, 20
 
@@ -20,8 +22,9 @@ class Cases:
     traces: tuple[str, ...] = ()
 
     @property
-    def cells(self) -> set[Any]:
-        return {*self.traces, *product(self.lengths, self.seeds)}
+    def cells(self) -> set[Cell]:
+        seeded = {Cell(length, seed) for length, seed in product(self.lengths, self.seeds)}
+        return seeded | {Cell(trace=trace) for trace in self.traces}
 
     @property
     def words(self) -> str:
@@ -30,7 +33,7 @@ class Cases:
 
     def among(self, runs: Sequence[Run]) -> list[Run]:
         cells = self.cells
-        return [run for run in runs if run["cell"] in cells]
+        return [run for run in runs if run.cell in cells]
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,15 @@ class Step:
     """Runs that the advice needs: these strategies and the baseline, on these cases."""
 
     title: str
-    specs: tuple[str, ...]
+    specs: tuple[Spec, ...]
     memory: str | None
     cases: Cases
 
     def changes(self, sweep: Sweep) -> dict[str, Any]:
         """The spec of a sweep that makes them, given the sweep that is advised on."""
-        cases, spec = self.cases, sweep.spec | {"strategies": self.specs}
+        cases, spec = self.cases, dict(sweep.spec) | {"strategies": list(map(str, self.specs))}
         if cases.traces:
-            traces = [trace for trace in sweep.spec["traces"] if trace["digest"] in cases.traces]
+            traces = [trace for trace in sweep.spec.traces if trace.digest in cases.traces]
             return spec | {"traces": traces}
         seeds = {"first_seed": cases.seeds.start, "seeds": len(cases.seeds)}
         return spec | seeds | {"lengths": cases.lengths, "memory": self.memory or ()}
@@ -58,17 +61,17 @@ Fetch = Callable[[Step], list[Run]]
 
 def split_cases(sweep: Sweep, baseline: Sequence[Run], *, hold_out: bool) -> tuple[Cases, Cases]:
     """For the search and for confirming, from the baseline's runs at one length."""
-    if baseline[0]["trace"] is None:
-        first, count = sweep.spec["first_seed"], sweep.spec["seeds"]
-        cases = Cases((baseline[0]["length"],), range(first, first + count))
+    if not sweep.kind.on_traces:
+        first, count = sweep.spec.first_seed, sweep.spec.seeds
+        cases = Cases((baseline[0].length or 0,), range(first, first + count))
         if not hold_out:
             return cases, Cases()
         unseen = range(first + count, first + count + CONFIRM_SEEDS)
         return replace(cases, seeds=cases.seeds[:SEARCH_SEEDS]), replace(cases, seeds=unseen)
     # Every second trace by size, so that both halves hold long ones and short ones.
-    ranked = sorted(baseline, key=lambda r: (not r["needs"], -r["history_tokens"], r["trace"]))
-    digests = tuple(run["trace"] for run in ranked)
-    if not hold_out or sum(bool(run["needs"]) for run in ranked) < 2:
+    ranked = sorted(baseline, key=lambda r: (not r.needs, -r.history_tokens, r.trace))
+    digests = tuple(str(run.trace) for run in ranked)
+    if not hold_out or sum(bool(run.needs) for run in ranked) < 2:
         return Cases(traces=digests), Cases()
     stride = 2 * -(-len(digests) // (2 * MOST_TRACES))
     return Cases(traces=digests[::stride]), Cases(traces=digests[1::stride])

@@ -6,11 +6,11 @@ here would make these cases a second search, and leave nothing to confirm it.
 
 from dataclasses import dataclass, replace
 
-from ctxsweep.advice.advice import Advice, Attempt, Rival
+from ctxsweep.advice.advice import Advice, Attempt, Rival, Verdict
 from ctxsweep.advice.cases import Fetch, Step
 from ctxsweep.advice.search import Search
-from ctxsweep.measures.paired import baseline_for, paired_difference, pairs
-from ctxsweep.measures.summary import Row, Run, faults_of, is_sound, summarise
+from ctxsweep.measures.paired import baseline_for, paired_difference, with_baseline
+from ctxsweep.measures.summary import Row, Run, faults_of, is_sound, of_series, summarise
 from ctxsweep.sweep.results import Results
 
 
@@ -24,60 +24,58 @@ class Confirmation:
     def decide(self) -> None:
         advice, listed = self.advice, self.search.shortlist()
         for place, candidate in enumerate(listed):
-            advice.verdict = "not_confirmed"
+            advice.verdict = Verdict.NOT_CONFIRMED
             rival = self._close_rival(candidate, listed[place + 1 :])
             shorter = self._at_shorter_lengths(candidate)
             runs = self._held_out(candidate, rival)
-            own = _of(candidate, runs)
+            own = of_series(runs, candidate.series)
             row = summarise(own)[0]
-            failure = self._failure(row, _of(candidate, shorter))
+            failure = self._failure(row, of_series(shorter, candidate.series))
             advice.attempts.append(Attempt(row, failure))
             if not failure:
-                self._settle(own, runs, _of(rival, runs) if rival else [])
+                self._settle(own, runs, of_series(runs, rival.series) if rival else [])
                 if advice.searched.traces:
                     self._find_payoff_on_traces(candidate, runs)
                 else:
                     self._find_payoff(candidate, [*shorter, *runs])
                 return
-            if not is_sound(own + _of(candidate, shorter)):
-                self.search.barred.add(candidate["series"])
+            if not is_sound(own + of_series(shorter, candidate.series)):
+                self.search.barred.add(candidate.series)
 
     def _close_rival(self, candidate: Row, later: list[Row]) -> Row | None:
         """The next other strategy on the list, unless the search has already told them apart."""
-        others = (
-            row for row in later if row["strategy"] not in (candidate["strategy"], "baseline")
-        )
-        rival = next((row for row in others if row["memory"] == candidate["memory"]), None)
-        if rival is None or candidate["spec"] == "baseline":
+        others = (r for r in later if r.strategy != candidate.strategy and not r.spec.is_baseline)
+        rival = next((row for row in others if row.memory == candidate.memory), None)
+        if rival is None or candidate.spec.is_baseline:
             return None
-        own, other = (self.search.runs[row["series"]] for row in (candidate, rival))
+        own, other = (self.search.runs[row.series] for row in (candidate, rival))
         return None if paired_difference(own, other, self.advice.goal.cost).is_clear else rival
 
     def _held_out(self, candidate: Row, rival: Row | None) -> list[Run]:
         cases = self.advice.held_out
         if self.fetch is None or not cases.cells:
             return [run for own in self.search.runs.values() for run in own]
-        specs = tuple(row["spec"] for row in (candidate, rival) if row)
-        title = f"Confirming {candidate['series']} on {cases.words} that the search did not use"
-        return self.fetch(Step(title, specs, candidate["memory"], cases))
+        specs = tuple(row.spec for row in (candidate, rival) if row)
+        title = f"Confirming {candidate.series} on {cases.words} that the search did not use"
+        return self.fetch(Step(title, specs, candidate.memory, cases))
 
     def _at_shorter_lengths(self, candidate: Row) -> list[Run]:
         searched = self.advice.searched
         longest = max(searched.lengths, default=0)
-        lengths = tuple(n for n in self.results.sweep.spec["lengths"] if n < longest)
+        lengths = tuple(n for n in self.results.sweep.spec.lengths if n < longest)
         cases = replace(searched, lengths=lengths)
         if self.fetch is None or not lengths:
             return cases.among(self.results.runs) if lengths else []
-        title = f"Trying {candidate['series']} at the shorter lengths"
-        return self.fetch(Step(title, (candidate["spec"],), candidate["memory"], cases))
+        title = f"Trying {candidate.series} at the shorter lengths"
+        return self.fetch(Step(title, (candidate.spec,), candidate.memory, cases))
 
     def _failure(self, row: Row, shorter: list[Run]) -> str:
         goal = self.advice.goal
         if not is_sound(shorter):
             return f"at shorter lengths, {faults_of(*summarise(shorter))}"
-        if not row["sound"] or goal.met_by(row):
+        if not row.sound or goal.met_by(row):
             return faults_of(row)
-        return f"its {goal.figure} was {row[goal.figure] or 0:.3f}, under the floor"
+        return f"its {goal.measure.key} was {row[goal.measure] or 0:.3f}, under the floor"
 
     def _settle(self, own: list[Run], runs: list[Run], rival: list[Run]) -> None:
         advice, goal = self.advice, self.advice.goal
@@ -87,40 +85,37 @@ class Confirmation:
                 return None
             return Rival(summarise(others)[0], paired_difference(own, others, goal.cost))
 
-        advice.choice, advice.verdict = summarise(own)[0], "keep_everything"
-        if advice.choice["spec"] == "baseline":
+        advice.choice, advice.verdict = summarise(own)[0], Verdict.KEEP_EVERYTHING
+        if advice.choice.spec.is_baseline:
             return
-        advice.baseline, advice.verdict = against(baseline_for(own[0], runs)), "use"
+        advice.baseline, advice.verdict = against(baseline_for(own[0], runs)), Verdict.USE
         for other in filter(None, (advice.baseline, against(rival))):
             difference = other.difference
             clearly_cheaper = difference.high is None or difference.high < 0
-            would_do = goal.met_by(other.row) and other.row["series"] not in self.search.barred
+            would_do = goal.met_by(other.row) and other.row.series not in self.search.barred
             if would_do and not clearly_cheaper:
-                advice.tie, advice.verdict = other, "no_clear_winner"
+                advice.tie, advice.verdict = other, Verdict.NO_CLEAR_WINNER
                 return
 
     def _find_payoff(self, candidate: Row, runs: list[Run]) -> None:
         """The length from which it costs less than the baseline: clearly, given two seeds."""
-        advice, own = self.advice, _of(candidate, runs)
+        advice, own = self.advice, of_series(runs, candidate.series)
         for row in summarise(own):
-            here = [run for run in own if run["length"] == row["length"]]
+            here = [run for run in own if run.length == row.length]
             change = paired_difference(here, baseline_for(here[0], runs), advice.goal.cost)
             most = change.mean if change.high is None else change.high
             if most is None or most >= 0:
                 advice.pays_from_length = None
             elif advice.pays_from_length is None:
-                advice.pays_from_length = row["length"]
+                advice.pays_from_length = row.length
             if not advice.goal.met_by(row):
-                advice.under_floor_at.append(row["length"])
+                advice.under_floor_at.append(row.length or 0)
 
     def _find_payoff_on_traces(self, candidate: Row, held_out: list[Run]) -> None:
         runs = held_out + [run for own in self.search.runs.values() for run in own]
-        own, cost = _of(candidate, runs), self.advice.goal.cost
-        matched = pairs(own, baseline_for(own[0], runs))
-        sizes = [(int(base["history_tokens"]), run[cost] < base[cost]) for run, base in matched]
+        own, cost = of_series(runs, candidate.series), self.advice.goal.cost_of
+        matched = with_baseline(own, runs)
+        sizes = [(base.history_tokens, cost(run) < cost(base)) for run, base in matched]
         unpaid = max((size for size, pays in sizes if not pays), default=0)
-        self.advice.pays_from_length = min((s for s, _ in sizes if s > unpaid), default=None)
-
-
-def _of(row: Row, runs: list[Run]) -> list[Run]:
-    return [run for run in runs if run["series"] == row["series"]]
+        if len(dict(sizes)) > 1:  # One trace tells nothing of where it starts to pay.
+            self.advice.pays_from_length = min((s for s, _ in sizes if s > unpaid), default=None)

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median_high
-from typing import Any
 
-from ctxsweep.advice.budgets import round_budget
+from ctxsweep.advice.growth import round_budget
 from ctxsweep.errors import InputError
 from ctxsweep.measures.diagnosis import Cause, Finding
 from ctxsweep.measures.diagnosis_presence import Presence
 from ctxsweep.records import RunResult, series_name
 from ctxsweep.runs.spec import DEFAULT_MAX_TOKENS
-from ctxsweep.strategies.base import MAX_BUDGET, Strategy
-from ctxsweep.strategies.chain import Chain
-from ctxsweep.strategies.registry import builtin_strategies, parse_strategy
+from ctxsweep.strategies.base import MAX_BUDGET
+from ctxsweep.strategies.registry import parse_strategy
+from ctxsweep.strategies.spec import Spec
 
 _MOST_FIXES = 2
 _SMALL_VIEW = 2000
@@ -25,21 +24,20 @@ _LOST_FACTS = (Cause.DROPPED, Cause.SHORTENED, Cause.SUMMARISED)
 class Fix:
     action: str
     """What to do and why, in a sentence."""
-    spec: str
+    spec: Spec
     memory: str | None
 
     @property
     def series(self) -> str:
-        return series_name(self.spec, self.memory)
+        return series_name(str(self.spec), self.memory)
 
 
-def free_strategy(spec: str) -> Strategy | None:
-    """The strategy, if running it offline is sure to cost nothing. Users' code may call anyone."""
-    names = [part.partition(":")[0].strip() for part in spec.split("+")]
+def is_free(spec: Spec) -> bool:
+    """Whether running it offline is sure to cost nothing. Users' code may call anyone."""
     try:
-        return parse_strategy(spec) if set(names) <= builtin_strategies().keys() else None
+        return spec.is_builtin and parse_strategy(spec) is not None
     except InputError:
-        return None
+        return False
 
 
 def propose(finding: Finding, run: RunResult, presence: Presence) -> list[Fix]:
@@ -49,52 +47,52 @@ def propose(finding: Finding, run: RunResult, presence: Presence) -> list[Fix]:
     fixes = []
     if finding.cause in (Cause.OTHER_THREAD, *_LOST_FACTS) and run.memory not in (None, "store"):
         action = "Keep each thread whole in a checkpointer, and the user's facts in a store."
-        fixes.append(Fix(action, run.spec, "store"))
+        fixes.append(Fix(action, Spec(run.spec), "store"))
     # A strategy cannot keep what the memory never hands it.
     if not fixes or (finding.cause in _LOST_FACTS and run.memory == "thread"):
         changes = _changes(finding, run, presence)
         fixes += [Fix(action, spec, run.memory) for action, spec in changes if spec]
-    unique = {fix.series: fix for fix in fixes if (fix.spec, fix.memory) != (run.spec, run.memory)}
+    unique = {fix.series: fix for fix in fixes if fix.series != series_name(run.spec, run.memory)}
     return list(unique.values())[:_MOST_FIXES]
 
 
 def _changes(
     finding: Finding, run: RunResult, presence: Presence
-) -> Iterator[tuple[str, str | None]]:
+) -> Iterator[tuple[str, Spec | None]]:
     cause, peak = finding.cause, max((turn.view_tokens for turn in run.turns), default=0)
     budget = run.max_tokens or min(round_budget(peak), DEFAULT_MAX_TOKENS)
-    keeper = "ledger" if "ledger" in builtin_strategies() else "retrieval"
+    spec, keeper = Spec(run.spec), Spec("ledger")
     if cause in (Cause.TASK_LOST, Cause.LOOP, Cause.REFUSED):
-        yield "Keep the newest messages, not the oldest.", _with(run.spec, keep="last")
-        yield "Pin the task, so that it stays in every view.", _with(run.spec, pin_task=True)
-        yield "Never start the view on a tool result.", _with(run.spec, start_on="any")
-        if run.strategy not in ("trimming", "baseline"):
+        yield "Keep the newest messages, not the oldest.", _with(spec, keep="last")
+        yield "Pin the task, so that it stays in every view.", _with(spec, pin_task=True)
+        yield "Never start the view on a tool result.", _with(spec, start_on="any")
+        if run.strategy != "trimming" and not spec.is_baseline:
             action = "Trim with the task pinned and every call beside its result."
-            yield action, f"trimming:max_tokens={budget}"
+            yield action, Spec("trimming").varied(max_tokens=budget)
     cramped = cause in (Cause.LOOP, Cause.NEVER_READ, Cause.OTHER_THREAD)
-    if cramped and _with(run.spec, keep="last") is None:
+    if cramped and _with(spec, keep="last") is None:
         action = "Double the room in the view."
-        yield action, _with(run.spec, max_tokens=2 * budget, size=2 * (run.window or 0))
+        yield action, _with(spec, max_tokens=2 * budget, size=2 * (run.window or 0))
     if cause == Cause.OVERFLOW:
         cap = min(budget, round_budget(run.params.get("context_limit", peak) / 2, up=False))
-        yield "Cap the view well inside the model's context.", f"{keeper}:max_tokens={cap}"
+        yield "Cap the view well inside the model's context.", keeper.varied(max_tokens=cap)
     if cause in _LOST_FACTS:
-        if run.strategy != keeper:
+        if spec.names != keeper.names:
             action = "Keep what is likely to be needed again, in place of only the newest."
-            yield action, f"{keeper}:max_tokens={budget}"
+            yield action, keeper.varied(max_tokens=budget)
         if cause == Cause.SUMMARISED:
-            yield "Give the summary more of the room.", _with(run.spec, summary_share=0.5)
+            yield "Give the summary more of the room.", _with(spec, summary_share=0.5)
             action = "Let the summariser read all that it replaces."
-            yield action, _with(run.spec, trim_tokens_to_summarize=0)
+            yield action, _with(spec, trim_tokens_to_summarize=0)
         wider = max(round_budget(_reach(finding, run, presence)), round_budget(1.5 * budget))
         action = "Widen the view, so that it reaches further back."
-        yield action, _with(run.spec, max_tokens=wider, size=2 * (run.window or 0))
+        yield action, _with(spec, max_tokens=wider, size=2 * (run.window or 0))
     if cause == Cause.MISREAD:
         size = median_high(run.turns[m.turn - 1].view_tokens for m in finding.misses if m.turn)
         if size > _SMALL_VIEW:
             smaller = max(min(round_budget(size / 2), budget), _SMALL_VIEW)
             action = "Shrink the view: models read short ones better."
-            yield action, _with(run.spec, max_tokens=smaller) or f"{keeper}:max_tokens={smaller}"
+            yield action, _with(spec, max_tokens=smaller) or keeper.varied(max_tokens=smaller)
 
 
 def _reach(finding: Finding, run: RunResult, presence: Presence) -> int:
@@ -108,17 +106,8 @@ def _reach(finding: Finding, run: RunResult, presence: Presence) -> int:
     return min(sizes[0] + median_high(spans or [0]), MAX_BUDGET)
 
 
-def _with(spec: str, **values: Any) -> str | None:
-    """The spec with those of the values that its parts take; None if that changes nothing."""
-    strategy = free_strategy(spec)
-    if strategy is None:
-        return None
-    parts = []
-    for part in strategy.parts if isinstance(strategy, Chain) else (strategy,):
-        own = {name: value for name, value in values.items() if name in type(part).model_fields}
-        try:
-            parts.append(type(part).checked(part.model_dump() | own, part.name).spec)
-        except InputError:
-            parts.append(part.spec)
-    changed = "+".join(parts)
-    return None if changed == strategy.spec else changed
+def _with(spec: Spec, **values: object) -> Spec | None:
+    """None if that changes nothing, or might cost money."""
+    return (
+        spec.varied(**values) if is_free(spec) and spec.varied(**values) != spec.varied() else None
+    )

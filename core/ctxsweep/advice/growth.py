@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import pandas as pd
 
-from ctxsweep.advice.budgets import round_budget
 from ctxsweep.errors import InputError
+from ctxsweep.measures.measure import PEAK, QUALITY, TURNS
 from ctxsweep.measures.paired import paired_difference
-from ctxsweep.measures.summary import Run, measured, summarise
+from ctxsweep.measures.summary import Run, longest, measured, of_series, summarise
 
 EXCHANGES = 3
 """How many the smallest budget holds: the newest, and enough before it to see its own progress."""
@@ -42,19 +42,29 @@ class BudgetRange:
     ceiling: int
 
 
+def round_budget(tokens: float, *, up: bool = True) -> int:
+    """To two significant figures, and to whole hundreds."""
+    unit = max(10 ** (len(str(int(tokens))) - 2), 100)
+    return int(max((math.ceil if up else math.floor)(tokens / unit), 1) * unit)
+
+
+def ladder(least: int, below: int) -> list[int]:
+    """Doublings that pass through 4,000, so that stored runs are often on them.
+
+    It starts on `least` itself where the first of those is well above it.
+    """
+    steps = [step for doublings in range(15) if (step := 250 * 2**doublings) >= least]
+    start = [least] if not steps or steps[0] > 1.5 * least else []
+    return [step for step in start + steps if step < below]
+
+
 def baseline_runs(runs: Sequence[Run]) -> list[Run]:
     """The measured ones, with the memory that scored best where there are several."""
-    baseline = [run for run in measured(runs) if run["spec"] == "baseline" and run["turns"]]
+    baseline = [run for run in measured(runs) if run.spec.is_baseline and run[TURNS]]
     if not baseline:
         raise InputError("there is nothing to advise from yet: no run of the baseline has finished")
-    best = max(summarise(longest(baseline)), key=lambda row: row.get("quality") or 0)
-    return [run for run in baseline if run["series"] == best["series"]]
-
-
-def longest(runs: Sequence[Run]) -> list[Run]:
-    """The runs at the greatest length; for traces, all."""
-    length = max(run["length"] or 0 for run in runs)
-    return [run for run in runs if (run["length"] or 0) == length]
+    best = max(summarise(longest(baseline)), key=lambda row: row[QUALITY] or 0)
+    return of_series(baseline, best.series)
 
 
 def budget_range(baseline: Sequence[Run], turns: pd.DataFrame) -> BudgetRange:
@@ -77,15 +87,18 @@ def budget_range(baseline: Sequence[Run], turns: pd.DataFrame) -> BudgetRange:
 
 def find_knee(baseline: Sequence[Run]) -> Knee | None:
     """Where quality falls for good, interpolated in log tokens between two lengths."""
-    rows = [row for row in summarise(baseline) if "length" in row and row["quality"] is not None]
-    if len(rows) < 2 or rows[-1]["quality"] >= (level := rows[0]["quality"] - KNEE_DROP):
+    points = [
+        (quality, row[PEAK] or 1, row.length)
+        for row in summarise(baseline)
+        if row.length is not None and (quality := row[QUALITY]) is not None
+    ]
+    if len(points) < 2 or points[-1][0] >= (level := points[0][0] - KNEE_DROP):
         return None
-    above, below = next((a, b) for a, b in reversed(list(pairwise(rows))) if a["quality"] >= level)
-    share = (above["quality"] - level) / (above["quality"] - below["quality"])
-    tokens = above["peak_tokens"] * math.pow(below["peak_tokens"] / above["peak_tokens"], share)
+    above, below = next((a, b) for a, b in reversed(list(pairwise(points))) if a[0] >= level)
+    tokens = above[1] * math.pow(below[1] / above[1], (above[0] - level) / (above[0] - below[0]))
     longer, shorter = (
-        [run | {"cell": run["seed"]} for run in baseline if run["length"] == row["length"]]
-        for row in (rows[-1], rows[0])
+        [replace(run, length=None) for run in baseline if run.length == length]
+        for *_, length in (points[-1], points[0])
     )
-    fall = paired_difference(longer, shorter, "quality")
-    return Knee(round(tokens), rows[0]["quality"], rows[-1]["quality"], fall.is_clear)
+    fall = paired_difference(longer, shorter, QUALITY)
+    return Knee(round(tokens), points[0][0], points[-1][0], fall.is_clear)

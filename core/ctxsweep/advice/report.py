@@ -8,42 +8,38 @@ from ctxsweep.advice import words
 from ctxsweep.advice.advice import Advice, Rival
 from ctxsweep.advice.cases import Cases
 from ctxsweep.advice.growth import BudgetRange, baseline_runs
-from ctxsweep.scenarios.registry import available_scenarios
 from ctxsweep.shipping.snippets import snippet
 from ctxsweep.sweep.results import Results
 
 
 @dataclass(frozen=True)
-class Report:
+class AdviceReport:
     results: Results
     budgets: BudgetRange
     advice: Advice | None = None
 
     @property
     def range_reasons(self) -> dict[str, str]:
-        lengths = {run["length"] for run in baseline_runs(self.results.runs)}
+        lengths = {run.length for run in baseline_runs(self.results.runs)}
         return words.range_reasons(self.budgets, has_curve=len(lengths) > 1)
 
     @property
     def reasons(self) -> list[str]:
-        name = self.results.sweep.conditions.get("scenario", {}).get("name")
-        scenario = available_scenarios().get(name)
-        unit = scenario.length_unit if scenario else "steps"
-        return words.reasons(self.advice, unit) if self.advice else []
+        return words.reasons(self.advice, self.results.sweep.length_unit) if self.advice else []
 
     @property
     def snippet(self) -> str | None:
         """Keeping everything takes no code."""
         choice = self.advice.choice if self.advice else None
-        if choice is None or choice["spec"] == "baseline":
+        if choice is None or choice.spec.is_baseline:
             return None
-        return snippet(choice["spec"], self.results.sweep.spec["counter"])
+        return snippet(choice.spec, self.results.sweep.spec.counter)
 
     def as_text(self) -> str:
         sweep, prices = self.results.sweep, ", ".join(self.results.prices) or "none known"
         reasons = [f"{title}: {reason}" for title, reason in self.range_reasons.items()]
         parts = [
-            f"sweep {sweep.id}: {sweep.status}; prices: {prices}\n{words.EVIDENCE[sweep.evidence]}",
+            f"sweep {sweep.id}: {sweep.status}; prices: {prices}\n{words.evidence(sweep.kind)}",
             _section(words.range_headline(self.budgets), reasons),
             _section(words.headline(self.advice), self.reasons) + _frontier(self.advice)
             if self.advice
@@ -70,16 +66,16 @@ class Report:
             return {"seeds": list(own.seeds), "traces": [names[digest] for digest in own.traces]}
 
         def rival(own: Rival | None) -> dict[str, Any] | None:
-            return own.row | {"cost_difference": asdict(own.difference)} if own else None
+            return own.row.as_json() | {"cost_difference": asdict(own.difference)} if own else None
 
         return {
             "verdict": advice.verdict,
             "headline": words.headline(advice),
             "reasons": self.reasons,
-            "figure": advice.goal.figure,
-            "min_quality": advice.goal.floor,
+            "figure": advice.goal.measure.key,
+            "min_quality": advice.goal.floor.bound,
             "length": next(iter(advice.searched.lengths), None),
-            "choice": advice.choice,
+            "choice": advice.choice and advice.choice.as_json(),
             "confirmed": advice.confirmed,
             "baseline": rival(advice.baseline),
             "tie": rival(advice.tie),
@@ -87,9 +83,11 @@ class Report:
             "snippet": self.snippet,
             "searched": cases(advice.searched),
             "held_out": cases(advice.held_out),
-            "passed_over": [a.row | {"failure": a.failure} for a in advice.attempts if a.failure],
-            "frontier": [row["series"] for row in advice.frontier],
-            "rows": advice.tried,
+            "passed_over": [
+                a.row.as_json() | {"failure": a.failure} for a in advice.attempts if a.failure
+            ],
+            "frontier": [row.series for row in advice.frontier],
+            "rows": [row.as_json() for row in advice.tried],
         }
 
 
@@ -101,7 +99,9 @@ def _section(heading: str, lines: list[str]) -> str:
 def _frontier(advice: Advice) -> str:
     goal = advice.goal
     lines = [
-        f"  {row[goal.figure]:.3f}  {words.cost_in_words(advice, row[goal.cost])}  {row['series']}"
+        f"  {row[goal.measure]:.3f}  {words.cost_in_words(advice, row)}  {row.series}"
         for row in advice.frontier
     ]
-    return "\n".join([f"\n\nThe frontier of {goal.figure} against cost, in the search:", *lines])
+    return "\n".join(
+        [f"\n\nThe frontier of {goal.measure.title} against cost, in the search:", *lines]
+    )

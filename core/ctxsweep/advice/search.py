@@ -1,16 +1,18 @@
 """The search for cheap configurations that meet a floor. It climbs budgets, and prunes by cost."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ctxsweep.advice.budgets import ladder, round_budget
 from ctxsweep.advice.cases import Cases, Fetch, Step
-from ctxsweep.advice.fixes import free_strategy
-from ctxsweep.advice.growth import BudgetRange
+from ctxsweep.advice.growth import BudgetRange, ladder, round_budget
+from ctxsweep.measures.floor import Floor
+from ctxsweep.measures.measure import INPUT_TOKENS, Measure
 from ctxsweep.measures.summary import Row, Run, summarise
 from ctxsweep.records import series_name
 from ctxsweep.strategies.base import Capped
 from ctxsweep.strategies.registry import builtin_strategies
+from ctxsweep.strategies.spec import Spec
 
 SHORTLIST = 3
 _NEAR = 1.25
@@ -19,16 +21,20 @@ _NEAR = 1.25
 
 @dataclass(frozen=True)
 class Goal:
-    figure: str
-    """`quality` or `retention`."""
-    floor: float
-    cost: str
-    """`cost_usd`, or `input_tokens` where no price is known."""
+    floor: Floor
+    cost: Measure
+    """In dollars, or in tokens where no price is known."""
+
+    @property
+    def measure(self) -> Measure:
+        return self.floor.measure
 
     def met_by(self, row: Row) -> bool:
-        return (
-            row["sound"] and row[self.figure] is not None and row[self.figure] >= self.floor - 1e-9
-        )
+        return not self.floor.shortfall(row)
+
+    def cost_of(self, figures: Row | Run) -> float:
+        """With nothing measured, it is dearer than any other."""
+        return math.inf if (cost := figures[self.cost]) is None else cost
 
 
 @dataclass
@@ -43,7 +49,7 @@ class Search:
         """Only configurations that ran on all of the cases can be set against each other."""
         found: dict[str, list[Run]] = {}
         for run in self.cases.among(runs):
-            found.setdefault(run["series"], []).append(run)
+            found.setdefault(run.series, []).append(run)
         merged = self.runs | found
         most = max(map(len, merged.values()), default=0)
         self.runs = {series: own for series, own in merged.items() if len(own) == most}
@@ -53,24 +59,24 @@ class Search:
         """The cheapest first, and the baseline first among equals."""
         rows = summarise(run for own in self.runs.values() for run in own)
         rows = [row for row in rows if row[self.goal.cost] is not None]
-        return sorted(rows, key=lambda row: (row[self.goal.cost], row["spec"] != "baseline"))
+        return sorted(rows, key=lambda row: (self.goal.cost_of(row), not row.spec.is_baseline))
 
     def shortlist(self) -> list[Row]:
         """The cheapest that meet the floor. Nothing that costs more than a baseline that does."""
         rows, listed = self.rows, list[Row]()
         # One that never cut anything here is the baseline under another name.
-        uncut = {(row["memory"], row["input_tokens"]) for row in rows if row["spec"] == "baseline"}
+        uncut = {(row.memory, row[INPUT_TOKENS]) for row in rows if row.spec.is_baseline}
         for row in rows:
-            if row["series"] in self.barred or not self.goal.met_by(row):
+            if row.series in self.barred or not self.goal.met_by(row):
                 continue
-            if row["spec"] == "baseline":
+            if row.spec.is_baseline:
                 return [*listed[:SHORTLIST], row]
-            if (row["memory"], row["input_tokens"]) not in uncut:
+            if (row.memory, row[INPUT_TOKENS]) not in uncut:
                 listed.append(row)
         return listed[:SHORTLIST]
 
-    def run(self, fetch: Fetch, title: str, specs: Sequence[str], memory: str | None) -> None:
-        wanted = [spec for spec in specs if series_name(spec, memory) not in self.runs]
+    def run(self, fetch: Fetch, title: str, specs: Sequence[Spec], memory: str | None) -> None:
+        wanted = [spec for spec in specs if series_name(str(spec), memory) not in self.runs]
         if wanted:
             self.add(fetch(Step(title, tuple(wanted), memory, self.cases)))
 
@@ -79,37 +85,26 @@ class Search:
         climbing = [name for name, kind in builtin_strategies().items() if issubclass(kind, Capped)]
         steps = ladder(budgets.floor, budgets.peak_tokens)
         for budget in steps:
-            specs = {name: _at(name, budget) for name in climbing}
+            specs = {name: Spec(name).varied(max_tokens=budget) for name in climbing}
             # Past the knee a view is read worse, so one step there is only a last resort.
             if budget > budgets.ceiling * (1 if self.shortlist() else 2):
                 break
             self.run(fetch, f"Trying {budget:,} tokens", list(specs.values()), memory)
-            climbing = [n for n in climbing if self._may_climb(series_name(specs[n], memory))]
+            climbing = [n for n in climbing if self._may_climb(series_name(str(specs[n]), memory))]
         for best in self.shortlist()[:1]:
-            between = round_budget((best["max_tokens"] or 0) * 0.75)
-            if best["spec"] == _plain(best) and between >= budgets.floor:
+            between = round_budget((best.max_tokens or 0) * 0.75)
+            plain = Spec(best.strategy)
+            if best.spec == plain.varied(max_tokens=best.max_tokens) and between >= budgets.floor:
                 title = f"Trying {between:,} tokens"
-                self.run(fetch, title, [_at(best["strategy"], between)], best["memory"])
+                self.run(fetch, title, [plain.varied(max_tokens=between)], best.memory)
 
     def _may_climb(self, series: str) -> bool:
         """It takes a larger budget to cost more. A faulty run's cost says nothing either way."""
-        listed, cost = self.shortlist(), self.goal.cost
-        row = next((row for row in self.rows if row["series"] == series), None)
+        listed, cost = self.shortlist(), self.goal.cost_of
+        row = next((row for row in self.rows if row.series == series), None)
         if not listed or row is None:
             return True
-        bar = listed[0][cost] * _NEAR
-        if len(listed) >= SHORTLIST or listed[-1]["spec"] == "baseline":
-            bar = min(bar, listed[:SHORTLIST][-1][cost])
-        return bool(row[cost] < bar) or not row["sound"]
-
-
-def _at(name: str, budget: int) -> str:
-    strategy = free_strategy(f"{name}:max_tokens={budget}")
-    assert strategy
-    return strategy.spec
-
-
-def _plain(row: Row) -> str | None:
-    """The spec of the row's strategy at its budget, with all else left at the defaults."""
-    is_plain = row["max_tokens"] and row["strategy"] in builtin_strategies()
-    return _at(row["strategy"], row["max_tokens"]) if is_plain else None
+        bar = cost(listed[0]) * _NEAR
+        if len(listed) >= SHORTLIST or listed[-1].spec.is_baseline:
+            bar = min(bar, cost(listed[:SHORTLIST][-1]))
+        return cost(row) < bar or not row.sound

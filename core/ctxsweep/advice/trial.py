@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ctxsweep.advice.fixes import Fix, free_strategy
+from ctxsweep.advice.fixes import Fix, is_free
 from ctxsweep.errors import InputError
 from ctxsweep.measures.diagnosis import Finding, is_miss
+from ctxsweep.measures.measure import COST
 from ctxsweep.measures.paired import paired_difference, pairs, verdict
 from ctxsweep.measures.summary import Run, faults_of, is_sound, summarise
-from ctxsweep.records import Item, RunResult
+from ctxsweep.records import Cell, Item, RunResult
 from ctxsweep.store.sweeps import Sweep
+from ctxsweep.strategies.spec import Spec
 
 TRIAL_SEEDS = 5
 
@@ -24,29 +26,29 @@ class Outcome:
 
 def trial_changes(sweep: Sweep, run: RunResult, fix: Fix) -> dict[str, Any]:
     """Changes to the sweep's spec: before and after, on this run's seed and its neighbours."""
-    if sweep.spec.get("live"):
+    if sweep.kind.spends:
         raise InputError("a fix is never run on a live sweep, since that would spend money")
     changes: dict[str, Any] = {
-        "strategies": [run.spec, fix.spec] if free_strategy(run.spec) else [fix.spec],
+        "strategies": [run.spec, str(fix.spec)] if is_free(Spec(run.spec)) else [str(fix.spec)],
         "memory": [memory for memory in dict.fromkeys([run.memory, fix.memory]) if memory],
     }
     if run.seed is None:
-        return changes | {"traces": [t for t in sweep.spec["traces"] if t["digest"] == run.trace]}
-    seeds = min(sweep.spec["seeds"], TRIAL_SEEDS)
-    first = max(sweep.spec["first_seed"], run.seed - seeds + 1)
+        return changes | {"traces": [t for t in sweep.spec.traces if t.digest == run.trace]}
+    seeds = min(sweep.spec.seeds, TRIAL_SEEDS)
+    first = max(sweep.spec.first_seed, run.seed - seeds + 1)
     return changes | {"lengths": [run.length], "seeds": seeds, "first_seed": first}
 
 
 def judge(
-    finding: Finding, fixed: RunResult, cell: Any, before: Sequence[Run], after: Sequence[Run]
+    finding: Finding, fixed: RunResult, before: Sequence[Run], after: Sequence[Run]
 ) -> Outcome:
-    """`fixed` is the inspected run done again with the fix, and `cell` says which that is."""
-    matched = pairs(after, before)
-    this = next((pair for pair in matched if pair[0]["cell"] == cell), None)
+    """`fixed` is the inspected run, done again with the fix."""
+    matched, cell = pairs(after, before), Cell(fixed.length, fixed.seed, fixed.trace)
+    this = next((pair for pair in matched if pair[0].cell == cell), None)
     if this is None:
         return Outcome(False, f"It could not be measured: {fixed.reason or fixed.ending}.")
     new, old = ([pair[side] for pair in matched] for side in (0, 1))
-    figure = "quality" if fixed.quality is not None else "retention"
+    figure = this[0].kind.main
     gain = (this[0][figure] or 0) - (this[1][figure] or 0)
     difference = paired_difference(new, old, figure)
     worse = difference.is_clear and (difference.mean or 0) < 0
@@ -55,7 +57,9 @@ def judge(
     if finding.misses:
         lines.append(f"It mends {_mended(finding, fixed)} of these {len(finding.misses)} misses.")
     if this[0][figure] is not None and this[1][figure] is not None:
-        lines.append(f"Its {figure} goes from {this[1][figure]:.3f} to {this[0][figure]:.3f}.")
+        lines.append(
+            f"Its {figure.title} goes from {this[1][figure]:.3f} to {this[0][figure]:.3f}."
+        )
     if difference.low is not None:
         lines.append(
             f"Over {difference.count} seeds the change is {difference.mean:+.3f} (95% interval "
@@ -63,11 +67,11 @@ def judge(
             f"{verdict(difference, 'clearly better', 'clearly worse')}."
         )
     row, old_row = summarise(new)[0], summarise(old)[0]
-    if not row["sound"]:
+    if not row.sound:
         lines.append(f"It is not safe to use: {faults_of(row)}.")
-    elif row["cost_usd"] is not None and old_row["cost_usd"] is not None:
-        was = f"${old_row['cost_usd']:,.4f}" + ("" if old_row["sound"] else " for a faulty one")
-        lines.append(f"A run costs ${row['cost_usd']:,.4f}, against {was}.")
+    elif row[COST] is not None and old_row[COST] is not None:
+        was = f"${old_row[COST]:,.4f}" + ("" if old_row.sound else " for a faulty one")
+        lines.append(f"A run costs ${row[COST]:,.4f}, against {was}.")
     return Outcome(helped, " ".join(lines))
 
 

@@ -1,14 +1,15 @@
 """Advice in plain words, for the page and the command alike. It is text, not Markdown."""
 
-from ctxsweep.advice.advice import Advice, Rival
+from ctxsweep.advice.advice import Advice, Rival, Verdict
 from ctxsweep.advice.growth import EXCHANGES, KINDS, KNEE_DROP, BudgetRange
+from ctxsweep.measures.kinds import Kind
+from ctxsweep.measures.measure import IN_CONTEXT, RETENTION, Unit
 from ctxsweep.measures.summary import Row, faults_of
+from ctxsweep.strategies.spec import BASELINE
 
-EVIDENCE = {
-    "simulated": "Evidence: simulated. Confirm a choice on your own model before you ship it.",
-    "replayed": "Evidence: replayed. It cannot show how the agent would act on a smaller view.",
-    "live": "Evidence: live. It holds for that model only.",
-}
+
+def evidence(kind: Kind) -> str:
+    return f"Evidence: {kind.evidence}. {kind.caveat}"
 
 
 def range_headline(budgets: BudgetRange) -> str:
@@ -51,19 +52,19 @@ def _ceiling(budgets: BudgetRange, has_curve: bool) -> str:
 
 
 def headline(advice: Advice) -> str:
-    goal = f"{advice.goal.figure} of {advice.goal.floor:g}"
-    if advice.verdict == "nothing_meets_floor":
+    goal = f"{advice.goal.measure.title} of {advice.goal.floor.bound:g}"
+    if advice.verdict == Verdict.NOTHING_MEETS_FLOOR:
         return f"Nothing meets this floor: no configuration that was tried reaches a {goal}."
     if advice.choice is None:
         return f"Nothing is confirmed: what reached a {goal} in the search did not hold up."
-    series = advice.choice["series"]
+    series = advice.choice.series
     if advice.tie:
-        other = advice.tie.row["series"]
-        other = "keeping everything" if other == "baseline" else other
+        other = advice.tie.row.series
+        other = "keeping everything" if other == str(BASELINE) else other
         return f"No clear winner between {series} and {other}: both reach a {goal}."
-    if advice.verdict == "keep_everything":
+    if advice.verdict == Verdict.KEEP_EVERYTHING:
         # Some memories cut the state themselves, so with one this is not "everything".
-        memory = advice.choice["memory"]
+        memory = advice.choice.memory
         choice = f"Use the memory {memory} and no strategy" if memory else "Keep everything"
         return f"{choice}: nothing cheaper held a {goal}."
     return f"Use {series}: the cheapest of those tried that holds a {goal}."
@@ -72,64 +73,62 @@ def headline(advice: Advice) -> str:
 def reasons(advice: Advice, unit: str) -> list[str]:
     """`unit` is what the length counts."""
     lengths, count = advice.searched.lengths, len(advice.tried)
-    where = f"at {lengths[0]} {unit}, the longest measured" if lengths else "over all the needs"
-    where = "over all the traces" if not lengths and advice.goal.figure == "quality" else where
+    pooled = f"over all the {per.key if (per := advice.goal.measure.per) else 'traces'}"
+    where = f"at {lengths[0]} {unit}, the longest measured" if lengths else pooled
     lines = [
         f"The floor is taken {where}. {count} configuration{'s were' if count != 1 else ' was'} "
         f"compared on {advice.searched.words}."
     ]
-    lines += [f"Passed over {a.row['series']}: {a.failure}." for a in advice.attempts if a.failure]
+    lines += [f"Passed over {a.row.series}: {a.failure}." for a in advice.attempts if a.failure]
     if advice.choice:
         lines += [_confirmation(advice, advice.choice), *_costs(advice, advice.choice, unit)]
-        if advice.choice["memory"] and advice.choice["spec"] != "baseline":
+        if advice.choice.memory and not advice.choice.spec.is_baseline:
             lines.append("The code sets up the strategy only. The memory is part of your graph.")
     elif advice.frontier and not advice.attempts:
         best = advice.frontier[-1]
-        lines.append(f"The best was {best['series']}, at {best[advice.goal.figure]:.3f}.")
+        lines.append(f"The best was {best.series}, at {best[advice.goal.measure]:.3f}.")
     return lines + advice.notes
 
 
-def cost_in_words(advice: Advice, cost: float, sign: str = "") -> str:
-    if advice.goal.cost != "cost_usd":
-        return f"{cost:{sign},.0f} input tokens"
-    return f"{'-' if cost < 0 else sign}${abs(cost):,.4f}"
+def cost_in_words(advice: Advice, cost: Row | float, sign: str = "") -> str:
+    unit = advice.goal.cost.unit
+    text = unit.text(advice.goal.cost_of(cost) if isinstance(cost, Row) else cost, sign)
+    return text if unit is Unit.DOLLARS else f"{text} input tokens"
 
 
 def _confirmation(advice: Advice, choice: Row) -> str:
-    figure = advice.goal.figure
-    score = f"{figure} is {choice[figure]:.3f}"
-    if figure == "retention":
-        score += f" ({choice['retention_in_context']:.3f} in context)"
-    elif choice["quality_low"] is not None:
-        score += f" (95% interval {choice['quality_low']:.3f} to {choice['quality_high']:.3f})"
+    measure = advice.goal.measure
+    score, bounds = f"{measure.title} is {choice[measure]:.3f}", None
+    if measure is RETENTION:
+        score += f" ({choice[IN_CONTEXT]:.3f} in context)"
+    elif bounds := choice.bounds(measure):
+        score += f" (95% interval {bounds[0]:.3f} to {bounds[1]:.3f})"
     if not advice.confirmed:
         what = "trace" if advice.searched.traces else "seed"
         return (
             f"Not confirmed: there was no {what} to hold out. Its {score} on the very runs that "
             "chose it, which flatters it."
         )
-    narrow = figure == "quality" and (choice["quality_low"] or 0) < advice.goal.floor - 1e-9
+    narrow = bounds and not advice.goal.floor.admits(bounds[0])
     return f"Confirmed on {advice.held_out.words} that the search did not use: its {score}." + (
         " That interval reaches under the floor, so the margin is thin." if narrow else ""
     )
 
 
 def _costs(advice: Advice, choice: Row, unit: str) -> list[str]:
-    cost, baseline = advice.goal.cost, advice.baseline
-    own = f"A run costs {cost_in_words(advice, choice[cost])}"
+    baseline = advice.baseline
+    own = f"A run costs {cost_in_words(advice, choice)}"
     if baseline is None:
         return [f"{own}."]
-    if not baseline.row["sound"]:
+    if not baseline.row.sound:
         lines = [f"{own}. For the baseline, {faults_of(baseline.row)}."]
     else:
-        score = f"{advice.goal.figure} is {baseline.row[advice.goal.figure]:.3f}"
-        theirs = f"{cost_in_words(advice, baseline.row[cost])} for the baseline, whose {score}"
+        score = f"{advice.goal.measure.title} is {baseline.row[advice.goal.measure]:.3f}"
+        theirs = f"{cost_in_words(advice, baseline.row)} for the baseline, whose {score}"
         lines = [f"{own}, against {theirs}. {_difference(advice, baseline)}"]
     if advice.tie and advice.tie is not baseline:
-        theirs = cost_in_words(advice, advice.tie.row[cost])
-        lines.append(
-            f"{advice.tie.row['series']} costs {theirs}. {_difference(advice, advice.tie)}"
-        )
+        theirs = cost_in_words(advice, advice.tie.row)
+        lines.append(f"{advice.tie.row.series} costs {theirs}. {_difference(advice, advice.tie)}")
     if advice.confirmed and advice.searched.traces:
         lines.append(_on_searched_traces(advice, choice, baseline.row))
     if advice.pays_from_length is not None and advice.searched.traces:
@@ -137,7 +136,7 @@ def _costs(advice: Advice, choice: Row, unit: str) -> list[str]:
         lines.append(f"Of these traces, it pays on all that hold {size} or more.")
     elif advice.pays_from_length is not None:
         lines.append(f"Of the lengths measured, it pays from {advice.pays_from_length} {unit} on.")
-    elif advice.searched.lengths and baseline.row["sound"]:
+    elif advice.searched.lengths and baseline.row.sound:
         lines.append("At this length it is not clearly cheaper than the baseline.")
     if advice.under_floor_at:
         lines.append(
@@ -148,12 +147,12 @@ def _costs(advice: Advice, choice: Row, unit: str) -> list[str]:
 
 def _on_searched_traces(advice: Advice, choice: Row, baseline: Row) -> str:
     """Traces differ far more than seeds do, so one half can look very unlike the other."""
-    searched, goal = {row["series"]: row for row in advice.tried}, advice.goal
-    own, other = searched[choice["series"]], searched[baseline["series"]]
+    searched, goal = {row.series: row for row in advice.tried}, advice.goal
+    own, other = searched[choice.series], searched[baseline.series]
     return (
-        f"On the search's traces, which include the longest, its {goal.figure} is "
-        f"{own[goal.figure]:.3f}, and a run costs {cost_in_words(advice, own[goal.cost])} against "
-        f"{cost_in_words(advice, other[goal.cost])}."
+        f"On the search's traces, which include the longest, its {goal.measure.title} is "
+        f"{own[goal.measure]:.3f}, and a run costs {cost_in_words(advice, own)} against "
+        f"{cost_in_words(advice, other)}."
     )
 
 

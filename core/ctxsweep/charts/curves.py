@@ -7,128 +7,121 @@ from typing import Any
 import plotly.graph_objects as go
 
 from ctxsweep.charts.style import Look, faded, figure, label, looks
+from ctxsweep.measures.measure import COST, QUALITY, Measure, Unit
 from ctxsweep.measures.summary import Row, faults_of
 
-TITLES = {
-    "quality": "quality (share of items right)",
-    "retention": "retention (share of needs in view)",
-    "retention_in_context": "retention in context",
-    "cost_usd": "dollars per run, with caching",
-    "cost_uncached_usd": "dollars per run, without caching",
-    "input_tokens": "input tokens per run",
-    "peak_tokens": "largest view (tokens)",
-}
-
-
-def title_of(name: str) -> str:
-    return TITLES.get(name) or f"{name.removeprefix('quality_').replace('_', ' ')} (share right)"
-
-
-def shown(name: str, value: float) -> str:
-    if name.endswith("_usd"):
-        return f"${value:,.4f}"
-    return f"{value:,.0f}" if name.endswith("_tokens") else f"{value:.3f}"
+_Trace = dict[str, Any]
 
 
 def length_curves(
-    rows: Sequence[Row], evidence: str, unit: str, name: str = "quality", focus: str | None = None
+    rows: Sequence[Row], unit: str, measure: Measure = QUALITY, focus: str | None = None
 ) -> go.Figure:
     """With a band for the interval, and a cross where a point's runs were not sound."""
     traces = []
     for series, look in looks(rows).items():
-        points = [row for row in rows if row["series"] == series and row.get(name) is not None]
-        traces += _band(points, name, look, 0.16 if series == focus else 0.07)
-        traces.append(_curve(series, points, "length", name, look, 3.5 if series == focus else 2))
-    lengths = sorted({row["length"] for row in rows})
-    axis = {"tickvals": lengths} if len(lengths) <= 8 else {}
-    y = _y_axis(rows, name)
-    return figure(traces, evidence, f"length ({unit})", title_of(name), height=400, x=axis, y=y)
+        points = [row for row in rows if row.series == series and row[measure] is not None]
+        traces += _band(points, measure, look, 0.16 if series == focus else 0.07)
+        lengths = [row.length for row in points]
+        traces.append(_curve(series, points, lengths, measure, look, 3.5 if series == focus else 2))
+    ticks = sorted({row.length or 0 for row in rows})
+    axis = {"tickvals": ticks} if len(ticks) <= 8 else {}
+    return _figure(traces, rows, f"length ({unit})", measure, 400, axis)
 
 
-def budget_curves(rows: Sequence[Row], evidence: str, name: str) -> go.Figure:
-    """For replay rows. A strategy with no budget is a level line."""
-    families = [row | {"family": _without_budget(row["series"])} for row in rows]
-    budgets = sorted({row["max_tokens"] for row in rows if row["max_tokens"]}) or [4000]
-    ends = [budgets[0] / 1.25, budgets[-1] * 1.25]
+def budget_curves(rows: Sequence[Row], measure: Measure) -> go.Figure:
+    """For rows with no length. A strategy with no budget is a level line."""
+    budgets = sorted({row.max_tokens for row in rows if row.max_tokens}) or [4000]
     traces = []
-    for family, look in looks(families, "family").items():
-        points = [row for row in families if row["family"] == family and row.get(name) is not None]
-        if points and not points[0]["max_tokens"]:
-            level = [points[0] | {"max_tokens": end} for end in ends]
-            traces.append(_curve(family, level, "max_tokens", name, look, 1.5) | {"mode": "lines"})
+    for family, look in looks(rows, _family).items():
+        points = [row for row in rows if _family(row) == family and row[measure] is not None]
+        points.sort(key=lambda row: row.max_tokens or 0)
+        if points and not points[0].max_tokens:
+            ends = [budgets[0] / 1.25, budgets[-1] * 1.25]
+            level = _curve(family, points[:1] * 2, ends, measure, look, 1.5)
+            traces.append(level | {"mode": "lines"})
         else:
-            points.sort(key=lambda row: row["max_tokens"])
-            traces.append(_curve(family, points, "max_tokens", name, look, 2.5))
+            traces.append(
+                _curve(family, points, [r.max_tokens for r in points], measure, look, 2.5)
+            )
     axis = {"type": "log", "tickvals": budgets, "tickformat": ","}
-    y = _y_axis(rows, name)
-    return figure(traces, evidence, "max_tokens", title_of(name), height=380, x=axis, y=y)
+    return _figure(traces, rows, "max_tokens", measure, 380, axis)
 
 
-def against_cost(rows: Sequence[Row], evidence: str, name: str) -> go.Figure:
+def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) -> go.Figure:
     """One point for each row; give it one length."""
     traces = []
     for series, look in looks(rows).items():
-        points = [r for r in rows if r["series"] == series and None not in (r[name], r["cost_usd"])]
-        trace = _curve(series, points, "cost_usd", name, look, 0)
+        points = [r for r in rows if r.series == series and None not in (r[measure], r[cost])]
+        trace = _curve(series, points, [row[cost] for row in points], measure, look, 0)
         trace["mode"], trace["marker"]["size"] = "markers", 13
-        if name == "quality" and all(row["quality_low"] is not None for row in points):
-            margins = [row["quality_high"] - row["quality"] for row in points]
+        margins = [(b[1] - b[0]) / 2 for row in points if (b := row.bounds(measure))]
+        if len(margins) == len(points) and not measure.per:
             trace["error_y"] = {"array": margins, "color": faded(look.colour, 0.6), "width": 3}
         traces.append(trace)
-    axis = {"tickprefix": "$", "rangemode": "tozero"}
-    return figure(traces, evidence, TITLES["cost_usd"], title_of(name), height=400, x=axis)
+    return figure(traces, evidence_of(rows), cost.axis, measure.axis, height=400, x=from_zero(cost))
 
 
-def _without_budget(series: str) -> str:
-    return re.sub(r"max_tokens=\d+,|[:,]max_tokens=\d+(?![\d,])", "", series)
+def evidence_of(rows: Sequence[Row]) -> str:
+    return " and ".join(dict.fromkeys(row.kind.evidence for row in rows))
 
 
-def _y_axis(rows: Sequence[Row], name: str) -> dict[str, Any]:
-    if name.endswith(("_usd", "_tokens")):
-        return {"rangemode": "tozero", "tickprefix": "$" if name.endswith("_usd") else ""}
-    # A floor that seldom moves, so that a curve is seen to move against its axis.
-    lowest = min((row[name] for row in rows if row.get(name) is not None), default=0)
-    return {"range": [0.5 if lowest >= 0.55 else -0.02, 1.02]}
+def from_zero(measure: Measure) -> dict[str, Any]:
+    return {"rangemode": "tozero", "tickprefix": measure.unit.prefix}
+
+
+def hover(row: Row, *measures: Measure) -> str:
+    lines = [f"<b>{label(row.series)}</b>"]
+    for measure in measures:
+        lines.append(f"{label(measure.axis)}: {measure.unit.text(row[measure] or 0)}")
+        if bounds := row.bounds(measure):
+            lines.append(f"95% interval: {' to '.join(map(measure.unit.text, bounds))}")
+    faults = "" if row.sound else faults_of(row) or "flagged, or ended early, on other runs"
+    return "<br>".join(filter(None, [*lines, f"{row.runs} run{'s' * (row.runs != 1)}", faults]))
+
+
+def _family(row: Row) -> str:
+    """The series without its budget."""
+    return re.sub(r"max_tokens=\d+,|[:,]max_tokens=\d+(?![\d,])", "", row.series)
+
+
+def _figure(
+    traces: list[_Trace], rows: Sequence[Row], title: str, measure: Measure, height: int, x: _Trace
+) -> go.Figure:
+    # For a share, a floor that seldom moves, so that a curve is seen to move against its axis.
+    lowest = min((value for row in rows if (value := row[measure]) is not None), default=0)
+    shares = {"range": [0.5 if lowest >= 0.55 else -0.02, 1.02]}
+    y = shares if measure.unit is Unit.SHARE else from_zero(measure)
+    return figure(traces, evidence_of(rows), title, measure.axis, height=height, x=x, y=y)
 
 
 def _curve(
-    series: str, points: Sequence[Row], x: str, name: str, look: Look, width: float
-) -> dict[str, Any]:
+    name: str, points: Sequence[Row], x: Sequence[Any], measure: Measure, look: Look, width: float
+) -> _Trace:
     return {
         "type": "scatter",
         "mode": "lines+markers",
-        "name": label(series) + ("" if all(row["sound"] for row in points) else " (flagged)"),
-        "legendgroup": series,
-        "x": [row[x] for row in points],
-        "y": [row[name] for row in points],
+        "name": label(name) + ("" if all(row.sound for row in points) else " (flagged)"),
+        "legendgroup": name,
+        "x": x,
+        "y": [row[measure] for row in points],
         "line": {"color": look.colour, "dash": look.dash, "width": width},
         "marker": {
             "color": look.colour,
-            "symbol": [look.symbol if row["sound"] else "x" for row in points],
-            "size": [8 if row["sound"] else 12 for row in points],
+            "symbol": [look.symbol if row.sound else "x" for row in points],
+            "size": [8 if row.sound else 12 for row in points],
         },
         "unselected": {"marker": {"opacity": 1}},
-        "customdata": [[row["series"], row.get("length")] for row in points],
-        "hovertext": [_hover(row, name) for row in points],
+        "customdata": [[row.series, row.length] for row in points],
+        "hovertext": [hover(row, measure) for row in points],
         "hoverinfo": "text",
     }
 
 
-def _hover(row: Row, name: str) -> str:
-    lines = [f"<b>{label(row['series'])}</b>", f"{label(title_of(name))}: {shown(name, row[name])}"]
-    if row.get(f"{name}_low") is not None:
-        lines.append(f"95% interval: {row[f'{name}_low']:.3f} to {row[f'{name}_high']:.3f}")
-    lines.append(f"{row['runs']} run{'s' * (row['runs'] != 1)}")
-    return "<br>".join(filter(None, [*lines, label(faults_of(row))]))
-
-
-def _band(points: Sequence[Row], name: str, look: Look, opacity: float) -> list[dict[str, Any]]:
-    bounded = [row for row in points if row.get(f"{name}_low") is not None]
+def _band(points: Sequence[Row], measure: Measure, look: Look, opacity: float) -> list[_Trace]:
+    bounded = [(row.length, *bounds) for row in points if (bounds := row.bounds(measure))]
     if not bounded:
         return []
-    lengths = [row["length"] for row in bounded]
-    highs, lows = ([row[f"{name}_{end}"] for row in bounded] for end in ("high", "low"))
-    edge = 0 if len(bounded) > 1 else 2
+    lengths, lows, highs = map(list, zip(*bounded, strict=True))
     band = {
         "type": "scatter",
         "mode": "lines",
@@ -136,8 +129,8 @@ def _band(points: Sequence[Row], name: str, look: Look, opacity: float) -> list[
         "y": highs + lows[::-1],
         "fill": "toself",
         "fillcolor": faded(look.colour, opacity),
-        "line": {"width": edge, "color": faded(look.colour, 0.5)},
-        "legendgroup": bounded[0]["series"],
+        "line": {"width": 0 if len(bounded) > 1 else 2, "color": faded(look.colour, 0.5)},
+        "legendgroup": points[0].series,
         "showlegend": False,
         "hoverinfo": "skip",
     }

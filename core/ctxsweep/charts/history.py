@@ -5,19 +5,18 @@ from collections.abc import Sequence
 import pandas as pd
 import plotly.graph_objects as go
 
-from ctxsweep.charts.curves import shown
+from ctxsweep.charts.curves import evidence_of, from_zero
 from ctxsweep.charts.style import figure, label, looks
+from ctxsweep.measures.measure import Measure, Unit
 from ctxsweep.measures.summary import Row
 
-_TITLES = {"retention": "retention", "cost_usd": "dollars per turn, with caching"}
 
-
-def history_curves(bands: pd.DataFrame, rows: Sequence[Row], evidence: str, name: str) -> go.Figure:
-    traces = []
+def history_curves(bands: pd.DataFrame, rows: Sequence[Row], measure: Measure) -> go.Figure:
+    traces, name, title = [], measure.key, measure.axis.replace("per run", "per turn")
     for series, look in looks(rows).items():
         points = bands[bands["series"] == series].dropna(subset=name).to_dict("records")
         hovers = [
-            f"<b>{label(series)}</b><br>{_TITLES[name]}: {shown(name, point[name])}<br>"
+            f"<b>{label(series)}</b><br>{title}: {measure.unit.text(point[name])}<br>"
             f"{point['needs']:,} needs in {point['turns']:,} turns, {point['flagged']:,} flagged"
             for point in points
         ]
@@ -35,5 +34,5 @@ def history_curves(bands: pd.DataFrame, rows: Sequence[Row], evidence: str, name
                 "hoverinfo": "text",
             }
         )
-    y = {"tickprefix": "$", "rangemode": "tozero"} if name == "cost_usd" else None
-    return figure(traces, evidence, "history so far (tokens)", _TITLES[name], height=400, y=y)
+    y = None if measure.unit is Unit.SHARE else from_zero(measure)
+    return figure(traces, evidence_of(rows), "history so far (tokens)", title, height=400, y=y)

@@ -6,6 +6,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ctxsweep.charts.style import GREEN, ORANGE, RED, colour_of, figure, label
+from ctxsweep.strategies.spec import BASELINE
 
 _TITLES = {"newest": "newest checkpoint (kB)", "total": "all checkpoints of the thread (kB)"}
 _SETTINGS = (
@@ -22,9 +23,9 @@ def checkpoint_sizes(sizes: pd.DataFrame, name: str) -> go.Figure:
     for series, points in sizes.groupby("series", sort=False):
         strategy = points["strategy"].iloc[0]
         line: dict[str, object] = {"color": colour_of(strategy), "width": 2}
-        if series == "baseline":
+        if series == str(BASELINE):
             line["width"] = 8  # The curves that save nothing lie right on it.
-        elif strategy == "baseline":
+        elif strategy == str(BASELINE):
             line |= next(spare)
         traces.append(
             {
@@ -34,7 +35,7 @@ def checkpoint_sizes(sizes: pd.DataFrame, name: str) -> go.Figure:
                 "x": points["round"].tolist(),
                 "y": (points[name] / 1000).tolist(),
                 "line": line,
-                "opacity": 0.45 if series == "baseline" else 1,
+                "opacity": 0.45 if series == str(BASELINE) else 1,
                 "hovertemplate": "round %{x}: %{y:,.1f} kB",
             }
         )

@@ -3,16 +3,19 @@
 import html
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import plotly.graph_objects as go
 
+from ctxsweep.measures.summary import Row
+from ctxsweep.strategies.spec import BASELINE
+
 GREY, BLUE, ORANGE, GREEN, RED = "#8A8F98", "#2B8FD0", "#E69F00", "#009E73", "#D55E00"
 PINK, SKY = "#CC79A7", "#56B4E9"
 _COLOURS = {
-    "baseline": GREY,
+    str(BASELINE): GREY,
     "trimming": BLUE,
     "selective": ORANGE,
     "window": PINK,
@@ -41,11 +44,13 @@ def colour_of(strategy: str) -> str:
     return _COLOURS.get(strategy) or _SPARE[zlib.crc32(strategy.encode()) % len(_SPARE)]
 
 
-def looks(rows: Iterable[dict[str, Any]], key: str = "series") -> dict[str, Look]:
+def looks(
+    rows: Iterable[Row], key: Callable[[Row], str] = lambda row: row.series
+) -> dict[str, Look]:
     """A strategy keeps its colour; its configurations differ by dash and marker."""
     seen: Counter[str] = Counter()
     found = {}
-    for name, strategy in {row[key]: row["strategy"] for row in rows}.items():
+    for name, strategy in {key(row): row.strategy for row in rows}.items():
         nth = seen[strategy]
         seen[strategy] += 1
         dash, symbol = _DASHES[nth % len(_DASHES)], SYMBOLS[nth % len(SYMBOLS)]

@@ -9,18 +9,20 @@ from contextlib import contextmanager
 from typing import Any
 
 from ctxsweep.cli.live_flags import before_live, live_values
-from ctxsweep.cli.output import ProgressLine, print_results, say
-from ctxsweep.measures.floor import shortfalls
+from ctxsweep.cli.output import ProgressLine, print_results, say, warn
+from ctxsweep.measures.floor import Floor, shortfalls
+from ctxsweep.runs.log_tools import with_tools
 from ctxsweep.runs.plan import Plan, make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import SpecFile, read_spec_file
 from ctxsweep.store.database import Store
+from ctxsweep.store.sweeps import Status
 from ctxsweep.sweep.executors import offline_pool
 from ctxsweep.sweep.launch import begin
 from ctxsweep.sweep.results import load_results
 from ctxsweep.sweep.runner import Runner
 from ctxsweep.sweep.workers import stop_workers
-from ctxsweep.traces.trace import Trace, tools_called
+from ctxsweep.traces.trace import Trace
 
 BELOW_FLOOR, UNFINISHED, INTERRUPTED = 1, 3, 130
 
@@ -39,8 +41,10 @@ def run_new(
     values = file.values | {name: value for name, value in flags.items() if value is not None}
     values["live"] = live_values(arguments, file.values.get("live"))
     values["options"] = file.values.get("options", {}) | (options or {})
-    plan = make_plan(SweepSpec.checked(values, "bad sweep"), traces, trusted=True)
-    _warn_of_absent_tools(plan)
+    spec = SweepSpec.checked(values, "bad sweep")
+    if traces:
+        spec = spec.model_copy(update={"strategies": with_tools(spec.strategies, traces, warn)})
+    plan = make_plan(spec, traces, trusted=True)
     store = Store(arguments.db)
     floor = file.fail_under if arguments.fail_under is None else arguments.fail_under
     return run_plan(arguments, plan, lambda: begin(store, plan, name=arguments.name), floor)
@@ -59,7 +63,7 @@ def run_plan(
         with offline_pool(scheduler=arguments.scheduler):
             pass
     runner, line = claim(), ProgressLine()
-    say(f"sweep {runner.sweep.id}: {plan.size:,} {plan.evidence} runs")
+    say(f"sweep {runner.sweep.id}: {plan.size:,} {plan.kind.evidence} runs")
     try:
         with _stopping_on_signals(runner):
             sweep = runner.run(
@@ -70,27 +74,13 @@ def run_plan(
         stop_workers()
     results = load_results(runner.store, sweep)
     print_results(results, as_json=arguments.json)
-    if sweep.status != "done":
+    if sweep.status != Status.DONE:
         say(f"{sweep.message or sweep.status}. Go on with: ctxsweep resume {sweep.id}")
-        return INTERRUPTED if sweep.status == "interrupted" else UNFINISHED
-    below = [] if floor is None else shortfalls(results.rows, floor)
+        return INTERRUPTED if sweep.status == Status.INTERRUPTED else UNFINISHED
+    below = [] if floor is None else shortfalls(results.rows, Floor(plan.kind.main, floor))
     for shortfall in below:
         say(f"failed the check: {shortfall}")
     return BELOW_FLOOR if below else 0
-
-
-def _warn_of_absent_tools(plan: Plan) -> None:
-    """Without them `selective` equals the baseline, which would look like a finding."""
-    used = set(tools_called(plan.traces.values()))
-    for configuration in plan.configurations if plan.traces else ():
-        for parameter in ("read_tool", "write_tool"):
-            named = configuration.identity.get(parameter)
-            if isinstance(named, str) and not used & set(named.split("|")):
-                say(
-                    f"warning: {configuration.spec} will delete nothing, since no log calls "
-                    f"{named}. Name the tools, as in selective:read_tool=read,write_tool=edit"
-                )
-                return
 
 
 @contextmanager

@@ -3,10 +3,13 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, TypeAlias
 
-if TYPE_CHECKING:
-    Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+from ctxsweep.budgets import parse_budgets
+from ctxsweep.cli.output import warn
+from ctxsweep.errors import InputError
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 Run = Callable[[argparse.Namespace], int | None]
 
@@ -35,6 +38,19 @@ def whole_numbers(least: int) -> Callable[[str], list[int]]:
     return parse
 
 
+def budgets(text: str) -> list[int]:
+    try:
+        return parse_budgets(text, warn)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def budget(text: str) -> int:
+    if len(found := budgets(text)) > 1:
+        raise argparse.ArgumentTypeError(f"takes one budget, not {text!r}")
+    return found[0]
+
+
 def share(text: str) -> float:
     try:
         if 0 <= float(text) <= 1:
@@ -44,7 +60,7 @@ def share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"must be a number from 0 to 1, not {text!r}")
 
 
-def add_command(commands: "Commands", name: str, summary: str, run: Run) -> argparse.ArgumentParser:
+def add_command(commands: Commands, name: str, summary: str, run: Run) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
     parser.set_defaults(run=run)
     return parser
@@ -95,14 +111,9 @@ def add_grid(parser: argparse.ArgumentParser) -> None:
         help="name, name:key=value,... or file.py:name; repeat it for more "
         "(default: trimming, selective and selective:scope=section; the baseline always runs)",
     )
-    for flag, default in (("--max-tokens", 4000), ("--window", 10)):
-        parser.add_argument(
-            flag,
-            type=whole_numbers(1),
-            action="extend",
-            metavar="N[,N...]",
-            help=f"default: {default}",
-        )
+    several: dict[str, Any] = {"action": "extend", "metavar": "N[,N...]"}
+    parser.add_argument("--max-tokens", type=budgets, help="as 8000,32k (default: 4000)", **several)
+    parser.add_argument("--window", type=whole_numbers(1), help="default: 10", **several)
     add_counter(parser)
     add_price(parser)
     parser.add_argument("--spec", type=Path, metavar="FILE", help="a TOML spec; flags overrule it")

@@ -12,24 +12,6 @@ if TYPE_CHECKING:
     from ctxsweep.sweep.runner import Progress
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_COLUMNS = (
-    ("series", "strategy", "{}"),
-    ("length", "length", "{}"),
-    ("runs", "runs", "{}"),
-    ("quality", "quality", "{:.3f}"),
-    ("interval", "95% interval", "{}"),
-    ("retention", "retention", "{:.3f}"),
-    ("retention_in_context", "in context", "{:.3f}"),
-    ("turns", "turns", "{:,.0f}"),
-    ("input_tokens", "input", "{:,.0f}"),
-    ("reported_input_tokens", "reported", "{:,.0f}"),
-    ("estimated_input_tokens", "estimated", "{:,.0f}"),
-    ("peak_tokens", "peak", "{:,.0f}"),
-    ("cost_usd", "cost", "${:,.4f}"),
-    ("cost_uncached_usd", "uncached", "${:,.4f}"),
-    ("spent_usd", "spent", "${:,.4f}"),
-    ("flagged_turns_total", "flagged", "{:,}"),
-)
 
 
 def printable(text: str) -> str:
@@ -39,6 +21,10 @@ def printable(text: str) -> str:
 
 def say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    say(f"warning: {text}")
 
 
 def print_json(value: Any) -> None:
@@ -56,41 +42,24 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
 
 
 def print_results(results: "Results", *, as_json: bool) -> None:
-    from ctxsweep.measures.summary import faults_of
+    from ctxsweep.measures.headline import recorded_against_modelled
+    from ctxsweep.measures.summary import faults_by_series
+    from ctxsweep.measures.table import columns_of_rows
 
     if as_json:
         print_json(results.as_json())
     else:
-        _print_rows(results)
-    for series in results.sweep.series:
-        rows = [row for row in results.rows if row["series"] == series]
-        if faults := faults_of(*rows):
-            reasons = [reason for row in rows for reason in row["reasons"]]
-            why = f" ({reasons[0]})" if reasons else ""
-            say(f"warning: {series}: {faults}{why}. Its lower cost is no saving.")
-
-
-def _print_rows(results: "Results") -> None:
-    from ctxsweep.measures.headline import recorded_against_modelled
-
-    sweep, prices = results.sweep, ", ".join(results.prices) or "none known"
-    title = " ".join(filter(None, ["sweep", sweep.id, sweep.name and f"({sweep.name})"]))
-    print(printable(f"{title}: {sweep.status}, {sweep.evidence}; means per run; prices: {prices}"))
-    rows = [dict(row) for row in results.rows]
-    for row in rows:
-        if row.get("quality_low") is not None:
-            row["interval"] = f"{row['quality_low']:.2f} to {row['quality_high']:.2f}"
-    columns = [column for column in _COLUMNS if any(column[0] in row for row in rows)]
-
-    def cell(row: dict[str, Any], name: str, form: str) -> str:
-        if row.get(name) is None:
-            return "not measurable" if name == "retention" and row.get("sound") else "-"
-        return form.format(row[name])
-
-    cells = [[cell(row, name, form) for name, _, form in columns] for row in rows]
-    print_table([heading for _, heading, _ in columns], cells)
-    if sentence := recorded_against_modelled(results.runs):
-        print(sentence)
+        sweep, prices = results.sweep, ", ".join(results.prices) or "none known"
+        title = " ".join(filter(None, ["sweep", sweep.id, sweep.name and f"({sweep.name})"]))
+        title += f": {sweep.status}, {sweep.evidence}; means per run; prices: {prices}"
+        print(printable(title))
+        columns = columns_of_rows(results.rows)
+        cells = zip(*(column.texts() for column in columns), strict=True)
+        print_table([column.title for column in columns], list(cells))
+        if sentence := recorded_against_modelled(results.runs):
+            print(sentence)
+    for series, faults in faults_by_series(results.rows).items():
+        say(f"warning: {series}: {faults}. Its lower cost is no saving.")
 
 
 class ProgressLine:

@@ -15,7 +15,7 @@ from ctxsweep.live.account import Account, NoRoomToReply
 from ctxsweep.live.budget import CapReached
 from ctxsweep.live.calls import check_calls
 from ctxsweep.live.client import endpoint_of, provider_of
-from ctxsweep.live.estimate import Estimate
+from ctxsweep.live.estimate import Forecast
 from ctxsweep.live.faults import ADVICE, Fault
 from ctxsweep.live.journal import Entry, Journal
 from ctxsweep.live.usage import Usage, reported_usage
@@ -36,7 +36,7 @@ _journals: dict[str, Journal] = {}
 
 
 @dataclass(frozen=True)
-class Finding:
+class Remark:
     subject: str
     level: Literal["ok", "warning", "failed"]
     text: str
@@ -44,11 +44,11 @@ class Finding:
 
 @dataclass
 class Checked:
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Remark] = field(default_factory=list)
     seconds_per_call: float | None = None
 
     @property
-    def failure(self) -> Finding | None:
+    def failure(self) -> Remark | None:
         return next((finding for finding in self.findings if finding.level == "failed"), None)
 
 
@@ -69,7 +69,7 @@ def prepare(plan: Plan, api_key: str | None) -> Account:
     return account
 
 
-def check(plan: Plan, expected: Estimate, api_key: str | None = None) -> Checked:
+def check(plan: Plan, expected: Forecast, api_key: str | None = None) -> Checked:
     probe = _Probe(prepare(plan, api_key), expected)
     live = probe.account.live
     try:
@@ -90,14 +90,14 @@ def check(plan: Plan, expected: Estimate, api_key: str | None = None) -> Checked
 
 
 class _Probe:
-    def __init__(self, account: Account, expected: Estimate) -> None:
+    def __init__(self, account: Account, expected: Forecast) -> None:
         self.account, self.checked = account, Checked()
         self._expected = expected
         self._short: Usage | None = None
         self._seconds = 0.0
 
     def note(self, subject: str, level: Literal["ok", "warning", "failed"], text: str) -> None:
-        self.checked.findings.append(Finding(subject, level, text))
+        self.checked.findings.append(Remark(subject, level, text))
 
     def greeting(self) -> None:
         self._short = reported_usage(self._ask(_padded(_FEW_LINES)))

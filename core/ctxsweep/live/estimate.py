@@ -25,7 +25,7 @@ _BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Forecast:
     calls: int
     input_tokens: int
     output_tokens: int
@@ -39,7 +39,7 @@ class Estimate:
         return self.calls * (per_call or ASSUMED_SECONDS) / at_once
 
 
-def estimate(plan: Plan) -> Estimate:
+def estimate(plan: Plan) -> Forecast:
     price = price_of(plan.spec)
     # Jobs come seed by seed, and one seed stands for the others.
     jobs = list(islice(plan.jobs(), plan.size // (1 if plan.traces else plan.spec.seeds)))
@@ -47,7 +47,7 @@ def estimate(plan: Plan) -> Estimate:
         jobs = random.Random(0).sample(jobs, _MOST_REHEARSED)
     calls = list({request: usage for job in jobs for request, usage in _calls(job)}.values())
     scale = plan.size / len(jobs)
-    return Estimate(
+    return Forecast(
         calls=round(scale * len(calls)),
         input_tokens=round(scale * sum(call.input for call in calls)),
         output_tokens=round(scale * sum(call.output or 0 for call in calls)),
@@ -56,7 +56,7 @@ def estimate(plan: Plan) -> Estimate:
     )
 
 
-def describe(plan: Plan, expected: Estimate, per_call: float | None = None) -> list[str]:
+def describe(plan: Plan, expected: Forecast, per_call: float | None = None) -> list[str]:
     """In sentences, for the terminal and the page."""
     live, price = plan.spec.live, price_of(plan.spec)
     assert live

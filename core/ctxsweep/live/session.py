@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 
 from ctxsweep.errors import UserError
 from ctxsweep.live.account import Account
@@ -13,13 +14,10 @@ from ctxsweep.live.as_reader import run_as_reader
 from ctxsweep.live.check import take_check_calls
 from ctxsweep.live.journal import Journal, journal_file
 from ctxsweep.live.model import Breaker, LiveModel
-from ctxsweep.live.on_trace import run_on_trace
 from ctxsweep.records import Ending, RunEnded, RunResult, SweepPaused
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.plan import Plan
-
-_MODES = {"agent": run_as_agent, "reader": run_as_reader}
 
 
 @contextmanager
@@ -49,8 +47,12 @@ def live_work(
     yield work
 
 
+def run_on_scenario(job: Job, model: LiveModel) -> RunResult:
+    return (run_as_agent if model.account.live.mode == "agent" else run_as_reader)(job, model)
+
+
 def _run(job: Job, model: LiveModel) -> RunResult:
-    run = run_on_trace if job.trace else _MODES[model.account.live.mode]
+    run: Callable[[Job, LiveModel], RunResult] = resolve_name(job.sweep.kind.runner)
     try:
         result = run(job, model)
     except RunEnded as ended:

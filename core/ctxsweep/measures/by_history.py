@@ -28,10 +28,10 @@ def by_history(
     runs: Sequence[Run],
     turns: pd.DataFrame,
     lost: pd.DataFrame,
-    needs: Mapping[str, Counter[int | None]],
+    needs: Mapping[str | None, Counter[int | None]],
 ) -> pd.DataFrame:
     """A row for each series and band of history. `needs` is `needs_by_turn` of each trace."""
-    trace_of = {run["id"]: run["trace"] for run in runs}
+    trace_of = {run.id: run.trace for run in runs}
     missed = lost[~lost["correct"].astype(bool)]
     misses = Counter(zip(missed["run_id"], missed["turn"], strict=True))
     places = list(zip(turns["run_id"], turns["turn"], strict=True))

@@ -24,8 +24,8 @@ def turn_deltas(turns: pd.DataFrame, pairs: Sequence[tuple[Run, Run]]) -> pd.Dat
     counting as zero, so that `running_*` ends at the difference between the mean totals.
     """
     ids, numbers = turns["run_id"].to_numpy(), turns["turn"].to_numpy()
-    own = np.isin(ids, [run["id"] for run, _ in pairs])
-    base = np.isin(ids, [baseline["id"] for _, baseline in pairs])
+    own = np.isin(ids, [run.id for run, _ in pairs])
+    base = np.isin(ids, [baseline.id for _, baseline in pairs])
     last = int(numbers[own | base].max(initial=0))
 
     def total(column: str, which: np.ndarray) -> np.ndarray:

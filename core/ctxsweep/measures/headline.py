@@ -1,36 +1,43 @@
 """Sentences that say what a sweep's figures mean."""
 
 from collections.abc import Sequence
-from statistics import fmean
 
-from ctxsweep.measures.paired import baseline_for, paired_difference, pairs, verdict
-from ctxsweep.measures.summary import Run, faults_of, is_sound, summarise
+from ctxsweep.measures.measure import (
+    COST,
+    INPUT_TOKENS,
+    RECORDED_COST,
+    RECORDED_TURNS,
+    TURNS,
+    Measure,
+)
+from ctxsweep.measures.paired import paired_difference, verdict, with_baseline
+from ctxsweep.measures.summary import Row, Run, faults_of, is_sound, longest, of_series, summarise
+from ctxsweep.records import Ending
 
 
 def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
     """`series` against its baseline, at the longest length or over all traces. Plain text."""
-    own = [run for run in runs if run["series"] == series]
-    longest = max((run["length"] or 0 for run in own), default=0)
-    own = [run for run in own if (run["length"] or 0) == longest]
-    matched = pairs(own, baseline_for(own[0], runs)) if own else []
+    matched = with_baseline(longest(of_series(runs, series)), runs)
     if not matched:
         return f"{series} has no measured run to set against the baseline yet."
     own, base = [run for run, _ in matched], [run for _, run in matched]
     row, base_row = summarise(own)[0], summarise(base)[0]
-    where = f"At {longest} {unit}, " if row.get("length") is not None else ""
-    if row.get("quality") is not None and base_row.get("quality") is not None:
-        word = verdict(paired_difference(own, base, "quality"), "clearly better", "clearly worse")
-        kept = f"scores {row['quality']:.2f} to the baseline's {base_row['quality']:.2f} ({word})"
-    elif row.get("retention") is not None:
-        kept = f"keeps {row['retention']:.1%} of {row['needs']:,} needs in view"
+    where, main = "" if row.length is None else f"At {row.length} {unit}, ", row.kind.main
+    if row[main] is None or base_row[main] is None:
+        kept = f"has no measurable {main.title}" + f", since {main.unmeasurable}," * bool(
+            main.unmeasurable
+        )
+    elif main.per:
+        kept = f"keeps {row[main]:.1%} of {row[main.per]:,} {main.per.key} in view"
     else:
-        kept = "has no measurable retention, since no tool call reuses an earlier value,"
+        word = verdict(paired_difference(own, base, main), "clearly better", "clearly worse")
+        kept = f"scores {row[main]:.2f} to the baseline's {base_row[main]:.2f} ({word})"
     if not is_sound(own):
         return f"{where}{series} {kept}, but its cost is no saving: {faults_of(row)}."
-    if any(run["ending"] != "done" for run in base):
+    if any(run.ending != Ending.DONE for run in base):
         return f"{where}{series} {kept}. For the baseline, {faults_of(base_row)}."
-    tokens = _change(own, base, "input_tokens", "fewer", "more")
-    cost = _change(own, base, "cost_usd", "less", "more")
+    tokens = _change(row, base_row, INPUT_TOKENS, "fewer", "more")
+    cost = _change(row, base_row, COST, "less", "more")
     if cost is None:
         return f"{where}{series} {kept} and sends {tokens} tokens."
     return f"{where}{series} {kept}, sends {tokens} tokens and costs {cost} with caching."
@@ -38,12 +45,11 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
 
 def recorded_against_modelled(runs: Sequence[Run]) -> str | None:
     """The logs' own bill beside the baseline's modelled one, where they cover the same calls."""
-    billed = [run for run in runs if "recorded_cost_usd" in run["figures"]]
+    billed = [run for run in runs if run[RECORDED_COST] is not None]
     if not billed:
         return None
-    recorded = sum(run["figures"]["recorded_cost_usd"] for run in billed)
-    covered = sum(run["figures"].get("recorded_turns", 0) for run in billed)
-    turns, modelled = (sum(run[name] or 0 for run in billed) for name in ("turns", "cost_usd"))
+    measures = (RECORDED_COST, RECORDED_TURNS, TURNS, COST)
+    recorded, covered, turns, modelled = (sum(run[m] or 0 for run in billed) for m in measures)
     logs = "one log" if len(billed) == 1 else f"{len(billed)} logs"
     opening = f"The recorded bill is ${recorded:,.2f}, from {logs} with usage"
     if covered < turns:
@@ -51,10 +57,10 @@ def recorded_against_modelled(runs: Sequence[Run]) -> str | None:
     return f"{opening}. The baseline there, modelled like every strategy, is ${modelled:,.2f}."
 
 
-def _change(own: list[Run], base: list[Run], name: str, down: str, up: str) -> str | None:
-    if any(run[name] is None for run in own + base):
+def _change(row: Row, base: Row, measure: Measure, down: str, up: str) -> str | None:
+    before, after = base[measure], row[measure]
+    if before is None or after is None:
         return None
-    before, after = (fmean(run[name] for run in runs) for runs in (base, own))
     change = after / before - 1 if before else 0
     return (
         f"{abs(change):.0%} {down if change < 0 else up}" if abs(change) >= 0.005 else f"no {down}"

@@ -1,28 +1,33 @@
 """Differences between two configurations, pair by pair: the same length and seed, or trace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ctxsweep.measures.intervals import Estimate, estimate
+from ctxsweep.measures.measure import Measure
 from ctxsweep.measures.summary import Run, measured
 
 
 def pairs(runs: Iterable[Run], others: Iterable[Run]) -> list[tuple[Run, Run]]:
-    by_cell = {other["cell"]: other for other in measured(others)}
-    return [(run, by_cell[run["cell"]]) for run in measured(runs) if run["cell"] in by_cell]
+    by_cell = {other.cell: other for other in measured(others)}
+    return [(run, by_cell[run.cell]) for run in measured(runs) if run.cell in by_cell]
 
 
-def paired_difference(runs: Iterable[Run], others: Iterable[Run], figure: str) -> Estimate:
+def paired_difference(runs: Iterable[Run], others: Iterable[Run], measure: Measure) -> Estimate:
     """`runs` minus `others`. Give it one length at a time: lengths share their seeds' luck."""
+    figures = ((run[measure], other[measure]) for run, other in pairs(runs, others))
     return estimate(
-        run[figure] - other[figure]
-        for run, other in pairs(runs, others)
-        if run[figure] is not None and other[figure] is not None
+        own - theirs for own, theirs in figures if own is not None and theirs is not None
     )
+
+
+def with_baseline(runs: Sequence[Run], among: Iterable[Run]) -> list[tuple[Run, Run]]:
+    """Runs of one configuration, each with the baseline's on its cell."""
+    return pairs(runs, baseline_for(runs[0], among)) if runs else []
 
 
 def baseline_for(run: Run, runs: Iterable[Run]) -> list[Run]:
     """The baseline's runs with the same memory as `run`."""
-    return [r for r in runs if r["spec"] == "baseline" and r["memory"] == run["memory"]]
+    return [r for r in runs if r.spec.is_baseline and r.memory == run.memory]
 
 
 def verdict(difference: Estimate, better: str, worse: str) -> str:

@@ -1,97 +1,178 @@
-"""Rows: one configuration at one length, or over all the traces."""
+"""Priced runs, and their rows: one configuration at one length, or over all the traces."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from ctxsweep.measures.intervals import estimate
-from ctxsweep.records import Ending
+from ctxsweep.measures.intervals import Estimate, estimate
+from ctxsweep.measures.kinds import Kind
+from ctxsweep.measures.measure import FLAGGED, MEASURES, Measure, measure_named
+from ctxsweep.measures.prices import Price
+from ctxsweep.records import Cell, Ending
+from ctxsweep.strategies.spec import Spec
 
-Run = dict[str, Any]
-"""The scalar fields of `RunResult`, with `id`, `series`, `trace_name`, `price`, `retention`,
-`cell` (equal for the runs that pair up), `history_tokens` and every name in `TOTALS`."""
-Row = dict[str, Any]
 
-TOTALS = (
-    *("turns", "input_tokens", "output_tokens", "peak_tokens", "cost_usd", "cost_uncached_usd"),
-    *("flagged_turns", "warned_turns", "strategy_seconds"),
-)
+@dataclass(frozen=True)
+class _Configured:
+    kind: Kind
+    strategy: str
+    spec: Spec
+    series: str
+    max_tokens: int | None
+    window: int | None
+    memory: str | None
+    length: int | None
+
+
+@dataclass(frozen=True)
+class Run(_Configured):
+    """A stored run without its turns. `run[measure]` is its figure, or None."""
+
+    id: int
+    key: str
+    identity: str
+    """Equal for runs by the same source of a strategy."""
+    seed: int | None
+    trace: str | None
+    trace_name: str | None
+    ending: Ending
+    reason: str
+    quality: float | None
+    needs: int | None
+    needs_kept: int | None
+    needs_in_context: int | None
+    embedding_model: str | None
+    price: Price | None
+    history_tokens: int
+    figures: Mapping[str, float]
+    """Those that it stored, and the measures' totals over its turns."""
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.length, self.seed, self.trace)
+
+    def __getitem__(self, measure: Measure) -> float | None:
+        amount = measure.amount(self)
+        if amount is None or measure.per is None:
+            return amount
+        return amount / among if (among := self[measure.per]) else None
+
+
+@dataclass(frozen=True)
+class Row(_Configured):
+    """`row[measure]` is its figure, or None."""
+
+    runs: int
+    endings: Mapping[Ending, int]
+    figures: Mapping[Measure, float | None]
+    intervals: Mapping[Measure, Estimate]
+    """Over the runs, around their own mean, which for a ratio is not the pooled figure."""
+    flagged_turns_total: int
+    sound: bool
+    reasons: tuple[str, ...]
+
+    def __getitem__(self, measure: Measure) -> float | None:
+        return self.figures.get(measure)
+
+    def bounds(self, measure: Measure) -> tuple[float, float] | None:
+        own = self.intervals.get(measure)
+        return (own.low, own.high) if own and own.low is not None and own.high is not None else None
+
+    def as_json(self) -> dict[str, Any]:
+        row: dict[str, Any] = {"strategy": self.strategy, "spec": str(self.spec)}
+        row |= {name: getattr(self, name) for name in ("series", "max_tokens", "window", "memory")}
+        row |= {} if self.length is None else {"length": self.length}
+        row |= {"runs": self.runs, "endings": {str(end): n for end, n in self.endings.items()}}
+        for measure, figure in self.figures.items():
+            row[measure.key] = figure
+            if own := self.intervals.get(measure):
+                row |= {f"{measure.key}_by_trace": own.mean} if measure.per else {}
+                row |= {f"{measure.key}_low": own.low, f"{measure.key}_high": own.high}
+        row |= {"flagged_turns_total": self.flagged_turns_total, "sound": self.sound}
+        return row | {"reasons": list(self.reasons)}
 
 
 def summarise(runs: Iterable[Run], order: Sequence[str] = ()) -> list[Row]:
     groups: dict[tuple[str, int | None], list[Run]] = {}
     for run in runs:
-        groups.setdefault((run["series"], run["length"]), []).append(run)
+        groups.setdefault((run.series, run.length), []).append(run)
     rank = {series: place for place, series in enumerate(order)}
     keys = sorted(groups, key=lambda key: (rank.get(key[0], len(rank)), key[0], key[1] or 0))
     return [_row(groups[key]) for key in keys]
 
 
 def measured(runs: Iterable[Run]) -> list[Run]:
-    return [run for run in runs if Ending(run["ending"]).is_measured]
+    return [run for run in runs if run.ending.is_measured]
+
+
+def of_series(runs: Iterable[Run], series: str) -> list[Run]:
+    return [run for run in runs if run.series == series]
+
+
+def longest(runs: Sequence[Run]) -> list[Run]:
+    """The runs at the greatest length; for traces, all."""
+    length = max((run.length or 0 for run in runs), default=0)
+    return [run for run in runs if (run.length or 0) == length]
+
+
+def prices_of(runs: Iterable[Run]) -> list[str]:
+    return sorted({run.price.name for run in runs if run.price})
 
 
 def is_sound(runs: Iterable[Run]) -> bool:
     """Only then may a configuration be recommended, or its low cost be called a saving."""
-    return all(run["ending"] == "done" and not run["flagged_turns"] for run in runs)
+    return all(run.ending is Ending.DONE and not run[FLAGGED] for run in runs)
 
 
 def faults_of(*rows: Row) -> str:
     """Why the rows are not sound, in words; empty if they are."""
-    endings = sum((Counter(row["endings"]) for row in rows), Counter[str]())
-    flagged, runs = sum(row["flagged_turns_total"] for row in rows), endings.total()
+    endings = sum((Counter(row.endings) for row in rows), Counter[Ending]())
+    flagged, runs = sum(row.flagged_turns_total for row in rows), endings.total()
     faults = [f"{flagged:,} flagged turn{'s' * (flagged != 1)}"] if flagged else []
-    for ending, count in endings.items():
-        if ending != Ending.DONE:
-            faults.append(f"{count} of {runs} runs {Ending(ending).words}")
+    faults += [
+        f"{n} of {runs} runs {end.words}" for end, n in endings.items() if end != Ending.DONE
+    ]
     return "; ".join(faults)
+
+
+def faults_by_series(rows: Sequence[Row]) -> dict[str, str]:
+    """For each configuration that is not sound, with the first reason that a run gave."""
+    found = {}
+    for series in dict.fromkeys(row.series for row in rows):
+        own = [row for row in rows if row.series == series]
+        if faults := faults_of(*own):
+            found[series] = faults + next((f" ({why})" for row in own for why in row.reasons), "")
+    return found
 
 
 def _row(group: list[Run]) -> Row:
     first, runs = group[0], measured(group)
-    named = ("strategy", "spec", "series", "max_tokens", "window", "memory")
-    row: Row = {name: first[name] for name in named}
-    if first["trace"] is None:
-        row["length"] = first["length"]
-    row |= {"runs": len(group), "endings": dict(Counter(run["ending"] for run in group))}
-    if first["trace"] is None or first["evidence"] == "live":
-        quality = estimate(_known(runs, "quality"))
-        row |= {"quality": quality.mean, "quality_low": quality.low, "quality_high": quality.high}
-    if first["trace"] is not None:
-        row |= _retention(runs)
-    row |= {name: _mean(_known(runs, name)) for name in TOTALS}
-    figures = [run["figures"] for run in runs]
-    for name in sorted({name for own in figures for name in own}):
-        figure = estimate(_known(figures, name))
-        row[name] = figure.mean
-        if name.startswith("quality_"):
-            row |= {f"{name}_low": figure.low, f"{name}_high": figure.high}
-    if "recorded_cost_usd" in row:
-        row["recorded_runs"] = len(_known(figures, "recorded_cost_usd"))
-    row["flagged_turns_total"] = int(sum(_known(group, "flagged_turns")))
-    row["sound"] = is_sound(group)
-    row["reasons"] = list(dict.fromkeys(run["reason"] for run in group if run["reason"]))[:3]
-    return row
+    stored = sorted({key for run in runs for key in run.figures} - MEASURES.keys())
+    figures, intervals = {}, {}
+    for measure in (*MEASURES.values(), *map(measure_named, stored)):
+        own = [value for run in runs if (value := run[measure]) is not None]
+        if own or (measure.on and measure.on(first.kind)):
+            figures[measure] = _pooled(measure, runs, own)
+            if measure.interval:
+                intervals[measure] = estimate(own)
+    return Row(
+        **{name: getattr(first, name) for name in _Configured.__dataclass_fields__},
+        runs=len(group),
+        endings=dict(Counter(run.ending for run in group)),
+        figures=figures,
+        intervals=intervals,
+        flagged_turns_total=int(sum(run[FLAGGED] or 0 for run in group)),
+        sound=is_sound(group),
+        reasons=tuple(dict.fromkeys(run.reason for run in group if run.reason))[:3],
+    )
 
 
-def _retention(runs: list[Run]) -> Row:
-    """Pooled over the needs. The interval is over traces, around their own mean."""
-    needs = sum(_known(runs, "needs"))
-    by_trace = estimate(_known(runs, "retention"))
-    return {
-        "needs": int(needs),
-        "retention": sum(_known(runs, "needs_kept")) / needs if needs else None,
-        "retention_in_context": sum(_known(runs, "needs_in_context")) / needs if needs else None,
-        "retention_by_trace": by_trace.mean,
-        "retention_low": by_trace.low,
-        "retention_high": by_trace.high,
-    }
-
-
-def _known(records: Iterable[dict[str, Any]], name: str) -> list[float]:
-    return [value for record in records if (value := record.get(name)) is not None]
-
-
-def _mean(values: list[float]) -> float | None:
-    return fmean(values) if values else None
+def _pooled(measure: Measure, runs: list[Run], figures: list[float]) -> float | None:
+    if measure.summed:
+        return sum(figures)
+    if measure.per and figures:
+        runs = [run for run in runs if run[measure] is not None]
+        return sum(measure.amount(r) or 0 for r in runs) / sum(r[measure.per] or 0 for r in runs)
+    return fmean(figures) if figures else None

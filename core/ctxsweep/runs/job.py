@@ -1,11 +1,11 @@
 """One run to be done: all that a worker needs, and nothing that ties it to this machine."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
-from ctxsweep.measures.quality import quality_figures
 from ctxsweep.models.readers import Reader
-from ctxsweep.records import Ending, Evidence, Item, RunResult
+from ctxsweep.records import Ending, Item, RunResult
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.scenarios.base import Scenario
@@ -28,7 +28,6 @@ class Configuration:
 class Job:
     key: str
     params: dict[str, Any]
-    evidence: Evidence
     sweep: SweepSpec
     configuration: Configuration
     scenario: Scenario | None = None
@@ -49,7 +48,7 @@ class Job:
         configuration = self.configuration
         result = RunResult(
             key=self.key,
-            evidence=self.evidence,
+            evidence=self.sweep.kind.evidence,
             strategy=configuration.strategy,
             spec=configuration.spec,
             max_tokens=configuration.max_tokens,
@@ -69,5 +68,8 @@ class Job:
             result.history, result.views = recorder.transcript.pack()
         if graded and result.ending.is_measured:
             result.items = graded
-            result.quality, result.figures = quality_figures(graded)
+            result.quality = fmean(item.correct for item in graded)
+            for kind in dict.fromkeys(item.kind for item in graded):
+                own = [item.correct for item in graded if item.kind == kind]
+                result.figures[f"quality_{kind}"] = fmean(own)
         return result

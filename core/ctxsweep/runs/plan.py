@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any
 
 from ctxsweep.errors import InputError
 from ctxsweep.history.counters import check_counter
+from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.prices import parse_price
 from ctxsweep.models.readers import Reader, load_reader
-from ctxsweep.records import Evidence
 from ctxsweep.runs.fingerprint import code_versions, digest_of
 from ctxsweep.runs.job import Configuration, Job
 from ctxsweep.runs.spec import SweepSpec, TraceRef
@@ -18,6 +18,7 @@ from ctxsweep.scenarios.base import Scenario
 from ctxsweep.scenarios.registry import parse_scenario
 from ctxsweep.strategies.base import Strategy
 from ctxsweep.strategies.registry import parse_strategy
+from ctxsweep.strategies.spec import BASELINE
 from ctxsweep.traces.trace import Trace
 
 MAX_RUNS = 20_000
@@ -34,19 +35,24 @@ class Plan:
     """By digest."""
 
     @property
-    def evidence(self) -> Evidence:
-        return Evidence("live" if self.spec.live else "replayed" if self.traces else "simulated")
+    def kind(self) -> Kind:
+        return self.spec.kind
 
     @property
     def size(self) -> int:
-        cells = len(self.traces) or len(self.spec.lengths) * self.spec.seeds
-        return len(self.configurations) * cells
+        return len(self.configurations) * len(self.kind.cells(self.spec))
+
+    def turns_in(self, length: int | None, trace: str | None) -> int:
+        """About how many a run on that length or trace takes."""
+        if self.scenario and length is not None:
+            return _turns_at(self.scenario, length)
+        return len(self.traces[str(trace)].messages) // 2
 
     @cached_property
     def conditions(self) -> dict[str, Any]:
         """What every run of the sweep has in common."""
         spec = self.spec
-        shared: dict[str, Any] = {"evidence": self.evidence, "counter": spec.counter}
+        shared: dict[str, Any] = {"evidence": self.kind.evidence, "counter": spec.counter}
         shared["code"] = code_versions()
         if spec.live:
             shared["live"] = spec.live.identity()
@@ -71,21 +77,16 @@ class Plan:
         return digest_of([self.protocol, identities, grid])
 
     def jobs(self, sweep_id: str = "") -> Iterator[Job]:
-        """Seed by seed, so that every curve fills in at once. A live run is its sweep's alone."""
-        spec = self.spec
-        seeds = range(spec.first_seed, spec.first_seed + spec.seeds)
-        cells: list[dict[str, Any]] = [{"trace": digest} for digest in self.traces]
-        cells = cells or [{"length": n, "seed": seed} for seed, n in product(seeds, spec.lengths)]
-        shared = self.conditions | ({"sweep": sweep_id} if spec.live else {})
-        for cell, configuration in product(cells, self.configurations):
-            params = shared | cell
+        """A run that is paid for is its sweep's alone."""
+        shared = self.conditions | ({"sweep": sweep_id} if self.kind.spends else {})
+        for cell, configuration in product(self.kind.cells(self.spec), self.configurations):
+            place = {name: value for name, value in vars(cell).items() if value is not None}
+            params = shared | place
             params |= {"strategy": configuration.identity, "memory": configuration.memory}
-            content = self.traces[cell["trace"]].content if self.traces else b""
             yield Job(
-                *(digest_of(params), params, self.evidence, spec, configuration),
-                *(self.scenario, self.reader),
-                trace_content=content,
-                **cell,
+                *(digest_of(params), params, self.spec, configuration, self.scenario, self.reader),
+                trace_content=self.traces[cell.trace].content if cell.trace else b"",
+                **place,
             )
 
 
@@ -119,6 +120,11 @@ def make_plan(spec: SweepSpec, traces: Sequence[Trace] = (), *, trusted: bool = 
     return Plan(spec, configurations, scenario, reader, unique)
 
 
+@lru_cache(maxsize=256)
+def _turns_at(scenario: Scenario, length: int) -> int:
+    return scenario.turns_at(length)
+
+
 def _fitted(spec: SweepSpec, scenario: Scenario) -> SweepSpec:
     lengths = tuple(sorted(set(spec.lengths or scenario.default_lengths)))
     if lengths[-1] > scenario.max_length:
@@ -128,14 +134,17 @@ def _fitted(spec: SweepSpec, scenario: Scenario) -> SweepSpec:
             known = ", ".join(scenario.memories) or "it has no memory axis"
             raise InputError(f"scenario {scenario.name} cannot use the memory {memory!r} ({known})")
     memories = tuple(dict.fromkeys(spec.memory or scenario.default_memory))
-    return spec.model_copy(update={"lengths": lengths, "memory": memories, "traces": ()})
+    fitted = {"lengths": lengths, "memory": memories, "traces": ()}
+    if "strategies" not in spec.model_fields_set:
+        fitted["strategies"] = scenario.default_strategies
+    return spec.model_copy(update=fitted)
 
 
 def _strategies(spec: SweepSpec, runs_each: int, trusted: bool) -> list[Strategy]:
     """Each strategy at each value of the axes that it has and does not fix itself."""
     budgets, sizes = list(dict.fromkeys(spec.max_tokens)), list(dict.fromkeys(spec.window))
     grids = []
-    for text in dict.fromkeys(["baseline", *spec.strategies]):
+    for text in dict.fromkeys([str(BASELINE), *spec.strategies]):
         plain, by_budget, by_size = (
             parse_strategy(text, max_tokens=budget, size=size, trusted=trusted).spec
             for budget, size in ((4000, 10), (4001, 10), (4000, 11))

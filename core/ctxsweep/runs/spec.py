@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
+from ctxsweep.measures.kinds import KINDS, Kind
 from ctxsweep.models.readers import DEFAULT_READER
 from ctxsweep.parameters import Parameters
 from ctxsweep.runs.live_spec import LiveSpec
@@ -44,6 +45,15 @@ class SweepSpec(Parameters):
     context_limit: _Positive = 128_000
 
     traces: tuple[TraceRef, ...] = ()
+
+    @property
+    def kind(self) -> Kind:
+        return next(kind for kind in KINDS if kind.describes(self))
+
+    @property
+    def own_price(self) -> str | None:
+        """What it is priced at, unless whoever reads it names a price."""
+        return self.price or (self.live.price if self.live else None)
 
     @field_validator("strategies", "max_tokens", "window", "lengths", "memory", mode="before")
     @classmethod

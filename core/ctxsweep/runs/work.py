@@ -1,6 +1,8 @@
 """What a worker does with an offline job. It returns a result and never opens the database."""
 
 import time
+from collections.abc import Callable
+from pkgutil import resolve_name
 
 from ctxsweep.errors import InputError, UserError
 from ctxsweep.records import Ending, RunResult
@@ -9,12 +11,7 @@ from ctxsweep.strategies.registry import parse_strategy
 
 
 def run_offline(job: Job) -> RunResult:
-    # Imported here so that the process that hands out jobs never loads LangGraph.
-    if job.trace:
-        from ctxsweep.runs.replay import replay as run
-    else:
-        from ctxsweep.runs.play import simulate as run
-
+    run: Callable[[Job], RunResult] = resolve_name(job.sweep.kind.runner)
     started = time.perf_counter()
     try:
         result = run(job)

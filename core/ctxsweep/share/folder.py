@@ -9,7 +9,7 @@ from pathlib import Path
 from ctxsweep.errors import UserError
 from ctxsweep.files import MAX_BYTES, read_bytes
 from ctxsweep.share.importing import import_bundle
-from ctxsweep.share.json_reader import read_document, read_export
+from ctxsweep.share.json_parsing import read_document, read_export
 from ctxsweep.share.publishing import publish
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import Sweep

@@ -7,12 +7,12 @@ from typing import Literal
 from ctxsweep.errors import InputError
 from ctxsweep.share.bundle import Bundle
 from ctxsweep.share.json_format import imported_key
-from ctxsweep.share.json_writer import json_text
+from ctxsweep.share.json_writing import json_text
 from ctxsweep.share.redaction import redacted
 from ctxsweep.store.blobs import put_traces
 from ctxsweep.store.database import Store
 from ctxsweep.store.runs import count_runs, drop_imported_runs, insert_runs
-from ctxsweep.store.sweeps import OWNER, Sweep, is_being_run, put_sweep, sweep_with_id
+from ctxsweep.store.sweeps import OWNER, Status, Sweep, is_being_run, put_sweep, sweep_with_id
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _as_imported(bundle: Bundle) -> Sweep:
     digest = hashlib.sha256(json_text(bundle, {}).encode()).hexdigest()[:32]
     return replace(
         sweep,
-        status="interrupted" if sweep.status == "running" else sweep.status,
+        status=Status.INTERRUPTED if sweep.status == Status.RUNNING else sweep.status,
         digest=digest,
         protocol=digest,
         created_at=sweep.created_at.replace(microsecond=0),

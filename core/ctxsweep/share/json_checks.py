@@ -5,21 +5,23 @@ from typing import Any
 
 from ctxsweep.errors import InputError
 from ctxsweep.history.messages import from_openai
-from ctxsweep.measures.summary import TOTALS
+from ctxsweep.measures.measure import MEASURES
+from ctxsweep.measures.summary import Row
 from ctxsweep.records import series_name
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.share.json_format import MAX_COUNT, RunRecord, SweepRecord, TranscriptRecord
+from ctxsweep.store.sweeps import Status
 
 # A run's figures become fields of its row, and must not take the place of these.
 _ROW_FIELDS = {
-    *(*RunRecord.model_fields, *TOTALS, "series", "runs", "endings", "sound", "reasons"),
-    *("retention", "retention_in_context", "quality_low", "quality_high", "flagged_turns_total"),
+    *(*RunRecord.model_fields, *Row.__dataclass_fields__, "quality_low", "quality_high"),
+    *(key for key, measure in MEASURES.items() if measure.on or measure.of),
 }
 _MAX_REPEATS = 4
 
 
 def check_sweep(record: SweepRecord, spec: SweepSpec) -> None:
-    evidence = "live" if spec.live else "replayed" if spec.traces else "simulated"
+    evidence = spec.kind.evidence
     _require(record.evidence == evidence, f"its spec is of a {evidence} sweep, unlike its label")
     scenario = record.conditions.get("scenario", {})
     is_named = isinstance(scenario, dict) and isinstance(scenario.get("name", ""), str)
@@ -28,7 +30,7 @@ def check_sweep(record: SweepRecord, spec: SweepSpec) -> None:
     _require(digests == {ref.digest for ref in spec.traces}, "its traces are not those of its spec")
     _require(len({run.key for run in record.runs}) == len(record.runs), "two runs have one key")
     count = len(record.runs)
-    is_whole = count == record.planned if record.status == "done" else count <= record.planned
+    is_whole = count == record.planned if record.status == Status.DONE else count <= record.planned
     _require(is_whole, f"it has {count:,} runs, and {record.planned:,} were planned")
     for number, message in enumerate(record.messages):
         _require(_is_message(message), f"messages.{number} is no OpenAI chat message")

@@ -4,11 +4,12 @@ Within a version, fields may be added with a default, and a reader skips those i
 """
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from ctxsweep.records import Ending, Evidence, Item, Turn
+from ctxsweep.store.sweeps import Status
 
 FORMAT = "ctxsweep-sweep"
 VERSION = 1
@@ -95,7 +96,7 @@ class SweepRecord(_Record):
     id: str = Field(pattern=r"^[0-9A-Za-z]{1,32}$")
     name: str
     evidence: Evidence
-    status: Literal["done", "running", "interrupted", "cancelled", "paused"]
+    status: Status
     message: str
     created_at: datetime
     planned: Count

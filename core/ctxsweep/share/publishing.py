@@ -11,7 +11,7 @@ from ctxsweep.share.bundle import load_bundle
 from ctxsweep.share.importing import import_bundle
 from ctxsweep.share.redaction import redacted
 from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import OWNER, Sweep, delete_sweep, sweep_with_id, update_sweep
+from ctxsweep.store.sweeps import OWNER, Status, Sweep, delete_sweep, sweep_with_id, update_sweep
 
 MAX_NAME = 200
 
@@ -28,7 +28,7 @@ def publish(store: Store, sweep: Sweep) -> Sweep:
     """Returns the sweep that visitors see."""
     if sweep.owner != OWNER:
         raise InputError(f"sweep {sweep.id} is a visitor's, and stays private to them")
-    if sweep.status == "running":
+    if sweep.status == Status.RUNNING:
         raise InputError(f"sweep {sweep.id} is running: publish it once it has stopped")
     whole = load_bundle(store, sweep)
     public = redacted(whole)
@@ -49,7 +49,7 @@ def delete(store: Store, sweep: Sweep) -> None:
     """With a live sweep's saved replies."""
     delete_sweep(store, sweep.id)
     unpublish(store, sweep)
-    if sweep.evidence == "live":
+    if sweep.kind.spends:
         from ctxsweep.live.journal import journal_file
 
         journal_file(store.folder("replies"), sweep.id).unlink(missing_ok=True)

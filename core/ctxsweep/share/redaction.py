@@ -9,10 +9,13 @@ from functools import cache
 from pathlib import PureWindowsPath
 from typing import Any
 
+from ctxsweep.measures.summary import Run
 from ctxsweep.records import RunResult
+from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.scenarios.registry import available_scenarios
 from ctxsweep.share.bundle import Bundle
 from ctxsweep.store.sweeps import OWNER, Sweep
+from ctxsweep.strategies.spec import Spec
 
 WITHHELD = "https://withheld.invalid"
 """Stands for any endpoint. No name under `.invalid` resolves, so a key cannot be sent there."""
@@ -34,7 +37,7 @@ class Redaction:
 
     def __init__(self, sweep: Sweep | None = None) -> None:
         self._names: dict[str, str] = {}
-        endpoint = ((sweep.spec.get("live") or {}).get("base_url") if sweep else None) or WITHHELD
+        endpoint = (sweep.spec.live.base_url if sweep and sweep.spec.live else None) or WITHHELD
         host = endpoint.rpartition("://")[2].partition("/")[0].rpartition("@")[2]
         host = re.sub(r":\d+$", "", host).strip("[]")
         is_known = host and endpoint != WITHHELD
@@ -65,8 +68,14 @@ class Redaction:
 
     def sweep(self, sweep: Sweep) -> Sweep:
         """Without a visitor's token, too."""
-        described = self._fields(sweep, "message", "spec", "conditions", "series")
-        return replace(sweep, owner=OWNER, **described)
+        spec = SweepSpec.model_validate(self.value(sweep.spec.model_dump(mode="json")))
+        described = self._fields(sweep, "message", "conditions", "series")
+        return replace(sweep, owner=OWNER, spec=spec, **described)
+
+    def priced(self, run: Run) -> Run:
+        price = run.price and replace(run.price, name=self.text(run.price.name))
+        described = self._fields(run, "strategy", "series", "reason", "trace_name")
+        return replace(run, spec=Spec(self.text(str(run.spec))), price=price, **described)
 
     def run(self, run: RunResult) -> RunResult:
         names = ("strategy", "spec", "params", "reason", "model", "embedding_model")

@@ -9,31 +9,19 @@ import jinja2
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from ctxsweep.charts.curves import against_cost, budget_curves, length_curves, shown, title_of
+from ctxsweep.charts.curves import against_cost, budget_curves, length_curves
 from ctxsweep.charts.style import colour_of
 from ctxsweep.charts.turns import dollar_deltas, token_deltas
 from ctxsweep.measures.deltas import turn_deltas
 from ctxsweep.measures.headline import headline
-from ctxsweep.measures.paired import baseline_for, pairs
-from ctxsweep.measures.summary import Row, faults_of, is_sound, measured
-from ctxsweep.scenarios.registry import available_scenarios
+from ctxsweep.measures.kinds import SIMULATED
+from ctxsweep.measures.measure import COST, INPUT_TOKENS
+from ctxsweep.measures.paired import with_baseline
+from ctxsweep.measures.summary import Row, faults_of, is_sound, measured, of_series
+from ctxsweep.measures.table import columns_of_rows
 from ctxsweep.store.database import Store
 from ctxsweep.sweep.results import Results, load_turns
 
-_COLUMNS = {
-    "length": "length",
-    "runs": "runs",
-    "quality": "quality",
-    "quality_low": "95% low",
-    "quality_high": "95% high",
-    "retention": "retention",
-    "retention_in_context": "in context",
-    "input_tokens": "input tokens",
-    "peak_tokens": "peak view",
-    "cost_usd": "cost",
-    "cost_uncached_usd": "without caching",
-    "recorded_cost_usd": "recorded bill",
-}
 _FOR_SCENARIOS = ("scenario", "options", "lengths", "seeds", "first_seed", "context_limit")
 _DRAWING = """
 function draw(element) {
@@ -57,10 +45,8 @@ drawOpen();
 
 def html_report(store: Store, results: Results) -> str:
     sweep, rows = results.sweep, results.rows
-    scenario = available_scenarios().get(sweep.conditions.get("scenario", {}).get("name"))
-    unit = scenario.length_unit if scenario else "steps"
-    compared = [series for series in sweep.series if series.partition(" ")[0] != "baseline"]
-    columns = [name for name in _COLUMNS if any(name in row for row in rows)]
+    compared = dict.fromkeys(row.series for row in rows if not row.spec.is_baseline)
+    columns = columns_of_rows(rows)
     template = files("ctxsweep.share").joinpath("report.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     # The page may run these two scripts and nothing else, and may fetch nothing.
@@ -69,10 +55,10 @@ def html_report(store: Store, results: Results) -> str:
         sweep=sweep,
         finished=len(results.runs),
         prices=results.prices,
-        curves=_curves(rows, sweep.evidence, unit) if rows else [],
-        configurations=[_configuration(store, results, series, unit) for series in compared],
-        headings=[_COLUMNS[name] for name in columns],
-        table=[(row["series"], [_cell(row, c) for c in columns], faults_of(row)) for row in rows],
+        curves=_curves(rows, sweep.length_unit) if rows else [],
+        configurations=[_configuration(store, results, series) for series in compared],
+        headings=[column.title for column in columns],
+        table=zip(*(column.texts() for column in columns), map(faults_of, rows), strict=True),
         settings=_settings(results),
         scripts=scripts,
         hashes=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],
@@ -80,36 +66,36 @@ def html_report(store: Store, results: Results) -> str:
     return page.encode(errors="replace").decode()
 
 
-def _curves(rows: list[Row], evidence: str, unit: str) -> list[tuple[str, str]]:
-    main = "quality" if "quality" in rows[0] else "retention"
-    names = (main, "input_tokens", "cost_usd")
-    if "length" in rows[0]:
-        figures = [length_curves(rows, evidence, unit, name) for name in names]
-        longest = max(row["length"] for row in rows)
-        rows, where = [row for row in rows if row["length"] == longest], f", at {longest} {unit}"
+def _curves(rows: list[Row], unit: str) -> list[tuple[str, str]]:
+    main = rows[0].kind.main
+    measures = (main, INPUT_TOKENS, COST)
+    if rows[0].length is None:
+        figures, where = [budget_curves(rows, measure) for measure in measures], ""
     else:
-        figures, where = [budget_curves(rows, evidence, name) for name in names], ""
-    titles = [title_of(name).partition(" (")[0].capitalize() for name in names]
-    figures.append(against_cost(rows, evidence, main))
-    titles.append(f"{main.capitalize()} against cost{where}")
+        figures = [length_curves(rows, unit, measure) for measure in measures]
+        longest = max(row.length or 0 for row in rows)
+        rows, where = [row for row in rows if row.length == longest], f", at {longest} {unit}"
+    titles = [measure.axis.partition(" (")[0].capitalize() for measure in measures]
+    figures.append(against_cost(rows, main))
+    titles.append(f"{main.title.capitalize()} against cost{where}")
     return [(title, _as_data(figure)) for title, figure in zip(titles, figures, strict=True)]
 
 
-def _configuration(store: Store, results: Results, series: str, unit: str) -> dict[str, Any]:
+def _configuration(store: Store, results: Results, series: str) -> dict[str, Any]:
     """Its sentence, and its turns at the longest length or on the longest trace."""
-    runs = measured(run for run in results.runs if run["series"] == series)
+    runs, unit = measured(of_series(results.runs, series)), results.sweep.length_unit
     described: dict[str, Any] = {"series": series, "charts": []}
     described["headline"] = headline(results.runs, series, unit)
     if not runs:
         return described
-    longest = max(runs, key=lambda run: (run["length"] or 0, run["history_tokens"] or 0))
-    own = [r for r in runs if (r["length"], r["trace"]) == (longest["length"], longest["trace"])]
-    if matched := pairs(own, baseline_for(longest, results.runs)):
-        turns = load_turns(store, [run for pair in matched for run in pair], results.price)
-        drawn = (turn_deltas(turns, matched), longest["evidence"], colour_of(longest["strategy"]))
+    longest = max(runs, key=lambda run: (run.length or 0, run.history_tokens))
+    own = [run for run in runs if (run.length, run.trace) == (longest.length, longest.trace)]
+    if matched := with_baseline(own, results.runs):
+        turns = load_turns(store, [run for pair in matched for run in pair])
+        drawn = (turn_deltas(turns, matched), longest.kind.evidence, colour_of(longest.strategy))
         described["charts"] = [_as_data(draw(*drawn)) for draw in (token_deltas, dollar_deltas)]
-        trace, length = longest["trace_name"], longest["length"]
-        described["where"] = f"on {trace}" if trace else f"at {length} {unit}"
+        trace = longest.trace_name
+        described["where"] = f"on {trace}" if trace else f"at {longest.length} {unit}"
         described["sound"] = is_sound(own)
     return described
 
@@ -118,17 +104,11 @@ def _as_data(figure: go.Figure) -> str:
     return str(figure.to_json(validate=False))
 
 
-def _cell(row: Row, name: str) -> str:
-    if row.get(name) is None:
-        return "n/a"
-    return f"{row[name]:,}" if name in ("length", "runs") else shown(name, row[name])
-
-
 def _settings(results: Results) -> dict[str, str]:
     sweep = results.sweep
-    unused: tuple[str, ...] = _FOR_SCENARIOS if sweep.trace_names else ()
-    unused += () if sweep.evidence == "simulated" else ("reader",)
-    values = sweep.spec | {"traces": list(sweep.trace_names.values())}
+    unused: tuple[str, ...] = _FOR_SCENARIOS if sweep.kind.on_traces else ()
+    unused += () if sweep.kind is SIMULATED else ("reader",)
+    values = sweep.spec.model_dump(mode="json") | {"traces": list(sweep.trace_names.values())}
     values["code"] = sweep.conditions.get("code")
     return {name: _words(value) for name, value in values.items() if value and name not in unused}
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import duckdb
 
+from ctxsweep.files import replacing
 from ctxsweep.store import schema
 from ctxsweep.store.faults import FILE_FAULTS, cannot_use, explain
 from ctxsweep.store.locks import waiting_for
@@ -97,12 +98,12 @@ class Store:
         draft = self.sidecar / "new.duckdb"
         for leftover in self.sidecar.glob("new.duckdb*"):
             leftover.unlink()
-        with _attached(draft, f"{_WRITING}, STORAGE_VERSION 'v1.0.0'") as connection:
-            schema.migrate(connection, 0)
         # The log of a file that was deleted must not be replayed into its successor.
         with suppress(FileNotFoundError):
             self.path.with_name(f"{self.path.name}.wal").replace(self.sidecar / "orphaned.wal")
-        draft.replace(self.path)
+        options = f"{_WRITING}, STORAGE_VERSION 'v1.0.0'"
+        with replacing(self.path, draft), _attached(draft, options) as connection:
+            schema.migrate(connection, 0)
 
     def _upgrade(self) -> None:
         """Look before writing, so that a file that is not ours to change stays as it is."""

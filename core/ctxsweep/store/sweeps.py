@@ -2,12 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from ctxsweep.errors import InputError
+from ctxsweep.measures.kinds import Kind
+from ctxsweep.records import Evidence
+from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.store.database import Connection, Store
 from ctxsweep.store.locks import try_lock
 from ctxsweep.store.runs import delete_runs
@@ -15,19 +19,23 @@ from ctxsweep.store.tables import dicts, insert
 
 OWNER = ""
 """The `owner` of what the CLI and the dashboard's owner store. A visitor's is their token."""
-RESUMABLE = ("interrupted", "cancelled", "paused")
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    DONE = "done"
+    INTERRUPTED = "interrupted"
+    CANCELLED = "cancelled"
+    PAUSED = "paused"
 
 
 @dataclass(frozen=True)
 class Sweep:
     id: str
     name: str
-    evidence: str
-    status: str
-    """`running`, `done`, or one of `RESUMABLE`."""
+    status: Status
     message: str
-    spec: dict[str, Any]
-    """A `SweepSpec`, as JSON values."""
+    spec: SweepSpec
     conditions: dict[str, Any]
     protocol: str
     digest: str
@@ -40,6 +48,14 @@ class Sweep:
     imported: bool = False
 
     @property
+    def kind(self) -> Kind:
+        return self.spec.kind
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.kind.evidence
+
+    @property
     def local(self) -> bool:
         """Whether the owner wrote its spec here. Only then may the code that it names be loaded."""
         return self.owner == OWNER and not self.imported
@@ -47,17 +63,29 @@ class Sweep:
     @property
     def is_imported_live(self) -> bool:
         """Such a sweep is never resumed."""
-        return self.imported and bool(self.spec.get("live"))
+        return self.imported and self.kind.spends
 
     @property
     def trace_names(self) -> dict[str, str]:
-        return {trace["digest"]: trace["name"] for trace in self.spec.get("traces", ())}
+        return {trace.digest: trace.name for trace in self.spec.traces}
+
+    @property
+    def scenario_name(self) -> str:
+        return str(self.conditions.get("scenario", {}).get("name", ""))
+
+    @property
+    def length_unit(self) -> str:
+        from ctxsweep.scenarios.registry import available_scenarios  # It imports LangChain.
+
+        scenario = available_scenarios().get(self.scenario_name)
+        return scenario.length_unit if scenario else "steps"
 
 
 def put_sweep(connection: Connection, sweep: Sweep, run_keys: Sequence[str]) -> None:
     """Store a sweep and the runs that it refers to, in place of any with its id."""
     _forget(connection, sweep.id)
-    row = asdict(sweep) | {name: json.dumps(getattr(sweep, name)) for name in _JSON_FIELDS}
+    row = vars(sweep) | {"evidence": sweep.evidence, "conditions": json.dumps(sweep.conditions)}
+    row["spec"] = json.dumps(sweep.spec.model_dump(mode="json"))
     insert(connection, "sweeps", {name: [value] for name, value in row.items()})
     count = len(run_keys)
     planned: dict[str, Sequence[Any]] = {
@@ -74,7 +102,7 @@ def update_sweep(
     *,
     name: str | None = None,
     published: bool | None = None,
-    status: str | None = None,
+    status: Status | None = None,
     message: str | None = None,
 ) -> None:
     with store.writing() as connection:
@@ -155,9 +183,6 @@ def is_being_run(store: Store, sweep_id: str) -> bool:
     return lock is None
 
 
-_JSON_FIELDS = ("spec", "conditions")
-
-
 def _forget(connection: Connection, sweep_id: str) -> None:
     connection.execute("DELETE FROM sweeps WHERE id = ?", [sweep_id])
     connection.execute("DELETE FROM sweep_runs WHERE sweep_id = ?", [sweep_id])
@@ -165,14 +190,11 @@ def _forget(connection: Connection, sweep_id: str) -> None:
 
 def _select(store: Store, condition: str, parameters: list[Any]) -> list[Sweep]:
     with store.reading() as connection:
-        query = f"SELECT * FROM sweeps WHERE {condition} ORDER BY created_at DESC"
-        sweeps = [
-            Sweep(**row | {name: json.loads(row[name]) for name in _JSON_FIELDS})
-            for row in dicts(connection, query, parameters)
-        ]
-        return [
-            replace(sweep, status="interrupted")
-            if sweep.status == "running" and not is_being_run(store, sweep.id)
-            else sweep
-            for sweep in sweeps
-        ]
+        query = f"SELECT * EXCLUDE evidence FROM sweeps WHERE {condition} ORDER BY created_at DESC"
+        rows = dicts(connection, query, parameters)
+        for row in rows:
+            has_died = row["status"] == Status.RUNNING and not is_being_run(store, row["id"])
+            row["status"] = Status.INTERRUPTED if has_died else Status(row["status"])
+            row["spec"] = SweepSpec.model_validate(json.loads(row["spec"]))
+            row["conditions"] = json.loads(row["conditions"])
+    return [Sweep(**row) for row in rows]

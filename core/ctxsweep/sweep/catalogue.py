@@ -34,7 +34,7 @@ def catalogue(sweeps: Iterable[Sweep]) -> dict[str, Stored]:
     found: dict[tuple[str, str], Stored] = {}
     for sweep in sweeps:
         # Two live sweeps are two samples of a model, and are not pooled into one curve.
-        protocol = sweep.id if sweep.evidence == "live" else sweep.protocol
+        protocol = sweep.id if sweep.kind.spends else sweep.protocol
         for series in sweep.series:
             found.setdefault((series, protocol), Stored(series, protocol)).sweeps.append(sweep)
     labelled: dict[str, Stored] = {}

@@ -13,7 +13,7 @@ from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.store.blobs import get_traces, put_traces
 from ctxsweep.store.database import Store
 from ctxsweep.store.locks import try_lock
-from ctxsweep.store.sweeps import OWNER, Sweep, job_file, put_sweep
+from ctxsweep.store.sweeps import OWNER, Status, Sweep, job_file, put_sweep
 from ctxsweep.sweep.runner import Runner
 from ctxsweep.traces.trace import Trace
 
@@ -42,7 +42,7 @@ def replan(
     store: Store, sweep: Sweep, changes: Mapping[str, Any] | None = None, *, trusted: bool = False
 ) -> Plan:
     """The plan of a stored sweep, on its stored traces, with `changes` to fields of its spec."""
-    spec = SweepSpec.checked({**sweep.spec, **(changes or {})}, f"sweep {sweep.id}")
+    spec = SweepSpec.checked({**dict(sweep.spec), **(changes or {})}, f"sweep {sweep.id}")
     contents = get_traces(store, [ref.digest for ref in spec.traces]) if spec.traces else {}
     traces = [Trace.from_content(contents[ref.digest], ref.name) for ref in spec.traces]
     return make_plan(spec, traces, trusted=trusted)
@@ -50,10 +50,9 @@ def replan(
 
 def _from_plan(plan: Plan) -> dict[str, Any]:
     return {
-        "evidence": plan.evidence,
-        "status": "running",
+        "status": Status.RUNNING,
         "message": "",
-        "spec": plan.spec.model_dump(mode="json"),
+        "spec": plan.spec,
         "conditions": plan.conditions,
         "protocol": plan.protocol,
         "digest": plan.digest,

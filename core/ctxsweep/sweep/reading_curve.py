@@ -7,11 +7,12 @@ from statistics import fmean, geometric_mean
 
 from ctxsweep.errors import InputError
 from ctxsweep.history.messages import from_openai, full_text_of
+from ctxsweep.measures.kinds import LIVE
 from ctxsweep.models.reader_file import Point, ReaderFile
 from ctxsweep.records import RunResult
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.store.database import Store
-from ctxsweep.store.runs import load_run, run_records, transcript_of
+from ctxsweep.store.runs import transcript_of, whole_runs
 from ctxsweep.store.sweeps import Sweep
 
 LEAST_ANSWERS = 20
@@ -22,17 +23,18 @@ _Answer = tuple[int, bool]
 
 
 def has_curve(sweep: Sweep) -> bool:
-    return sweep.evidence == "live" and not sweep.trace_names
+    return sweep.kind is LIVE
 
 
 def default_name(sweep: Sweep) -> str:
-    return f"live-{sweep.spec['live']['model'].rpartition('/')[2]}"
+    assert sweep.spec.live
+    return f"live-{sweep.spec.live.model.rpartition('/')[2]}"
 
 
 def measure_curve(store: Store, sweep: Sweep) -> ReaderFile:
-    if not has_curve(sweep):
+    if not (has_curve(sweep) and (live := sweep.spec.live)):
         raise InputError(f"sweep {sweep.id} did not run a scenario on a real model (--model)")
-    runs = (load_run(store, run["key"]) for run in run_records(store, [sweep.id]))
+    runs = whole_runs(store, sweep.id)
     # Strategies that made the same view got the same reply, which counts once.
     answers = {question: answer for run in runs for question, answer in _answers(run)}
     if len(answers) < LEAST_ANSWERS:
@@ -40,8 +42,7 @@ def measure_curve(store: Store, sweep: Sweep) -> ReaderFile:
             f"sweep {sweep.id} has {len(answers)} answers whose fact was in view, and a curve "
             f"needs {LEAST_ANSWERS}: run more seeds"
         )
-    live = sweep.spec["live"]
-    source = f"{live['model']} as {live['mode']} on {sweep.spec['scenario']}, sweep {sweep.id}"
+    source = f"{live.model} as {live.mode} on {sweep.spec.scenario}, sweep {sweep.id}"
     return ReaderFile(source=source, points=points_of(answers.values()))
 
 

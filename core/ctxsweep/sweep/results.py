@@ -1,8 +1,9 @@
 """Stored runs, priced. Pages, the CLI and exports all read through here."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +11,15 @@ import numpy as np
 import pandas as pd
 
 from ctxsweep.measures.cost import price_turns
+from ctxsweep.measures.kinds import Kind
+from ctxsweep.measures.measure import MEASURES, TOKEN_SCALE
 from ctxsweep.measures.prices import DEFAULT_PRICE, Price, find_price, parse_price
-from ctxsweep.measures.summary import Row, Run, summarise
+from ctxsweep.measures.summary import Row, Run, prices_of, summarise
+from ctxsweep.records import Ending
 from ctxsweep.store.database import Store
 from ctxsweep.store.runs import run_records, turn_frame
 from ctxsweep.store.sweeps import Sweep
+from ctxsweep.strategies.spec import Spec
 
 _RUNS_AT_ONCE = 400
 _REPORTED_CACHE = ("reported_cache_read_tokens", "reported_cache_write_tokens")
@@ -25,7 +30,7 @@ class Results:
     sweep: Sweep
     runs: list[Run]
     price: str | None
-    """As asked for. Each run's `price` names the one that was applied."""
+    """As asked for, or else the sweep's own. Each run's `price` is the one that was applied."""
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -33,52 +38,51 @@ class Results:
 
     @property
     def prices(self) -> list[str]:
-        return sorted({run["price"] for run in self.runs if run["price"]})
+        return prices_of(self.runs)
 
     def as_json(self) -> dict[str, Any]:
-        finished = {"finished": len(self.runs), "prices": self.prices, "rows": self.rows}
-        return sweep_as_json(self.sweep) | finished
+        figures = {"prices": self.prices, "rows": [row.as_json() for row in self.rows]}
+        return sweep_as_json(self.sweep) | {"finished": len(self.runs)} | figures
 
 
 def sweep_as_json(sweep: Sweep) -> dict[str, Any]:
-    shown = ("id", "status", "evidence", "name", "message", "published", "planned", "spec")
-    created = sweep.created_at.isoformat(timespec="seconds") + "Z"
-    return {name: getattr(sweep, name) for name in shown} | {"created_at": created}
+    shown = ("id", "status", "evidence", "name", "message", "published", "planned")
+    return {name: getattr(sweep, name) for name in shown} | {
+        "spec": sweep.spec.model_dump(mode="json"),
+        "created_at": sweep.created_at.isoformat(timespec="seconds") + "Z",
+    }
 
 
 def load_results(store: Store, sweep: Sweep, price: str | None = None) -> Results:
-    price = price or sweep.spec.get("price") or (sweep.spec.get("live") or {}).get("price")
-    return Results(sweep, load_runs(store, [sweep], price), price)
+    return Results(sweep, load_runs(store, [sweep], price), price or sweep.spec.own_price)
 
 
 def load_runs(
     store: Store, sweeps: Sequence[Sweep], price: str | None, series: Sequence[str] | None = None
 ) -> list[Run]:
-    """Each run's stored fields, with its totals over its turns. See `Run`."""
+    """Of sweeps that share a protocol. With no `price`, the first sweep's own applies to all."""
     names = {digest: name for sweep in sweeps for digest, name in sweep.trace_names.items()}
-    runs = run_records(store, [sweep.id for sweep in sweeps], series)
-    for run in runs:
-        applied = _price_of(run, price)
-        run["price"] = applied.name if applied else None
-        run["figures"] = json.loads(run["figures"])
-        run["trace_name"] = names.get(run["trace"])
-        run["cell"] = run["trace"] or (run["length"], run["seed"])
-        run["retention"] = run["needs_kept"] / run["needs"] if run["needs"] else None
-    for start in range(0, len(runs), _RUNS_AT_ONCE):
-        some = runs[start : start + _RUNS_AT_ONCE]
-        _add_totals(some, _priced_turns(store, some, price))
-    return runs
+    kind, price = sweeps[0].kind, price or sweeps[0].spec.own_price
+    asked, runs = parse_price(price) if price else None, []
+    for record in run_records(store, [sweep.id for sweep in sweeps], series):
+        record |= {"kind": kind, "spec": Spec(record["spec"]), "ending": Ending(record["ending"])}
+        record |= {"figures": json.loads(record["figures"]), "history_tokens": 0}
+        record["trace_name"] = names.get(record["trace"])
+        record["price"] = asked or _own_price(record["model"], kind)
+        runs.append(Run(**{name: record[name] for name in Run.__dataclass_fields__}))
+    batches = (runs[start : start + _RUNS_AT_ONCE] for start in range(0, len(runs), _RUNS_AT_ONCE))
+    return [run for some in batches for run in _with_totals(some, _priced_turns(store, some))]
 
 
-def load_turns(store: Store, runs: Sequence[Run], price: str | None) -> pd.DataFrame:
+def load_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
     """The fields of `Turn` and of `price_turns`, with `run_id`, `series` and `flagged`.
 
     `whole_usd` and `whole_uncached_usd` price the turn as if its whole history had been sent.
     """
-    turns = _priced_turns(store, runs, price)
+    turns = _priced_turns(store, runs)
     ids = turns["run_id"]
-    turns["series"] = ids.map({run["id"]: run["series"] for run in runs})
-    scale = ids.map({run["id"]: run["figures"].get("token_scale", 1.0) for run in runs})
+    turns["series"] = ids.map({run.id: run.series for run in runs})
+    scale = ids.map({run.id: run[TOKEN_SCALE] or 1.0 for run in runs})
     cut = (turns["history_tokens"] - turns["view_tokens"]) * scale
     prompt = (turns["billed_tokens"] - turns["strategy_input_tokens"] + cut).where(
         turns["input_tokens"] > 0, 0
@@ -92,58 +96,50 @@ def load_turns(store: Store, runs: Sequence[Run], price: str | None) -> pd.DataF
         # A live provider's cache figures are for the view alone; a log's "none" holds for any.
         **{name: turns[name].where(~is_reported) for name in _REPORTED_CACHE},
     )
-    costs = _costs(whole, runs, price)
+    costs = _costs(whole, runs)
     return turns.assign(whole_usd=costs["cost_usd"], whole_uncached_usd=costs["cost_uncached_usd"])
 
 
-def _price_of(run: Run, asked: str | None) -> Price | None:
-    """A live model with no known price has no cost; a trace's is priced as the default."""
-    if asked:
-        return parse_price(asked)
-    own = find_price(run["model"]) if run["model"] else None
-    return own if own or run["evidence"] == "live" else find_price(DEFAULT_PRICE)
+def _own_price(model: str | None, kind: Kind) -> Price | None:
+    """A model that was paid has no cost without its price; any other is priced as the default."""
+    own = find_price(model) if model else None
+    return own if own or kind.spends else find_price(DEFAULT_PRICE)
 
 
-def _costs(turns: pd.DataFrame, runs: Sequence[Run], price: str | None) -> pd.DataFrame:
-    groups: dict[tuple[str | None, str | None], list[Run]] = {}
+def _costs(turns: pd.DataFrame, runs: Sequence[Run]) -> pd.DataFrame:
+    groups: dict[tuple[Price | None, str | None], list[Run]] = {}
     for run in runs:
-        groups.setdefault((run["price"], run["embedding_model"]), []).append(run)
+        groups.setdefault((run.price, run.embedding_model), []).append(run)
     parts = []
-    for (_, embedding_model), members in groups.items():
+    for (price, embedding_model), members in groups.items():
         embedding = find_price(embedding_model) if embedding_model else None
-        own = turns[turns["run_id"].isin([r["id"] for r in members])] if len(groups) > 1 else turns
+        own = turns[turns["run_id"].isin([r.id for r in members])] if len(groups) > 1 else turns
         rate = embedding.rates.input if embedding else 0
-        parts.append(price_turns(own, _price_of(members[0], price), rate))
+        parts.append(price_turns(own, price, rate))
     return pd.concat(parts).sort_index() if parts else price_turns(turns, None)
 
 
-def _priced_turns(store: Store, runs: Sequence[Run], price: str | None) -> pd.DataFrame:
-    turns = turn_frame(store, [run["id"] for run in runs])
+def _priced_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
+    turns = turn_frame(store, [run.id for run in runs])
     flagged = turns["invalid"] | turns["empty"] | turns["over_budget"]
-    return pd.concat([turns, _costs(turns, runs, price), flagged.rename("flagged")], axis=1)
+    return pd.concat([turns, _costs(turns, runs), flagged.rename("flagged")], axis=1)
 
 
-_SUMS = {
-    "input_tokens": "billed_tokens",
-    "output_tokens": "billed_output_tokens",
-    "cost_usd": "cost_usd",
-    "cost_uncached_usd": "cost_uncached_usd",
-    "flagged_turns": "flagged",
-    "warned_turns": "request_lost",
-    "strategy_seconds": "strategy_seconds",
-}
+def _with_totals(runs: list[Run], turns: pd.DataFrame) -> Iterator[Run]:
+    ids, starts = np.unique(turns["run_id"], return_index=True)
 
+    def by_run(combine: np.ufunc, column: str) -> dict[int, float]:
+        totals = combine.reduceat(turns[column].to_numpy(dtype=float), starts)
+        return dict(zip(ids.tolist(), totals.tolist(), strict=True))
 
-def _add_totals(runs: list[Run], turns: pd.DataFrame) -> None:
-    ids, starts, counts = np.unique(turns["run_id"], return_index=True, return_counts=True)
-    totals = {"turns": counts.astype(float)}
-    for name, column in _SUMS.items():
-        totals[name] = np.add.reduceat(turns[column].to_numpy(dtype=float), starts)
-    for name, column in (("peak_tokens", "view_tokens"), ("history_tokens", "history_tokens")):
-        totals[name] = np.maximum.reduceat(turns[column].to_numpy(dtype=float), starts)
-    places = {int(run_id): place for place, run_id in enumerate(ids)}
+    sizes = by_run(np.maximum, "history_tokens")
+    totals = {
+        key: by_run(np.add if measure.sum_of else np.maximum, column)
+        for key, measure in MEASURES.items()
+        if (column := measure.sum_of or measure.peak_of)
+    }
     for run in runs:
-        place = places.get(run["id"])
-        for name, values in totals.items():
-            value = 0.0 if place is None else float(values[place])
-            run[name] = None if np.isnan(value) else value
+        own = {key: values.get(run.id, 0.0) for key, values in totals.items()}
+        known = {key: total for key, total in own.items() if not math.isnan(total)}
+        size = int(sizes.get(run.id, 0))
+        yield replace(run, history_tokens=size, figures={**run.figures, **known})

@@ -15,7 +15,7 @@ from ctxsweep.runs.plan import Plan
 from ctxsweep.runs.work import run_offline
 from ctxsweep.store.database import Store
 from ctxsweep.store.runs import measured_among, save_runs
-from ctxsweep.store.sweeps import Sweep, job_file, planned_keys, update_sweep
+from ctxsweep.store.sweeps import Status, Sweep, job_file, planned_keys, update_sweep
 from ctxsweep.sweep.dispatch import dispatch
 from ctxsweep.sweep.executors import Pool, live_pool, offline_pool
 
@@ -45,12 +45,12 @@ class Runner:
         self._lock = lock
         self._cancel_file = job_file(store, sweep.id, "cancel")
         self._stop = threading.Event()
-        self._stopped_as = "cancelled"
+        self._stopped_as = Status.CANCELLED
         self._outages = 0
 
     def interrupt(self) -> None:
         """Stop soon, keeping what has finished. Safe in a signal handler."""
-        self._stopped_as = "interrupted"
+        self._stopped_as = Status.INTERRUPTED
         self._stop.set()
 
     def run(
@@ -62,13 +62,15 @@ class Runner:
         on_progress: Callable[[Progress], None] = lambda progress: None,
     ) -> Sweep:
         """Returns the sweep as it ended. `api_key` stands in for the environment's."""
-        status, message = "interrupted", ""
+        status, message = Status.INTERRUPTED, ""
         try:
             with self._means(workers, scheduler, api_key) as (pool, work):
                 self._work_through(pool, work, on_progress)
             status, message = self._outcome()
         except SweepPaused as pause:
-            status, message = (self._stopped_as, "") if self._stopped() else ("paused", str(pause))
+            status, message = (
+                (self._stopped_as, "") if self._stopped() else (Status.PAUSED, str(pause))
+            )
         except Exception as error:
             message = str(error)
             raise
@@ -107,7 +109,7 @@ class Runner:
         self.progress = Progress(len(stored), self.plan.size, reused=len(stored))
         on_progress(self.progress)
         jobs = (job for job in self.plan.jobs(self.sweep.id) if job.key not in stored)
-        is_live = self.plan.spec.live is not None
+        is_paid = self.plan.kind.spends
         started = saved_at = time.monotonic()
         unsaved: list[RunResult] = []
 
@@ -122,9 +124,9 @@ class Runner:
                 on_progress(self.progress)
 
         try:
-            for results in dispatch(pool, work, jobs, self._stopped, drain=is_live):
+            for results in dispatch(pool, work, jobs, self._stopped, drain=is_paid):
                 unsaved += results
-                if unsaved and (is_live or time.monotonic() - saved_at > SAVE_SECONDS):
+                if unsaved and (is_paid or time.monotonic() - saved_at > SAVE_SECONDS):
                     save()
                     saved_at = time.monotonic()
         finally:
@@ -135,20 +137,23 @@ class Runner:
             self._stop.set()
         return self._stop.is_set()
 
-    def _outcome(self) -> tuple[str, str]:
+    def _outcome(self) -> tuple[Status, str]:
         if self.progress.finished < self.progress.total:
             return self._stopped_as, ""
         if self._outages:
-            return "paused", f"an outage cut off {self._outages} of its runs; resume to retry them"
-        return "done", ""
+            return (
+                Status.PAUSED,
+                f"an outage cut off {self._outages} of its runs; resume to retry them",
+            )
+        return Status.DONE, ""
 
-    def _release(self, status: str, message: str) -> None:
+    def _release(self, status: Status, message: str) -> None:
         self.sweep = replace(self.sweep, status=status, message=message)
         try:
             update_sweep(self.store, self.sweep.id, status=status, message=message)
         except StoreError:
             # With its lock free, the sweep shows as interrupted, and the first fault is the news.
-            if status != "interrupted":
+            if status != Status.INTERRUPTED:
                 raise
         finally:
             with suppress(OSError):

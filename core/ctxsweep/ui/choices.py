@@ -8,24 +8,24 @@ import streamlit as st
 
 from ctxsweep.measures.summary import Run
 from ctxsweep.store.sweeps import Sweep
-from ctxsweep.ui.widgets import length_unit
+from ctxsweep.strategies.spec import BASELINE
 
 
 def series_control(sweep: Sweep, label: str = "Configuration") -> str:
-    names = sorted(sweep.series, key=lambda name: name.startswith("baseline"))
+    names = sorted(sweep.series, key=lambda name: name.startswith(str(BASELINE)))
     return linked_choice(label, "series", names)
 
 
 def cell_control(sweep: Sweep, runs: Sequence[Run]) -> list[Run]:
     """The runs on one trace or at one length: at first, the longest."""
-    if sweep.trace_names:
-        sizes = {run["trace_name"]: run["history_tokens"] for run in runs}
+    if sweep.kind.on_traces:
+        sizes = {run.trace_name: run.history_tokens for run in runs}
         names = list(dict.fromkeys(sweep.trace_names.values()))
         longest = max(names, key=lambda name: sizes.get(name) or 0)
         name = linked_choice("Trace", "trace", names, longest)
-        return [run for run in runs if run["trace_name"] == name][:1]
-    length = length_control("Length", sweep.spec["lengths"], help=length_unit(sweep))
-    return [run for run in runs if run["length"] == length]
+        return [run for run in runs if run.trace_name == name][:1]
+    length = length_control("Length", sweep.spec.lengths, help=sweep.length_unit)
+    return [run for run in runs if run.length == length]
 
 
 def length_control(label: str, lengths: Sequence[int], **more: Any) -> int:

@@ -6,17 +6,19 @@ import streamlit as st
 from ctxsweep.charts.style import colour_of
 from ctxsweep.charts.turns import dollar_deltas, history_and_view, history_by_kind, token_deltas
 from ctxsweep.measures.deltas import payoff_turn
-from ctxsweep.measures.paired import baseline_for, pairs
-from ctxsweep.measures.summary import Run, is_sound, summarise
+from ctxsweep.measures.measure import COST, INPUT_TOKENS, UNCACHED
+from ctxsweep.measures.paired import with_baseline
+from ctxsweep.measures.summary import Run, is_sound, prices_of, summarise
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
 from ctxsweep.ui.tables import download_csv
+from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import chart, evidence_note, flag_warnings
 
 _TOTALS = (
-    ("Input tokens per run", "input_tokens", "running_tokens", "{:,.0f}"),
-    ("Dollars with caching", "cost_usd", "running_usd", "${:,.4f}"),
-    ("Dollars without caching", "cost_uncached_usd", "running_uncached_usd", "${:,.4f}"),
+    ("Input tokens per run", INPUT_TOKENS, "running_tokens"),
+    ("Dollars with caching", COST, "running_usd"),
+    ("Dollars without caching", UNCACHED, "running_uncached_usd"),
 )
 _WHY_THEY_DIFFER = (
     "A provider bills less for the start of a prompt that it has just seen. The baseline only "
@@ -40,7 +42,7 @@ _DELTAS = (
 
 def show_costs(results: Results, runs: list[Run]) -> None:
     """For runs of one configuration, at one length or on one trace."""
-    matched = pairs(runs, baseline_for(runs[0], results.runs)) if runs else []
+    matched = with_baseline(runs, results.runs)
     if not matched:
         st.info(
             "This configuration has no measured run here yet. Choose another, or let it finish."
@@ -48,10 +50,10 @@ def show_costs(results: Results, runs: list[Run]) -> None:
         return
     deltas, evidence = data.deltas_of(results, runs), results.sweep.evidence
     own, base = [run for run, _ in matched], [run for _, run in matched]
-    colour = colour_of(own[0]["strategy"])
-    flag_warnings(summarise({run["id"]: run for run in own + base}.values()))
+    colour = colour_of(own[0].strategy)
+    flag_warnings(summarise({run.id: run for run in own + base}.values()))
     _show_totals(own, base, deltas)
-    evidence_note(evidence, sorted({run["price"] for run in own if run["price"]}))
+    evidence_note(own[0].kind, prices_of(own))
     sizes, kinds = st.columns(2, border=True)
     with sizes:
         st.markdown("**The history and the view**")
@@ -70,7 +72,7 @@ def show_costs(results: Results, runs: list[Run]) -> None:
                 chart(dollar_deltas(deltas, evidence, colour, which), f"{which}_dollars")
     with st.expander("The figures, turn by turn"):
         st.caption("Sizes are means over the runs that reached the turn; deltas, over all runs.")
-        table = deltas.assign(evidence=evidence, series=own[0]["series"])
+        table = deltas.assign(evidence=evidence, series=own[0].series)
         st.dataframe(table, hide_index=True)
         download_csv(table, "turns.csv")
 
@@ -78,22 +80,21 @@ def show_costs(results: Results, runs: list[Run]) -> None:
 def _show_totals(own: list[Run], base: list[Run], deltas: pd.DataFrame) -> None:
     row, base_row = summarise(own)[0], summarise(base)[0]
     comparable = is_sound(own) and is_sound(base) and own != base
-    for column, (title, name, running, form) in zip(
-        st.columns(3, border=True), _TOTALS, strict=True
-    ):
-        if row[name] is None:
+    for column, (title, measure, running) in zip(st.columns(3, border=True), _TOTALS, strict=True):
+        ours, theirs = row[measure], base_row[measure]
+        if ours is None or theirs is None:
             column.metric(title, "unknown", help="This model has no known price. Choose one above.")
             continue
-        change = f"{row[name] / base_row[name] - 1:+.0%}" if comparable and base_row[name] else None
-        column.metric(title, form.format(row[name]), change, delta_color="inverse")
+        change = f"{ours / theirs - 1:+.0%}" if comparable and theirs else None
+        column.metric(title, measure.unit.text(ours), change, delta_color="inverse")
         if own == base:
             continue
         turn = payoff_turn(deltas[running])
         payoff = f"Paid off from turn {turn}." if turn else "It never pays off."
-        baseline = form.format(base_row[name]).replace("$", r"\$")
+        baseline = plain(measure.unit.text(theirs))
         column.caption(f"Baseline: {baseline}. {payoff if comparable else 'Not comparable.'}")
-    fewer_tokens = row["input_tokens"] < base_row["input_tokens"]
-    if comparable and fewer_tokens and (row["cost_usd"] or 0) > (base_row["cost_usd"] or 0):
+    tokens, dollars = ((row[m] or 0) - (base_row[m] or 0) for m in (INPUT_TOKENS, COST))
+    if comparable and tokens < 0 < dollars:
         st.info(f"**Fewer tokens, yet more dollars.** {_WHY_THEY_DIFFER}", icon=":material/info:")
     else:
         st.caption(f"Tokens and dollars can disagree. {_WHY_THEY_DIFFER}")

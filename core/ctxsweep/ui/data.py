@@ -9,14 +9,14 @@ import streamlit as st
 
 from ctxsweep.errors import InputError
 from ctxsweep.measures.deltas import turn_deltas
-from ctxsweep.measures.paired import baseline_for, pairs
+from ctxsweep.measures.paired import with_baseline
 from ctxsweep.measures.summary import Run
 from ctxsweep.records import RunResult
 from ctxsweep.runs.plan import Plan
 from ctxsweep.store import runs as stored_runs
 from ctxsweep.store import sweeps as stored_sweeps
 from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import Sweep
+from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep import background, launch, runner
 from ctxsweep.sweep.results import Results, load_results, load_runs, load_turns
 from ctxsweep.ui.guard import check_launch, current_access, require_owner
@@ -42,7 +42,7 @@ def visible_sweeps() -> list[Sweep]:
     owner = current_access().owner
     sweeps = _listed(str(store().path), store().stamp(), owner)
     # A runner can die without a write, so only a fresh look tells whether it is still running.
-    is_settled = all(sweep.status != "running" for sweep in sweeps)
+    is_settled = all(sweep.status != Status.RUNNING for sweep in sweeps)
     return sweeps if is_settled else stored_sweeps.list_sweeps(store(), owner)
 
 
@@ -57,7 +57,7 @@ def sweep_of(plan: Plan) -> Sweep | None:
     """A stored sweep of exactly this plan."""
     owner = current_access().owner
     sweep = _by_digest(str(store().path), store().stamp(), plan.digest, owner)
-    return get_sweep(sweep.id) if sweep and sweep.status == "running" else sweep
+    return get_sweep(sweep.id) if sweep and sweep.status == Status.RUNNING else sweep
 
 
 def start(plan: Plan, *, name: str = "", api_key: str | None = None) -> Sweep:
@@ -91,7 +91,7 @@ def cancel(sweep: Sweep) -> None:
 
 def version_of(*sweeps: Sweep) -> tuple[Any, ...]:
     """A cache key that changes whenever the sweeps' runs may have."""
-    settled = all(sweep.status == "done" for sweep in sweeps)
+    settled = all(sweep.status == Status.DONE for sweep in sweeps)
     names = tuple((sweep.id, sweep.digest, sweep.created_at) for sweep in sweeps)
     return (str(store().path), names, () if settled else store().stamp())
 
@@ -106,14 +106,14 @@ def runs_of(sweeps: Sequence[Sweep], series: Sequence[str], price: str | None) -
     return _runs(sweeps, version_of(*sweeps), tuple(series), price)
 
 
-def turns_of(results: Results, runs: Sequence[Run]) -> pd.DataFrame:
-    return load_turns(store(), runs, results.price)
+def turns_of(runs: Sequence[Run]) -> pd.DataFrame:
+    return load_turns(store(), runs)
 
 
 def deltas_of(results: Results, runs: Sequence[Run]) -> pd.DataFrame:
     """`turn_deltas` for some runs of one configuration."""
-    matched = pairs(runs, baseline_for(runs[0], results.runs)) if runs else []
-    keys = tuple((run["id"], run["key"], base["id"], base["key"]) for run, base in matched)
+    matched = with_baseline(runs, results.runs)
+    keys = tuple((run.id, run.key, base.id, base.key) for run, base in matched)
     return _deltas(matched, keys, results.price)
 
 
@@ -150,5 +150,5 @@ def _runs(
 def _deltas(
     _pairs: list[tuple[Run, Run]], keys: tuple[Any, ...], price: str | None
 ) -> pd.DataFrame:
-    runs = list({run["id"]: run for pair in _pairs for run in pair}.values())
-    return turn_deltas(load_turns(store(), runs, price), _pairs)
+    runs = list({run.id: run for pair in _pairs for run in pair}.values())
+    return turn_deltas(load_turns(store(), runs), _pairs)

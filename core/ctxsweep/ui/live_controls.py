@@ -19,7 +19,7 @@ from ctxsweep.ui.text import plain
 
 if TYPE_CHECKING:
     from ctxsweep.live.check import Checked
-    from ctxsweep.live.estimate import Estimate
+    from ctxsweep.live.estimate import Forecast
 
 _MARKS = {
     "ok": ":green[:material/check:]",
@@ -102,9 +102,9 @@ def live_preview(plan: Plan, choice: LiveChoice) -> bool:
 
 def resume_controls(sweep: Sweep) -> tuple[dict[str, Any], str | None]:
     """For a stopped live sweep: changes to its `SweepSpec`, and the key to go on with."""
-    if not current_access().is_owner:
+    live, prefix = sweep.spec.live, f"resume_{sweep.id}"
+    if not (live and current_access().is_owner):
         return {}, None
-    live, prefix = LiveSpec.checked(sweep.spec["live"], f"sweep {sweep.id}"), f"resume_{sweep.id}"
     with st.expander("Limits and key", expanded=True):
         with st.container(horizontal=True):
             limits = limit_fields(prefix, live)
@@ -119,7 +119,7 @@ def _key_typed_for(live: LiveSpec) -> str | None:
 
 
 @st.cache_resource(max_entries=32, show_spinner="Rehearsing the sweep offline")
-def _estimate(_plan: Plan, settings: str) -> "Estimate":
+def _estimate(_plan: Plan, settings: str) -> "Forecast":
     from ctxsweep.live.estimate import estimate
 
     return estimate(_plan)

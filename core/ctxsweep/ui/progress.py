@@ -3,9 +3,8 @@
 import streamlit as st
 
 from ctxsweep.runs.plan import Plan
-from ctxsweep.scenarios.base import Scenario
 from ctxsweep.store.runs import measured_among
-from ctxsweep.store.sweeps import RESUMABLE, Sweep
+from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep import background
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import current_access
@@ -37,15 +36,15 @@ def sweep_for(plan: Plan, live: LiveChoice | None = None) -> Sweep | None:
 
 def show_status(sweep: Sweep) -> None:
     """Progress and Cancel while it runs, and Resume once it has stopped short."""
-    if sweep.status == "running":
+    if sweep.status == Status.RUNNING:
         st.session_state[f"drawn_{sweep.id}"] = data.store().stamp()
         _progress(sweep)
-    elif sweep.status in RESUMABLE:
+    elif sweep.status != Status.DONE:
         # The message can name the server's paths and endpoints.
         why = f": {plain(sweep.message)}" if sweep.message and current_access().is_owner else ""
         st.warning(f"This sweep is {sweep.status}{why}. What had finished is shown.")
         if data.may_steer(sweep) and not sweep.is_imported_live:
-            changes, api_key = resume_controls(sweep) if sweep.spec.get("live") else ({}, None)
+            changes, api_key = resume_controls(sweep)
             if st.button("Resume", icon=":material/play_arrow:", key=f"resume_{sweep.id}"):
                 data.resume(sweep, changes, api_key)
                 st.rerun()
@@ -66,26 +65,12 @@ def _progress(sweep: Sweep) -> None:
         if data.may_steer(sweep) and st.button("Cancel", key=f"cancel_{sweep.id}"):
             data.cancel(sweep)
     has_news = st.session_state.get(f"drawn_{sweep.id}") != data.store().stamp()
-    if has_news or (job is None and data.get_sweep(sweep.id).status != "running"):
+    if has_news or (job is None and data.get_sweep(sweep.id).status != Status.RUNNING):
         st.rerun()
 
 
 def _left_to_run(plan: Plan) -> tuple[int, int]:
     """A rough count, only to tell a small sweep from a large one."""
-    scenario = plan.scenario
-    turns: dict[int | None, int] = {
-        length: _baseline_turns(scenario, scenario.spec, length)
-        for length in plan.spec.lengths
-        if scenario
-    }
-    sizes = {
-        job.key: len(plan.traces[job.trace].messages) // 2 if job.trace else turns[job.length]
-        for job in plan.jobs()
-    }
+    sizes = {job.key: plan.turns_in(job.length, job.trace) for job in plan.jobs()}
     left = sizes.keys() - measured_among(data.store(), list(sizes))
     return len(left), sum(sizes[key] for key in left)
-
-
-@st.cache_resource(max_entries=256, show_spinner=False)
-def _baseline_turns(_scenario: Scenario, spec: str, length: int) -> int:
-    return _scenario.build(length, 0).baseline_turns

@@ -10,8 +10,8 @@ from ctxsweep.errors import InputError
 from ctxsweep.share import folder, publishing
 from ctxsweep.share.export import MEDIA_TYPES, export_text
 from ctxsweep.share.importing import import_bundle
-from ctxsweep.share.json_reader import read_export
-from ctxsweep.store.sweeps import Sweep, sweep_with_id
+from ctxsweep.share.json_parsing import read_export
+from ctxsweep.store.sweeps import Status, Sweep, sweep_with_id
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import Access, check_export, current_access, require_owner
 from ctxsweep.ui.navigation import link_to
@@ -74,11 +74,11 @@ def show_news() -> None:
 
 def _card(sweep: Sweep, public: Sweep, access: Access) -> None:
     """`public` is the form in which visitors see it, or would."""
-    budgets = ", ".join(f"{budget:,}" for budget in sweep.spec["max_tokens"])
+    budgets = ", ".join(f"{budget:,}" for budget in sweep.spec.max_tokens)
     subject = f"{subject_of(sweep)} at {budgets} tokens"
     badges = [f":blue-badge[{plain(sweep.evidence)}]"]
     badges.append(":green-badge[published]" if public.published else ":gray-badge[private]")
-    badges += [f":orange-badge[{plain(sweep.status)}]"] * (sweep.status != "done")
+    badges += [f":orange-badge[{plain(sweep.status)}]"] * (sweep.status != Status.DONE)
     badges += [":gray-badge[imported]"] * (sweep.imported and access.is_owner)
     facts = [subject] * bool(sweep.name) + [f"{sweep.planned:,} runs"]
     facts += [f"{sweep.created_at:%Y-%m-%d %H:%M} UTC", sweep.id]
@@ -144,7 +144,7 @@ def _ask_to_publish(sweep: Sweep) -> None:
 def _ask_to_delete(sweep: Sweep) -> None:
     require_owner("delete a sweep")
     st.text(sweep_title(sweep))
-    paid = " These runs were on a real model: export them first." * (sweep.evidence == "live")
+    paid = " These runs were on a real model: export them first." * (sweep.kind.spends)
     st.warning(f"Its runs and traces go too, unless another sweep uses them.{paid}")
     if st.button("Delete it", type="primary"):
         publishing.delete(data.store(), sweep)

@@ -9,6 +9,7 @@ from ctxsweep.history.counters import COUNTER_CHOICES
 from ctxsweep.parameters import Parameter
 from ctxsweep.strategies.base import AXES
 from ctxsweep.strategies.registry import available_strategies, builtin_strategies
+from ctxsweep.strategies.spec import Part, Spec
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.widgets import IN_URL
 
@@ -20,7 +21,7 @@ _TITLES = {"report.middle": "Middle items (%)", "report.early": "Early items (%)
 def strategy_names() -> list[str]:
     """The common ones first, and without the baseline. The owner's own code is theirs alone."""
     known = available_strategies() if current_access().is_owner else builtin_strategies()
-    return [n for n in dict.fromkeys([*_FIRST, *known]) if n in known and n != "baseline"]
+    return [n for n in dict.fromkeys([*_FIRST, *known]) if n in known and not Spec(n).is_baseline]
 
 
 def strategy_settings(name: str, skip: Collection[str] = AXES) -> str:
@@ -28,7 +29,7 @@ def strategy_settings(name: str, skip: Collection[str] = AXES) -> str:
     described = [p for p in available_strategies()[name].describe() if p.name not in skip]
     changed = parameter_controls(described, name)
     settings = ",".join(f"{key}={value}" for key, value in changed.items())
-    return f"{name}:{settings}" if settings else name
+    return str(Part(name, settings))
 
 
 def counter_control() -> str:

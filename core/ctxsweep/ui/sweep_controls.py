@@ -11,7 +11,6 @@ from ctxsweep.records import series_name
 from ctxsweep.runs.spec import (
     DEFAULT_MAX_TOKENS,
     DEFAULT_SEEDS,
-    DEFAULT_STRATEGIES,
     DEFAULT_WINDOW,
     SweepSpec,
 )
@@ -26,7 +25,7 @@ from ctxsweep.ui.strategy_controls import (
     strategy_settings,
 )
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import IN_URL, price_control, whole_numbers
+from ctxsweep.ui.widgets import IN_URL, price_control, typed_budgets, typed_lengths
 
 _MIX = ("middle", "early")
 _LENGTHS = (0, 5, 10, 25, 50, 100, 200, 500)
@@ -97,9 +96,8 @@ def _strategy_controls() -> tuple[dict[str, Any], str]:
         )
     focus = parse_strategy(chosen, max_tokens=budget, size=size).spec
     pins = _pins(focus)
-    # Elsewhere `selective` has no documents to delete, and its curves would only hide others.
-    scenario = st.session_state.get("scenario", st.query_params.get("scenario", "report"))
-    usual = DEFAULT_STRATEGIES if scenario == "report" else ("trimming",)
+    name_of_scenario = st.session_state.get("scenario", st.query_params.get("scenario", "report"))
+    usual = available_scenarios().get(name_of_scenario, Scenario).default_strategies
     shown = [chosen if spec == name else spec for spec in usual]
     if name != "window" and (size != DEFAULT_WINDOW or st.query_params.get("show") == "window"):
         shown.append(f"window:unit={unit}")
@@ -138,7 +136,7 @@ def _further_budgets() -> tuple[int, ...]:
         bind=IN_URL,
         help="Run these beside the slider's `max_tokens`.",
     )
-    return whole_numbers(typed, "Budgets")
+    return typed_budgets(typed)
 
 
 def _scenario_controls(scenario: type[Scenario], options: dict[str, Any]) -> dict[str, Any]:
@@ -152,7 +150,7 @@ def _scenario_controls(scenario: type[Scenario], options: dict[str, Any]) -> dic
     )
     values: dict[str, Any] = {
         "scenario": scenario.name,
-        "lengths": whole_numbers(lengths, "Lengths"),
+        "lengths": typed_lengths(lengths),
     }
     values["seeds"] = st.slider(
         "Seeds",

@@ -9,19 +9,13 @@ from ctxsweep.charts.curves import budget_curves, length_curves
 from ctxsweep.charts.style import colour_of
 from ctxsweep.charts.turns import dollar_deltas, token_deltas
 from ctxsweep.measures.headline import headline
-from ctxsweep.measures.summary import Run, is_sound, measured
+from ctxsweep.measures.measure import COST, INPUT_TOKENS, QUALITY, Measure
+from ctxsweep.measures.summary import Run, is_sound, longest, measured, of_series
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
 from ctxsweep.ui.navigation import go_to, link_to
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import (
-    CHART_CONFIG,
-    IN_URL,
-    chart,
-    evidence_note,
-    flag_warnings,
-    length_unit,
-)
+from ctxsweep.ui.widgets import CHART_CONFIG, IN_URL, chart, evidence_note, flag_warnings
 
 _HEAD_START_SECONDS = 0.08
 """Charts that reach the browser together are painted together, which holds up the main one."""
@@ -31,24 +25,21 @@ def show_curves(results: Results, focus: str) -> None:
     sweep, rows = results.sweep, results.rows
     if not rows:
         return
-    unit = length_unit(sweep)
+    unit = sweep.length_unit
     st.markdown(f"**{plain(headline(results.runs, focus, unit))}**")
     with st.container(border=True):
-        if sweep.trace_names:
-            name = "quality" if sweep.evidence == "live" else "retention"
-            figure = budget_curves(rows, sweep.evidence, name)
+        if sweep.kind.on_traces:
+            figure = budget_curves(rows, sweep.kind.main)
         else:
-            figure = length_curves(rows, sweep.evidence, unit, _figure_control(results), focus)
+            figure = length_curves(rows, unit, _figure_control(results), focus)
         clickable_chart(figure, "curves", sweep.id)
-        evidence_note(sweep.evidence, results.prices)
+        evidence_note(sweep.kind, results.prices)
     flag_warnings(rows)
 
 
 def show_longest_deltas(results: Results, focus: str) -> None:
     time.sleep(_HEAD_START_SECONDS)
-    own = measured(run for run in results.runs if run["series"] == focus)
-    longest = max((run["length"] or 0 for run in own), default=0)
-    show_deltas(results, [run for run in own if (run["length"] or 0) == longest])
+    show_deltas(results, longest(measured(of_series(results.runs, focus))))
 
 
 def clickable_chart(figure: go.Figure, key: str, sweep_id: str) -> None:
@@ -74,10 +65,10 @@ def show_deltas(results: Results, runs: list[Run]) -> None:
     if deltas.empty:
         return
     first, sweep = runs[0], results.sweep
-    where = "" if first["length"] is None else f" at {first['length']} {length_unit(sweep)}"
-    colour = colour_of(first["strategy"])
+    where = "" if first.length is None else f" at {first.length} {sweep.length_unit}"
+    colour = colour_of(first.strategy)
     with st.container(border=True):
-        st.markdown(f"**Each turn of {plain(first['series'])}{where}, against the baseline**")
+        st.markdown(f"**Each turn of {plain(first.series)}{where}, against the baseline**")
         tokens, dollars = st.columns(2)
         with tokens:
             chart(token_deltas(deltas, sweep.evidence, colour), "token_deltas")
@@ -85,20 +76,15 @@ def show_deltas(results: Results, runs: list[Run]) -> None:
             chart(dollar_deltas(deltas, sweep.evidence, colour), "dollar_deltas")
         reading = "Below zero is saved" if is_sound(runs) else "Flagged: below zero is no saving"
         st.caption(f"{reading}. A turn that only one of the two runs took counts in full.")
-        query = {"sweep": sweep.id, "series": first["series"], "length": first["length"]}
-        query["trace"] = first["trace_name"]
+        query = {"sweep": sweep.id, "series": first.series, "length": first.length}
+        query["trace"] = first.trace_name
         link_to("costs", "See the running total and what grows", **query)
 
 
-def _figure_control(results: Results) -> str:
-    kinds = dict.fromkeys(
-        name.removeprefix("quality_")
-        for row in results.rows
-        for name in row
-        if name.startswith("quality_") and not name.endswith(("_low", "_high"))
-    )
-    figures = {"Quality": "quality"} | {plain(k.replace("_", " ")): f"quality_{k}" for k in kinds}
-    figures |= {"Tokens": "input_tokens", "Dollars": "cost_usd"}
+def _figure_control(results: Results) -> Measure:
+    kinds = [m for row in results.rows for m in row.figures if m.key.startswith("quality_")]
+    figures = {"Quality": QUALITY} | {plain(m.axis.partition(" (")[0]): m for m in kinds}
+    figures |= {"Tokens": INPUT_TOKENS, "Dollars": COST}
     chosen = st.segmented_control(
         "Show",
         list(figures),

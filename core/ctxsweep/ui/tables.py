@@ -6,44 +6,25 @@ import pandas as pd
 import streamlit as st
 
 from ctxsweep.measures.summary import Row, faults_of
+from ctxsweep.measures.table import Column, columns_of_rows
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import spec_as_toml
-from ctxsweep.share.csv_text import csv_text
-
-_SHARE, _COUNT, _DOLLARS = "%.3f", "%,.0f", "$%.4f"
-_COLUMNS = {
-    "series": ("configuration", None),
-    "evidence": ("evidence", None),
-    "length": ("length", "%d"),
-    "runs": ("runs", "%d"),
-    "quality": ("quality", _SHARE),
-    "quality_low": ("95% low", _SHARE),
-    "quality_high": ("95% high", _SHARE),
-    "retention": ("retention", _SHARE),
-    "retention_in_context": ("in context", _SHARE),
-    "turns": ("turns", _COUNT),
-    "input_tokens": ("input tokens", _COUNT),
-    "reported_input_tokens": ("reported", _COUNT),
-    "estimated_input_tokens": ("estimated", _COUNT),
-    "peak_tokens": ("peak view", _COUNT),
-    "cost_usd": ("cost", _DOLLARS),
-    "cost_uncached_usd": ("without caching", _DOLLARS),
-    "spent_usd": ("spent", _DOLLARS),
-    "faults": ("flags", None),
-}
+from ctxsweep.share.csv_text import csv_text, rows_frame
 
 
 def rows_table(rows: Sequence[Row], file_name: str) -> None:
-    """Each row needs its `evidence`. The download has every figure; the page, the main ones."""
-    frame = pd.DataFrame([row | {"faults": faults_of(row)} for row in rows])
-    frame = frame.drop(columns=["endings", "reasons"])
-    shown = {name: column for name, column in _COLUMNS.items() if name in frame}
+    """The download has every figure; the page, the main ones."""
+    name, *others = columns_of_rows(rows)
+    evidence = Column("evidence", [row.kind.evidence for row in rows])
+    columns = [name, evidence, *others, Column("flags", list(map(faults_of, rows)))]
     config = {
-        name: st.column_config.NumberColumn(title, format=form) if form else title
-        for name, (title, form) in shown.items()
+        c.title: st.column_config.NumberColumn(format=f"{c.unit.prefix}%,.{c.unit.digits}f")
+        for c in columns
+        if c.unit
     }
-    st.dataframe(frame[list(shown)], hide_index=True, column_config=config, placeholder="n/a")
-    download_csv(frame, file_name)
+    frame = pd.DataFrame({column.title: column.cells for column in columns})
+    st.dataframe(frame, hide_index=True, column_config=config, placeholder="n/a")
+    download_csv(rows_frame(rows, {}), file_name)
 
 
 def download_csv(frame: pd.DataFrame, file_name: str) -> None:

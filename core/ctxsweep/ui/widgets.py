@@ -1,15 +1,16 @@
 """Small pieces that several pages share."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from ctxsweep.budgets import parse_budgets
 from ctxsweep.errors import InputError
+from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.prices import DEFAULT_PRICE, parse_price
-from ctxsweep.measures.summary import Row, faults_of
-from ctxsweep.scenarios.registry import available_scenarios
+from ctxsweep.measures.summary import Row, faults_by_series
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.sweep.catalogue import Stored
 from ctxsweep.ui import data
@@ -19,13 +20,6 @@ from ctxsweep.ui.text import plain
 IN_URL: Literal["query-params"] = "query-params"
 CHART_CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d"]}
 
-_EVIDENCE = {
-    "simulated": "An offline model drove the real graph. The views are exact; how well they are "
-    "read comes from published curves, so confirm a choice on your own model.",
-    "replayed": "Recorded conversations. The views are exact, but a replay cannot show how the "
-    "agent would have acted on a smaller view.",
-    "live": "A real model answered. The figures hold for that model only.",
-}
 _PRICES = (
     DEFAULT_PRICE,
     "gpt-4o-mini",
@@ -40,19 +34,16 @@ def chart(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=CHART_CONFIG)
 
 
-def evidence_note(evidence: str, prices: Sequence[str] = ()) -> None:
+def evidence_note(kind: Kind, prices: Sequence[str] = ()) -> None:
     priced = f" Prices: {plain(', '.join(prices))}." if prices else ""
-    st.caption(f":blue-badge[{plain(evidence)}] {_EVIDENCE.get(evidence, '')}{priced}")
+    st.caption(f":blue-badge[{kind.evidence}] {kind.caveat}{priced}")
 
 
 def flag_warnings(rows: Sequence[Row]) -> None:
     """Wherever figures are, so is what makes them unsafe to read."""
-    lines = []
-    for series in dict.fromkeys(row["series"] for row in rows):
-        own = [row for row in rows if row["series"] == series]
-        if faults := faults_of(*own):
-            reason = next((f" ({reason})" for row in own for reason in row["reasons"]), "")
-            lines.append(f"- **{plain(series)}**: {plain(faults + reason)}")
+    lines = [
+        f"- **{plain(series)}**: {plain(why)}" for series, why in faults_by_series(rows).items()
+    ]
     if lines:
         opening = "Marked × in the charts. A lower cost is no saving for these:"
         st.warning("\n".join([opening, *lines]), icon=":material/flag:")
@@ -76,29 +67,32 @@ def price_control() -> str | None:
     return chosen or None
 
 
-def whole_numbers(values: Sequence[Any], what: str) -> tuple[int, ...]:
-    """From a multiselect that lets users type their own."""
+def typed_budgets(values: Sequence[object]) -> tuple[int, ...]:
+    """From a multiselect that lets users type their own; likewise `typed_lengths`."""
+    return tuple(sorted({n for value in values for n in parse_budgets(str(value), warn)}))
+
+
+def typed_lengths(values: Sequence[object]) -> tuple[int, ...]:
     try:
-        return tuple(sorted({int(str(value).replace(",", "").strip()) for value in values}))
+        return tuple(sorted({int(part) for value in values for part in str(value).split(",")}))
     except ValueError:
-        raise InputError(f"{what} must be whole numbers, not {list(values)}") from None
+        raise InputError(f"Lengths must be whole numbers, not {list(values)}") from None
 
 
-def length_unit(sweep: Sweep) -> str:
-    scenario = available_scenarios().get(sweep.conditions.get("scenario", {}).get("name"))
-    return scenario.length_unit if scenario else "steps"
+def warn(text: str) -> None:
+    st.warning(plain(text), icon=":material/warning:")
 
 
 def subject_of(sweep: Sweep) -> str:
     names = list(sweep.trace_names.values())
     if names:
         return names[0] if len(names) == 1 else f"{len(names)} traces"
-    return str(sweep.conditions.get("scenario", {}).get("name", ""))
+    return sweep.scenario_name
 
 
 def sweep_title(sweep: Sweep) -> str:
     """Plain text."""
-    budgets = ", ".join(map(str, sweep.spec.get("max_tokens", ())))
+    budgets = ", ".join(map(str, sweep.spec.max_tokens))
     described = sweep.name or f"{subject_of(sweep)} at {budgets}"
     return f"{described} · {sweep.evidence} · {sweep.created_at:%b %d %H:%M} · {sweep.id[:6]}"
 
@@ -108,9 +102,9 @@ def protocol_key(chosen: Iterable[Stored]) -> str:
     described = {}
     for stored in chosen:
         sweep = stored.sweeps[0]
-        live, reader = sweep.spec.get("live") or {}, sweep.conditions.get("reader", {})
-        settings = [f"{key}={value}" for key, value in sweep.spec.get("options", {}).items()]
-        who = live.get("model") or reader.get("name")
+        live, reader = sweep.spec.live, sweep.conditions.get("reader", {})
+        settings = [f"{key}={value}" for key, value in sweep.spec.options.items()]
+        who = live.model if live else reader.get("name")
         words = ", ".join(filter(None, [subject_of(sweep), *settings, who]))
         described[stored.protocol] = f"**{plain(stored.protocol[:4])}**: {plain(words)}"
     return "; ".join(described.values())

@@ -1,13 +1,9 @@
 import argparse
-from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
 
-if TYPE_CHECKING:
-    from ctxsweep.cli.flags import Commands
 
-
-def register(commands: "Commands") -> None:
+def register(commands: flags.Commands) -> None:
     summary = "Recommend a range of budgets and, given a floor, a configuration."
     parser = flags.add_command(commands, "advise", summary, run)
     flags.add_sweep_reference(parser)

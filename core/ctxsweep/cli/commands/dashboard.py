@@ -4,17 +4,14 @@ import sys
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ctxsweep.cli import flags
-
-if TYPE_CHECKING:
-    from ctxsweep.cli.flags import Commands
 
 _UI = Path(__file__).parents[2] / "ui"
 
 
-def register(commands: "Commands") -> None:
+def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "dashboard", "Open the dashboard.", run)
     flags.add_db(parser)
     parser.add_argument("--port", type=flags.whole_number(1, 65535), help="default: 8501")

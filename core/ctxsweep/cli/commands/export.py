@@ -2,19 +2,15 @@ import argparse
 import gzip
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
 from ctxsweep.errors import InputError
 from ctxsweep.files import MAX_BYTES, write_whole
 
-if TYPE_CHECKING:
-    from ctxsweep.cli.flags import Commands
-
 _FORMATS = ("html", "csv", "json")
 
 
-def register(commands: "Commands") -> None:
+def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "export", "Write a sweep as a report, table or file.", run)
     flags.add_sweep_reference(parser)
     parser.add_argument(
@@ -31,10 +27,11 @@ def register(commands: "Commands") -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import say
+    from ctxsweep.measures.kinds import SIMULATED
     from ctxsweep.share.export import export_text
     from ctxsweep.share.publishing import exposure
     from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import find_sweep
+    from ctxsweep.store.sweeps import Status, find_sweep
 
     store, out = Store(arguments.db), None if str(arguments.out) == "-" else arguments.out
     sweep = find_sweep(store, arguments.sweep)
@@ -48,9 +45,9 @@ def run(arguments: argparse.Namespace) -> None:
         say(f"wrote sweep {sweep.id} to {out}")
     else:
         sys.stdout.buffer.write(data)
-    if sweep.status != "done":
+    if sweep.status != Status.DONE:
         say(f"warning: the sweep is {sweep.status}; only its finished runs are exported")
-    if form == "json" and sweep.evidence != "simulated":
+    if form == "json" and sweep.kind is not SIMULATED:
         say(f"The export holds {exposure(sweep)}.")
     if form == "json" and len(data) > MAX_BYTES:
         say(f"warning: it is past the {MAX_BYTES >> 20} MiB that `ctxsweep import` reads")

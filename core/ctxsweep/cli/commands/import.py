@@ -1,14 +1,10 @@
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
 
-if TYPE_CHECKING:
-    from ctxsweep.cli.flags import Commands
 
-
-def register(commands: "Commands") -> None:
+def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "import", "Store a sweep from its JSON export.", run)
     parser.add_argument("file", type=Path, metavar="FILE", help="from `export --format json`")
     flags.add_db(parser)
@@ -18,7 +14,7 @@ def register(commands: "Commands") -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import print_results, say
     from ctxsweep.share.importing import import_bundle
-    from ctxsweep.share.json_reader import read_export_file
+    from ctxsweep.share.json_parsing import read_export_file
     from ctxsweep.store.database import Store
     from ctxsweep.sweep.results import load_results
 

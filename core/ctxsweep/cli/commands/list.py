@@ -1,13 +1,9 @@
 import argparse
-from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
 
-if TYPE_CHECKING:
-    from ctxsweep.cli.flags import Commands
 
-
-def register(commands: "Commands") -> None:
+def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "list", "List the stored sweeps, newest first.", run)
     flags.add_db(parser)
     flags.add_json(parser)

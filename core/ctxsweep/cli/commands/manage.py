@@ -5,12 +5,11 @@ from ctxsweep.cli import flags
 from ctxsweep.cli.output import say
 
 if TYPE_CHECKING:
-    from ctxsweep.cli.flags import Commands
     from ctxsweep.store.database import Store
     from ctxsweep.store.sweeps import Sweep
 
 
-def register(commands: "Commands") -> None:
+def register(commands: flags.Commands) -> None:
     for name, summary, run in (
         ("name", "Give a sweep a name.", _name),
         ("publish", "Show a sweep, with its text, to the dashboard's visitors.", _publish),

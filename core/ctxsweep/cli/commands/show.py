@@ -1,13 +1,9 @@
 import argparse
-from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
 
-if TYPE_CHECKING:
-    from ctxsweep.cli.flags import Commands
 
-
-def register(commands: "Commands") -> None:
+def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "show", "Print a stored sweep's figures.", run)
     flags.add_sweep_reference(parser)
     flags.add_price(parser)

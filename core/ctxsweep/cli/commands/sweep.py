@@ -1,15 +1,12 @@
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ctxsweep.cli import flags, live_flags
 from ctxsweep.errors import InputError
 
-if TYPE_CHECKING:
-    from ctxsweep.cli.flags import Commands
 
-
-def register(commands: "Commands") -> None:
+def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "sweep", "Compare strategies on a scenario.", run)
     parser.add_argument("--scenario", metavar="NAME", help="report (default), chat or support")
     parser.add_argument(
@@ -48,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of
 
     file = spec_file_of(arguments)
-    if file.paths:
+    if file.paths or file.sample:
         raise InputError(f"{arguments.spec} names traces: run it with `ctxsweep replay --spec`")
     return run_new(arguments, file, _scenario_options(arguments))
 

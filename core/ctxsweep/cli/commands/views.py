@@ -1,36 +1,35 @@
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
 from ctxsweep.errors import InputError
 
-if TYPE_CHECKING:
-    from ctxsweep.cli.flags import Commands
 
-
-def register(commands: "Commands") -> None:
+def register(commands: flags.Commands) -> None:
     summary = "Print each recorded turn's view, as a JSON array of OpenAI chat messages."
     parser = flags.add_command(commands, "views", summary, run)
     parser.add_argument("path", type=Path, metavar="PATH")
     parser.add_argument("--strategy", required=True, metavar="SPEC")
-    parser.add_argument("--max-tokens", type=flags.whole_number(1), default=4000, metavar="N")
+    parser.add_argument("--max-tokens", type=flags.budget, default=4000, metavar="N")
     parser.add_argument("--window", type=flags.whole_number(1), default=10, metavar="N")
     flags.add_counter(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ctxsweep.cli.output import warn
     from ctxsweep.cli.traces import read_named
     from ctxsweep.history.counters import make_counter
     from ctxsweep.history.messages import to_openai
+    from ctxsweep.runs.log_tools import with_tools
     from ctxsweep.strategies.registry import parse_strategy
     from ctxsweep.strategies.viewer import Viewer, recorded_views
 
-    strategy = parse_strategy(
-        arguments.strategy, max_tokens=arguments.max_tokens, size=arguments.window, trusted=True
-    )
-    for trace in read_named([arguments.path], arguments.counter):
+    traces = read_named([arguments.path], arguments.counter)
+    (spec,) = with_tools([arguments.strategy], traces, warn)
+    axes = {"max_tokens": arguments.max_tokens, "size": arguments.window}
+    strategy = parse_strategy(spec, **axes, trusted=True)
+    for trace in traces:
         viewer = Viewer(strategy, make_counter(arguments.counter or "approximate"))
         try:
             for index, viewing in recorded_views(trace.messages, viewer):

@@ -11,6 +11,7 @@ from ctxsweep.advice.cases import Step
 from ctxsweep.advice.growth import BudgetRange
 from ctxsweep.errors import InputError
 from ctxsweep.measures.summary import Run
+from ctxsweep.store.sweeps import Status
 from ctxsweep.sweep import background
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
@@ -64,7 +65,7 @@ class Searching:
     def _take_in(self) -> None:
         if self.step and self.working_id:
             working = data.get_sweep(self.working_id)
-            self.cancelled = working.status != "done"
+            self.cancelled = working.status != Status.DONE
             self.fetched[self.step] = data.results_of(working, self.results.price).runs
 
     def _go_on(self) -> None:

@@ -4,11 +4,11 @@ import streamlit as st
 
 from ctxsweep.advice import words
 from ctxsweep.advice.advice import Advice
-from ctxsweep.advice.advisor import figure_of
-from ctxsweep.advice.growth import baseline_runs, budget_range, longest
-from ctxsweep.advice.report import Report
+from ctxsweep.advice.growth import baseline_runs, budget_range
+from ctxsweep.advice.report import AdviceReport
 from ctxsweep.charts.frontier import frontier_chart
 from ctxsweep.errors import InputError
+from ctxsweep.measures.summary import longest
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
 from ctxsweep.ui.advise.searching import Searching, show_progress
@@ -26,33 +26,35 @@ def show_advice(results: Results) -> None:
     except InputError:
         st.info("Advice starts from the baseline, and none of its runs has finished yet.")
         return
-    report = Report(results, budget_range(baseline, data.turns_of(results, longest(baseline))))
+    report = AdviceReport(results, budget_range(baseline, data.turns_of(longest(baseline))))
     _show_range(report)
     with st.container(border=True, key="advice"):
         searching = _search_control(report)
         if searching is None:
             return
         if searching.advice:
-            _show_choice(Report(searching.results, searching.budgets, searching.advice), searching)
+            _show_choice(
+                AdviceReport(searching.results, searching.budgets, searching.advice), searching
+            )
         elif searching.cancelled:
             st.info("The search was cancelled. Start it again, and its finished runs are reused.")
         else:
             show_progress(searching)
 
 
-def _show_range(report: Report) -> None:
+def _show_range(report: AdviceReport) -> None:
     with st.container(border=True, key="range"):
         st.markdown(f"**{plain(words.range_headline(report.budgets))}**")
         reasons = report.range_reasons
         for column, (title, reason) in zip(st.columns(3), reasons.items(), strict=True):
             column.markdown(f":gray[{title}]  \n{plain(reason)}")
-        evidence_note(report.results.sweep.evidence, report.results.prices)
+        evidence_note(report.results.sweep.kind, report.results.prices)
 
 
-def _search_control(report: Report) -> Searching | None:
+def _search_control(report: AdviceReport) -> Searching | None:
     """The session's one search, if it is for what the controls now say."""
-    results, figure = report.results, figure_of(report.results.sweep)
-    is_live = results.sweep.evidence == "live"
+    results, figure = report.results, report.results.sweep.kind.main.title
+    is_live = results.sweep.kind.spends
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         floor = st.number_input(
             f"The least {figure} that you accept",
@@ -86,33 +88,32 @@ def _search_control(report: Report) -> Searching | None:
     return None
 
 
-def _show_choice(report: Report, searching: Searching) -> None:
-    advice, evidence = report.advice, report.results.sweep.evidence
+def _show_choice(report: AdviceReport, searching: Searching) -> None:
+    advice, kind = report.advice, report.results.sweep.kind
     assert advice
     tell = st.warning if advice.choice is None else st.success if advice.confirmed else st.info
     tell(f"**{plain(words.headline(advice))}**", icon=":material/lightbulb:")
     why, frontier = st.columns([2, 3], gap="medium")
     with why:
         st.markdown("\n".join(f"- {plain(reason)}" for reason in report.reasons))
-        st.caption(words.EVIDENCE[evidence])
+        st.caption(words.evidence(kind))
         if advice.choice:
             shown = searching.working_id if advice.confirmed else report.results.sweep.id
-            if shown and advice.choice["series"] in data.get_sweep(shown).series:
+            if shown and advice.choice.series in data.get_sweep(shown).series:
                 label = "See what it still forgets"
-                link_to("inspect", label, sweep=shown, series=advice.choice["series"])
+                link_to("inspect", label, sweep=shown, series=advice.choice.series)
     with frontier:
-        _show_frontier(advice, evidence)
+        _show_frontier(advice)
     if report.snippet:
         st.markdown("**Put it in your agent**")
         st.code(report.snippet, "python")
     with st.expander("All that was compared"):
-        rows_table([row | {"evidence": evidence} for row in advice.tried], "advice.csv")
+        rows_table(advice.tried, "advice.csv")
 
 
-def _show_frontier(advice: Advice, evidence: str) -> None:
-    goal, chosen = advice.goal, advice.choice["series"] if advice.choice else None
-    rows = (advice.tried, advice.frontier)
-    chart(frontier_chart(*rows, evidence, goal.figure, goal.cost, goal.floor, chosen), "frontier")
+def _show_frontier(advice: Advice) -> None:
+    goal, chosen = advice.goal, advice.choice.series if advice.choice else None
+    chart(frontier_chart(advice.tried, advice.frontier, goal.floor, goal.cost, chosen), "frontier")
     st.caption(
         f"Each point is a strategy at one budget, on the search's {advice.searched.words}. "
         "× is flagged or ends early, and is never recommended."

@@ -17,7 +17,7 @@ _KEY = "_ctxsweep_viewer"
 
 
 @dataclass(frozen=True)
-class Viewer:
+class Browser:
     token: str
     """Stands for one browser, or for one session where the host passes no cookies."""
     is_local: bool
@@ -27,7 +27,7 @@ class Viewer:
         return (self.is_local and not is_hosted()) or is_signed_in(self.token)
 
 
-_by_session: WeakValueDictionary[str, Viewer] = WeakValueDictionary()
+_by_session: WeakValueDictionary[str, Browser] = WeakValueDictionary()
 
 
 def cookie_name(secure: bool) -> str:
@@ -35,23 +35,23 @@ def cookie_name(secure: bool) -> str:
     return "__Host-ctxsweep" if secure else "ctxsweep"
 
 
-def current_viewer() -> Viewer:
+def current_viewer() -> Browser:
     # With no server, as under Streamlit's AppTest, the caller is a program on this machine.
     is_served = runtime.exists() and not st.get_option("global.appTest")
     context = get_script_run_ctx(suppress_warning=True)
     if context is None:
         # A server's other threads, such as a download's, act for nobody.
-        return Viewer(secrets.token_hex(16) if is_served else "visitor", not is_served)
+        return Browser(secrets.token_hex(16) if is_served else "visitor", not is_served)
     if _KEY not in st.session_state:
         headers, cookies = (st.context.headers, st.context.cookies) if is_served else ({}, {})
         local = not is_served or is_local(st.get_option("server.address"), headers)
-        viewer = Viewer(_token(headers, cookies), local)
+        viewer = Browser(_token(headers, cookies), local)
         st.session_state[_KEY] = _by_session[context.session_id] = viewer
-    known: Viewer = st.session_state[_KEY]
+    known: Browser = st.session_state[_KEY]
     return known
 
 
-def viewer_of(session_id: str) -> Viewer | None:
+def viewer_of(session_id: str) -> Browser | None:
     return _by_session.get(session_id)
 
 

@@ -7,7 +7,8 @@ from ctxsweep.advice.trial import judge, trial_changes
 from ctxsweep.errors import InputError
 from ctxsweep.measures.diagnosis import Cause, Finding
 from ctxsweep.measures.diagnosis_words import TITLES, finding_in_words
-from ctxsweep.measures.summary import Run
+from ctxsweep.measures.summary import Run, of_series
+from ctxsweep.store.sweeps import Status
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
 from ctxsweep.ui.inspect.choice import Opened
@@ -40,12 +41,12 @@ def _show_fix(
 ) -> None:
     sweep = results.sweep
     trials: dict[tuple[str, str], str] = st.session_state.setdefault("fix_trials", {})
-    name = (chosen["key"], fix.series)
+    name = (chosen.key, fix.series)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"{fix.action}  \n:blue[{plain(fix.series)}]", width="stretch")
-        offered = name not in trials and sweep.evidence != "live"
+        offered = name not in trials and not sweep.kind.spends
         clicked = offered and st.button("Try it", key=f"try_{key}", icon=":material/play_arrow:")
-    if sweep.evidence == "live":
+    if sweep.kind.spends:
         st.caption("Not run from here: on a live sweep that would spend money.")
         return
     try:
@@ -62,7 +63,7 @@ def _show_fix(
 
 def _show_trial(results: Results, chosen: Run, finding: Finding, fix: Fix, trial_id: str) -> None:
     trial = data.get_sweep(trial_id)
-    if trial.status != "done":
+    if trial.status != Status.DONE:
         # Two causes can share a fix, and the controls of a sweep can be drawn only once.
         if trial.id in st.session_state["trials_drawn"]:
             st.caption("This change is being tried above.")
@@ -71,16 +72,16 @@ def _show_trial(results: Results, chosen: Run, finding: Finding, fix: Fix, trial
             show_status(trial)
         return
     runs = data.results_of(trial, results.price).runs
-    after = [run for run in runs if run["series"] == fix.series]
-    before = [run for run in runs if run["series"] == chosen["series"]]
-    before = before or [run for run in results.runs if run["series"] == chosen["series"]]
-    again = next(run for run in after if run["cell"] == chosen["cell"])
-    outcome = judge(finding, data.run_of(trial, again["key"]), chosen["cell"], before, after)
+    after = of_series(runs, fix.series)
+    before = of_series(runs, chosen.series)
+    before = before or of_series(results.runs, chosen.series)
+    again = next(run for run in after if run.cell == chosen.cell)
+    outcome = judge(finding, data.run_of(trial, again.key), before, after)
     if outcome.helped:
         st.success(plain(outcome.text), icon=":material/check_circle:")
     else:
         st.warning(plain(outcome.text), icon=":material/do_not_disturb_on:")
-    place = {"length": again["length"], "seed": again["seed"], "trace": again["trace_name"]}
+    place = {"length": again.length, "seed": again.seed, "trace": again.trace_name}
     link_to(
         "inspect", "Inspect the run with this change", sweep=trial.id, series=fix.series, **place
     )

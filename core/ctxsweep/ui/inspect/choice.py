@@ -8,6 +8,7 @@ import streamlit as st
 from ctxsweep.history.transcript import Transcript
 from ctxsweep.measures.diagnosis import Finding, diagnose
 from ctxsweep.measures.diagnosis_presence import Presence
+from ctxsweep.measures.measure import QUALITY
 from ctxsweep.measures.summary import Run, is_sound
 from ctxsweep.records import Ending, RunResult
 from ctxsweep.store.sweeps import Sweep
@@ -28,14 +29,14 @@ class Opened:
 
 def run_control(runs: Sequence[Run]) -> Run:
     """One of a point's runs: at first, the one that did worst."""
-    if runs[0]["seed"] is None:
+    if runs[0].seed is None:
         return runs[0]
-    by_seed = {str(run["seed"]): run for run in sorted(runs, key=lambda run: run["seed"])}
-    worst = min(by_seed, key=lambda s: (is_sound([by_seed[s]]), by_seed[s]["quality"] or 0))
+    by_seed = {str(run.seed): run for run in sorted(runs, key=lambda run: run.seed or 0)}
+    worst = min(by_seed, key=lambda s: (is_sound([by_seed[s]]), by_seed[s][QUALITY] or 0))
 
     def title(seed: str) -> str:
         run = by_seed[seed]
-        quality = "no score" if run["quality"] is None else f"{run['quality']:.2f}"
+        quality = "no score" if run[QUALITY] is None else f"{run[QUALITY]:.2f}"
         return f"seed {seed} · {quality}{'' if is_sound([run]) else ' ×'}"
 
     seed = linked_choice(
@@ -52,7 +53,7 @@ def run_control(runs: Sequence[Run]) -> Run:
 
 def open_run(sweep: Sweep, run: Run) -> Opened:
     """`run` must come from the results of a sweep that the guard has let them see."""
-    return _opened(sweep, str(data.store().path), sweep.id, run["id"], run["key"], run["ending"])
+    return _opened(sweep, str(data.store().path), sweep.id, run.id, run.key, run.ending)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

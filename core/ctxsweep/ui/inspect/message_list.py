@@ -30,7 +30,7 @@ _STYLE = """<style>
 
 
 @dataclass(frozen=True)
-class Entry:
+class Listed:
     number: int | None
     """Its place in the history, from 1; None for a note that only a view held."""
     message: dict[str, Any]
@@ -38,7 +38,7 @@ class Entry:
 
 
 def show_messages(
-    entries: Sequence[Entry], marked: Iterable[str] = (), *, unfolded: bool = False
+    entries: Sequence[Listed], marked: Iterable[str] = (), *, unfolded: bool = False
 ) -> None:
     """`marked` texts are highlighted, and their messages are never folded in with others."""
     wanted = sorted(set(filter(None, marked)), key=len, reverse=True)
@@ -71,7 +71,7 @@ def message_text(message: dict[str, Any]) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _rows(entries: Sequence[Entry], pattern: re.Pattern[str] | None, unfolded: bool) -> str:
+def _rows(entries: Sequence[Listed], pattern: re.Pattern[str] | None, unfolded: bool) -> str:
     """A stretch of messages that fared alike folds into one line, so that the rest stand out."""
     rows = [(entry, *_row(entry, pattern, unfolded)) for entry in entries]
 
@@ -93,7 +93,7 @@ def _rows(entries: Sequence[Entry], pattern: re.Pattern[str] | None, unfolded: b
     return "".join(parts)
 
 
-def _row(entry: Entry, pattern: re.Pattern[str] | None, unfolded: bool) -> tuple[str, bool]:
+def _row(entry: Listed, pattern: re.Pattern[str] | None, unfolded: bool) -> tuple[str, bool]:
     """Its HTML, and whether it holds a marked text."""
     text, role = message_text(entry.message), str(entry.message["role"])
     is_needed = bool(pattern and pattern.search(text))

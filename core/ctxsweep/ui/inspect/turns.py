@@ -10,7 +10,7 @@ from ctxsweep.measures.diagnosis import wanted_text
 from ctxsweep.measures.diagnosis_presence import Presence, Standing
 from ctxsweep.measures.diagnosis_words import miss_in_words
 from ctxsweep.ui.inspect.choice import Opened
-from ctxsweep.ui.inspect.message_list import Entry, show_messages
+from ctxsweep.ui.inspect.message_list import Listed, show_messages
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import CHART_CONFIG
 
@@ -59,7 +59,7 @@ def show_turn(opened: Opened) -> None:
     needed = [wanted_text(item) for item in run.items if item.turn == number]
     view = _view(presence, number)
     history = [
-        Entry(index + 1, messages[index], standing)
+        Listed(index + 1, messages[index], standing)
         for index, standing in enumerate(presence.standings_at(number))
     ]
     left, right = st.columns(2)
@@ -88,10 +88,10 @@ def show_turn(opened: Opened) -> None:
     )
 
 
-def reply_to(presence: Presence, turn: int) -> Entry | None:
+def reply_to(presence: Presence, turn: int) -> Listed | None:
     index, messages = presence.positions[turn - 1], presence.transcript.messages
     answered = index < len(messages) and messages[index]["role"] == "assistant"
-    return Entry(index + 1, messages[index]) if answered else None
+    return Listed(index + 1, messages[index]) if answered else None
 
 
 def _turn_key(opened: Opened) -> str:
@@ -109,13 +109,13 @@ def _turn_control(opened: Opened) -> int:
     return st.slider("Turn", 1, last, key=key)
 
 
-def _view(presence: Presence, turn: int) -> list[Entry]:
+def _view(presence: Presence, turn: int) -> list[Listed]:
     entries = []
     for reference in next(islice(presence.transcript.references(), turn - 1, None)):
         message, original = presence.transcript.message(reference), presence.original(reference)
         if original is None:
-            entries.append(Entry(None, message, Standing.SUMMARISED))
+            entries.append(Listed(None, message, Standing.SUMMARISED))
         else:
             standing = Standing.IN_VIEW if presence.is_whole(reference) else Standing.SHORTENED
-            entries.append(Entry(original + 1, message, standing))
+            entries.append(Listed(original + 1, message, standing))
     return entries

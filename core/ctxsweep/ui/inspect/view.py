@@ -17,7 +17,7 @@ def show_run(results: Results, chosen: Run) -> None:
     opened = open_run(results.sweep, chosen)
     run = opened.run
     st.markdown(f"**{plain(_verdict(run))}**")
-    evidence_note(run.evidence)
+    evidence_note(chosen.kind)
     if flagged := [turn for turn in run.turns if turn.invalid or turn.empty or turn.over_budget]:
         st.warning(
             f"Flagged on {len(flagged):,} of {len(run.turns):,} turns, first on turn "

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 import streamlit as st
 
 from ctxsweep.runs.fingerprint import digest_of
+from ctxsweep.runs.log_tools import guess_tools, nameable_tools, with_tools
 from ctxsweep.runs.spec import DEFAULT_WINDOW, SweepSpec
-from ctxsweep.traces.trace import Trace, tools_called
+from ctxsweep.traces.trace import Trace
 from ctxsweep.ui.live_controls import LiveChoice, live_controls
 from ctxsweep.ui.strategy_controls import counter_control, strategy_names, strategy_settings
-from ctxsweep.ui.widgets import IN_URL, whole_numbers
-
-_READING = ("read", "leer", "view", "get", "fetch", "open")
-_WRITING = ("write", "escribir", "edit", "update", "patch", "save")
+from ctxsweep.ui.widgets import IN_URL, typed_budgets, warn
 
 
 def replay_controls(traces: Sequence[Trace]) -> tuple[SweepSpec, LiveChoice | None]:
@@ -41,9 +39,10 @@ def replay_controls(traces: Sequence[Trace]) -> tuple[SweepSpec, LiveChoice | No
     tools = _tool_controls(traces) if "selective" in chosen else ""
     with st.expander("More"):
         specs = [_with_settings(name, tools) if name in names else name for name in chosen]
-        values = {"strategies": specs, "window": size, "counter": counter_control()}
+        values: dict[str, object] = {"window": size, "counter": counter_control()}
         live = live_controls(replay=True)
-    values |= {"max_tokens": whole_numbers(budgets, "Budgets") or (4000,)}
+    values |= {"max_tokens": typed_budgets(budgets) or (4000,)}
+    values["strategies"] = with_tools(specs, traces, warn)
     values |= {"live": live.spec if live else None}
     return SweepSpec.checked(values, "These settings cannot be run"), live
 
@@ -58,19 +57,12 @@ def _with_settings(name: str, tools: str) -> str:
 
 def _tool_controls(traces: Sequence[Trace]) -> str:
     """`selective`'s two tools, from those in the traces, as `read_tool=...,write_tool=...`."""
-    used = tools_called(traces)
-    # The notation for strategies cannot hold every name.
-    tools = [name for name, _ in used.most_common() if not set(name) & set(",|+=:")]
-    settings = []
-    for parameter, title, hints in (
-        ("read_tool", "Tools that read", _READING),
-        ("write_tool", "Tools that write", _WRITING),
-    ):
-        guessed = [name for name in tools if name.lower().startswith(hints)]
+    tools, settings = nameable_tools(traces), []
+    for parameter, title in (("read_tool", "Tools that read"), ("write_tool", "Tools that write")):
         picked = st.multiselect(
             title,
             tools,
-            guessed,
+            guess_tools(parameter, tools),
             # Other traces have other tools, and start from a fresh guess.
             key=f"{parameter}s.{digest_of(sorted(tools))[:4]}",
             bind=IN_URL,

@@ -10,8 +10,10 @@ from ctxsweep.charts.curves import budget_curves
 from ctxsweep.charts.history import history_curves
 from ctxsweep.measures.by_history import by_history, needs_by_turn
 from ctxsweep.measures.headline import headline, recorded_against_modelled
-from ctxsweep.measures.summary import Row, Run, faults_of, measured
+from ctxsweep.measures.measure import COST, RETENTION, TURNS, UNCACHED
+from ctxsweep.measures.summary import Row, Run, faults_of, measured, of_series
 from ctxsweep.store.runs import item_frame, load_run
+from ctxsweep.store.sweeps import Status
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
 from ctxsweep.ui.choices import cell_control, series_control
@@ -31,26 +33,25 @@ def show_replay(results: Results) -> None:
         st.markdown("**Against the budget**")
         kept, cost = st.columns(2)
         with kept:
-            name = "quality" if sweep.evidence == "live" else "retention"
-            if any(row[name] is not None for row in rows):
-                clickable_chart(budget_curves(rows, sweep.evidence, name), "retention", sweep.id)
+            if any(row[sweep.kind.main] is not None for row in rows):
+                clickable_chart(budget_curves(rows, sweep.kind.main), "retention", sweep.id)
             else:
-                st.info("Retention is not measurable: no tool call here reuses an earlier value.")
+                st.info(f"{sweep.kind.main.why_none.capitalize()}.")
         with cost:
-            clickable_chart(budget_curves(rows, sweep.evidence, "cost_usd"), "cost", sweep.id)
+            clickable_chart(budget_curves(rows, COST), "cost", sweep.id)
         st.caption(
             "A need is an id, path or figure that a tool call copies from an earlier message."
         )
-        evidence_note(sweep.evidence, results.prices)
+        evidence_note(sweep.kind, results.prices)
     flag_warnings(rows)
     # Its needs come from the baseline's runs, which may not all be there before the end.
-    if sweep.status == "done":
+    if sweep.status == Status.DONE:
         _show_by_history(results)
     _show_bill(results)
     focus = _show_one(results)
     sentence.markdown(f"**{plain(headline(results.runs, focus))}**")
     with st.expander("All figures"):
-        rows_table([row | {"evidence": sweep.evidence} for row in rows], "replay.csv")
+        rows_table(rows, "replay.csv")
 
 
 def _show_by_history(results: Results) -> None:
@@ -59,21 +60,20 @@ def _show_by_history(results: Results) -> None:
         return
     with st.container(border=True):
         st.markdown("**Against the length of the history**")
-        for column, name in zip(st.columns(2), ("retention", "cost_usd"), strict=True):
+        for column, measure in zip(st.columns(2), (RETENTION, COST), strict=True):
             with column:
-                figure = history_curves(bands, results.rows, results.sweep.evidence, name)
-                chart(figure, f"{name}_by_history")
+                chart(history_curves(bands, results.rows, measure), f"{measure.key}_by_history")
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
 def _by_history(_results: Results, version: tuple[Any, ...], price: str | None) -> pd.DataFrame:
     runs = measured(_results.runs)
-    keys = {run["trace"]: run["key"] for run in runs if run["spec"] == "baseline"}
-    runs = [run for run in runs if run["trace"] in keys and run["turns"]]
+    keys = {run.trace: run.key for run in runs if run.spec.is_baseline}
+    runs = [run for run in runs if run.trace in keys and run[TURNS]]
     if not runs:
         return pd.DataFrame()
     needs = {trace: _needs(key) for trace, key in keys.items()}
-    return by_history(runs, data.turns_of(_results, runs), _lost_needs(runs), needs)
+    return by_history(runs, data.turns_of(runs), _lost_needs(runs), needs)
 
 
 @st.cache_resource(max_entries=256, show_spinner=False)
@@ -82,13 +82,13 @@ def _needs(run_key: str) -> Counter[int | None]:
 
 
 def _lost_needs(runs: list[Run]) -> pd.DataFrame:
-    items = item_frame(data.store(), [run["id"] for run in runs])
+    items = item_frame(data.store(), [run.id for run in runs])
     return items[items["kind"] == "need"]
 
 
 def _show_bill(results: Results) -> None:
-    rows = [row for row in results.rows if row["cost_usd"] is not None]
-    baseline = next((row for row in rows if row["spec"] == "baseline"), None)
+    rows = [row for row in results.rows if row[COST] is not None]
+    baseline = next((row for row in rows if row.spec.is_baseline), None)
     if baseline is None:
         return
     with st.container(border=True):
@@ -110,13 +110,14 @@ def _show_bill(results: Results) -> None:
 
 
 def _monthly(row: Row, baseline: Row, count: int) -> dict[str, Any]:
-    comparable = row["sound"] and row is not baseline and row["runs"] == baseline["runs"]
+    comparable = row.sound and row is not baseline and row.runs == baseline.runs
+    cost, uncached = ((row[measure] or 0) * count for measure in (COST, UNCACHED))
     return {
-        "configuration": row["series"],
-        "retention": row["retention"],
-        "with caching": row["cost_usd"] * count,
-        "without caching": row["cost_uncached_usd"] * count,
-        "saved": (baseline["cost_usd"] - row["cost_usd"]) * count if comparable else None,
+        "configuration": row.series,
+        "retention": row[RETENTION],
+        "with caching": cost,
+        "without caching": uncached,
+        "saved": (baseline[COST] or 0) * count - cost if comparable else None,
         "flags": faults_of(row),
     }
 
@@ -128,14 +129,14 @@ def _show_one(results: Results) -> str:
     with configuration:
         series = series_control(sweep, "Look closer at")
     with trace:
-        runs = cell_control(sweep, measured(r for r in results.runs if r["series"] == series))
+        runs = cell_control(sweep, measured(of_series(results.runs, series)))
     if not runs:
         return series
     show_deltas(results, runs)
     with st.container(border=True):
         lost = _lost_needs(runs)
         gone = int((~lost["correct"].astype(bool)).sum())
-        st.markdown(f"**What it lost: {gone:,} of {runs[0]['needs'] or 0:,} needs**")
+        st.markdown(f"**What it lost: {gone:,} of {runs[0].needs or 0:,} needs**")
         table = pd.DataFrame(
             {
                 "value": lost["answer"],
@@ -149,6 +150,6 @@ def _show_one(results: Results) -> str:
         if len(table):
             st.dataframe(table, hide_index=True)
             download_csv(table.assign(evidence=sweep.evidence), "lost-needs.csv")
-        query = {"sweep": sweep.id, "series": series, "trace": runs[0]["trace_name"]}
+        query = {"sweep": sweep.id, "series": series, "trace": runs[0].trace_name}
         link_to("inspect", "Inspect this run turn by turn", **query)
     return series

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from ctxsweep.errors import InputError
-from ctxsweep.share import json_reader
+from ctxsweep.share import json_parsing
 from ctxsweep.share.export import export_text
 from ctxsweep.share.importing import import_bundle
-from ctxsweep.share.json_reader import read_export
+from ctxsweep.share.json_parsing import read_export
 from ctxsweep.store.sweeps import delete_sweep
 
 # Written by the first release. It is never regenerated: every later release must read it.
@@ -88,7 +88,7 @@ def test_a_bad_file_gets_one_message_and_stores_nothing(ctxsweep, store, data, c
 
 
 def test_the_limits_hold_for_what_a_small_file_expands_to(monkeypatch):
-    monkeypatch.setattr(json_reader, "MAX_BYTES", 2 * len(TEXT))
+    monkeypatch.setattr(json_parsing, "MAX_BYTES", 2 * len(TEXT))
     with pytest.raises(InputError, match="once unpacked"):
         read_export("f", gzip.compress(TEXT.encode() + b" " * 10**6))
     with pytest.raises(InputError, match="written out"):

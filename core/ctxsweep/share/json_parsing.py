@@ -99,10 +99,10 @@ def _bundle(record: SweepRecord) -> Bundle:
     created_at = record.created_at
     if not 1970 < created_at.year < 9999:
         raise InputError("created_at is out of range")
-    copied = ("id", "name", "evidence", "status", "message", "conditions", "series", "planned")
+    copied = ("id", "name", "status", "message", "conditions", "series", "planned")
     sweep = Sweep(
         **{name: getattr(record, name) for name in copied},
-        spec=spec.model_copy(update={"traces": refs}).model_dump(mode="json"),
+        spec=spec.model_copy(update={"traces": refs}),
         protocol="",
         digest="",
         owner=OWNER,

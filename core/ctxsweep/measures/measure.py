@@ -1,0 +1,138 @@
+"""The measures. Rows, tables, charts, floors, advice and exports all draw on this one list."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum, IntEnum
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ctxsweep.measures.kinds import Kind
+    from ctxsweep.measures.summary import Run
+
+
+class Unit(Enum):
+    SHARE = ("", 3)
+    COUNT = ("", 0)
+    NUMBER = ("", 2)
+    DOLLARS = ("$", 4)
+
+    def __init__(self, prefix: str, digits: int) -> None:
+        self.prefix, self.digits = prefix, digits
+
+    def text(self, value: float, sign: str = "") -> str:
+        return f"{'-' if value < 0 else sign}{self.prefix}{abs(value):,.{self.digits}f}"
+
+
+class Better(IntEnum):
+    LOWER = -1
+    NEITHER = 0
+    HIGHER = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    key: str
+    """Its name in JSON and CSV."""
+    title: str = ""
+    """Its heading in tables, which leave out a measure with none."""
+    unit: Unit = Unit.COUNT
+    _: KW_ONLY
+    axis: str = ""
+    """A fuller title, for charts."""
+    better: Better = Better.NEITHER
+    on: "Callable[[Kind], bool] | None" = None
+    """The kinds of run whose rows always have it. Other rows do if one of their runs does."""
+    of: "Callable[[Run], float | None] | None" = None
+    """A run's figure, where that is neither made from its turns nor among its stored `figures`."""
+    sum_of: str = ""
+    """The column of priced turns that adds up to a run's figure; likewise `peak_of`."""
+    peak_of: str = ""
+    per: "Measure | None" = None
+    """For a ratio: a row's is the sum of the figures over the sum of these."""
+    summed: bool = False
+    """Whether a row has the sum of its runs' figures, and not their mean."""
+    interval: bool = False
+    unmeasurable: str = ""
+    """Why a sound run may have no figure."""
+
+    def amount(self, run: "Run") -> float | None:
+        return self.of(run) if self.of else run.figures.get(self.key)
+
+    @property
+    def why_none(self) -> str:
+        return f"{self.key} is not measurable" + f": {self.unmeasurable}" * bool(self.unmeasurable)
+
+
+MEASURES: dict[str, Measure] = {}
+
+
+def define(measure: Measure) -> Measure:
+    MEASURES[measure.key] = measure
+    return measure
+
+
+def measure_named(key: str) -> Measure:
+    """A run may store figures that no definition names, such as the quality on one kind of item."""
+    return MEASURES.get(key) or _undefined(key)
+
+
+@cache
+def _undefined(key: str) -> Measure:
+    if (items := key.removeprefix("quality_")) == key:
+        return Measure(key, unit=Unit.NUMBER)
+    axis = f"{items.replace('_', ' ')} (share right)"
+    return Measure(key, unit=Unit.SHARE, axis=axis, better=Better.HIGHER, interval=True)
+
+
+def _all(kind: "Kind") -> bool:
+    return True
+
+
+def _on_traces(kind: "Kind") -> bool:
+    return kind.on_traces
+
+
+# fmt: off
+QUALITY: Measure = define(Measure(
+    "quality", "quality", Unit.SHARE, axis="quality (share of items right)", better=Better.HIGHER,
+    on=lambda kind: kind.main is QUALITY, of=lambda run: run.quality, interval=True,
+))
+NEEDS = define(Measure("needs", on=_on_traces, of=lambda run: run.needs, summed=True))
+RETENTION = define(Measure(
+    "retention", "retention", Unit.SHARE, axis="retention (share of needs in view)",
+    better=Better.HIGHER, on=_on_traces, of=lambda run: run.needs_kept, per=NEEDS, interval=True,
+    unmeasurable="no tool call reuses an earlier value",
+))
+IN_CONTEXT = define(Measure(
+    "retention_in_context", "in context", Unit.SHARE, axis="retention in context",
+    better=Better.HIGHER, on=_on_traces, of=lambda run: run.needs_in_context, per=NEEDS,
+))
+TURNS = define(Measure("turns", "turns", on=_all, peak_of="turn"))
+INPUT_TOKENS = define(Measure(
+    "input_tokens", "input", axis="input tokens per run", better=Better.LOWER, on=_all,
+    sum_of="billed_tokens",
+))
+define(Measure("reported_input_tokens", "reported"))
+define(Measure("estimated_input_tokens", "estimated"))
+define(Measure("output_tokens", on=_all, sum_of="billed_output_tokens"))
+PEAK = define(Measure(
+    "peak_tokens", "peak", axis="largest view (tokens)", on=_all, peak_of="view_tokens",
+))
+COST = define(Measure(
+    "cost_usd", "cost", Unit.DOLLARS, axis="dollars per run, with caching", better=Better.LOWER,
+    on=_all, sum_of="cost_usd",
+))
+UNCACHED = define(Measure(
+    "cost_uncached_usd", "uncached", Unit.DOLLARS, axis="dollars per run, without caching",
+    better=Better.LOWER, on=_all, sum_of="cost_uncached_usd",
+))
+define(Measure("spent_usd", "spent", Unit.DOLLARS))
+RECORDED_COST = define(Measure("recorded_cost_usd", "recorded bill", Unit.DOLLARS))
+RECORDED_TURNS = define(Measure("recorded_turns"))
+define(Measure("recorded_runs", of=lambda r: None if r[RECORDED_COST] is None else 1, summed=True))
+TOKEN_SCALE = define(Measure("token_scale", unit=Unit.NUMBER))
+FLAGGED = define(Measure("flagged_turns", on=_all, sum_of="flagged"))
+define(Measure("warned_turns", on=_all, sum_of="request_lost"))
+define(Measure("strategy_seconds", unit=Unit.NUMBER, on=_all, sum_of="strategy_seconds"))
+# fmt: on

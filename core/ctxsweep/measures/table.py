@@ -1,0 +1,43 @@
+"""The one table of rows, for the terminal, the pages and the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ctxsweep.measures.measure import MEASURES, Unit
+from ctxsweep.measures.summary import Row
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    cells: Sequence[float | str | None]
+    unit: Unit | None = None
+    """None for text."""
+    missing: str = "-"
+
+    def texts(self) -> list[str]:
+        shown = self.unit.text if self.unit else str
+        return [
+            c if isinstance(c, str) else self.missing if c is None else shown(c) for c in self.cells
+        ]
+
+
+def columns_of_rows(rows: Sequence[Row]) -> list[Column]:
+    columns = [Column("strategy", [row.series for row in rows])]
+    if any(row.length is not None for row in rows):
+        columns.append(Column("length", [row.length for row in rows], Unit.COUNT))
+    columns.append(Column("runs", [row.runs for row in rows], Unit.COUNT))
+    for measure in MEASURES.values():
+        if not (measure.title and any(measure in row.figures for row in rows)):
+            continue
+        cells = [row[measure] for row in rows]
+        none_at_all = measure.unmeasurable and set(cells) == {None} and any(r.sound for r in rows)
+        columns.append(
+            Column(measure.title, cells, measure.unit, "not measurable" if none_at_all else "-")
+        )
+        bounds = [row.bounds(measure) for row in rows]
+        if any(bounds) and not measure.per:
+            columns.append(
+                Column("95% interval", [b and f"{b[0]:.2f} to {b[1]:.2f}" for b in bounds])
+            )
+    return [*columns, Column("flagged", [row.flagged_turns_total for row in rows], Unit.COUNT)]

@@ -1,0 +1,53 @@
+"""`selective` must be told which of a log's tools read and which write, or it deletes nothing."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from ctxsweep.strategies.builtin.selective import Selective
+from ctxsweep.strategies.spec import Spec
+from ctxsweep.traces.trace import Trace, tools_called
+
+_HINTS = {
+    "read_tool": ("read", "leer", "view", "get", "fetch", "open"),
+    "write_tool": ("write", "escribir", "edit", "update", "patch", "save"),
+}
+
+
+def nameable_tools(traces: Sequence[Trace]) -> list[str]:
+    """The most called first. A spec cannot hold every name."""
+    return [name for name, _ in tools_called(traces).most_common() if not set(name) & set(",|+=:")]
+
+
+def guess_tools(parameter: str, tools: Sequence[str]) -> list[str]:
+    return [name for name in tools if name.lower().startswith(_HINTS[parameter])]
+
+
+def with_tools(
+    texts: Iterable[str], traces: Sequence[Trace], warn: Callable[[str], object]
+) -> tuple[str, ...]:
+    """The specs, with a guess for each tool that they leave unnamed. `warn` hears of both."""
+    tools, fitted, warnings = nameable_tools(traces), [], []
+    for spec in map(Spec, texts):
+        for parameter in _HINTS if Selective.name in spec.names else ():
+            given = spec.value(parameter)
+            named = given or Selective.model_fields[parameter].default
+            if set(named.split("|")) & set(tools):
+                continue
+            if guess := "" if given else "|".join(guess_tools(parameter, tools)):
+                spec = _with_setting(spec, parameter, guess)
+                warnings.append(f"no log calls {named}, so selective guesses {parameter}={guess}")
+            else:
+                warnings.append(
+                    f"{spec} will delete nothing, since no log calls {named}. "
+                    "Name the tools, as in selective:read_tool=read,write_tool=edit"
+                )
+                break
+        fitted.append(str(spec))
+    for warning in dict.fromkeys(warnings):
+        warn(warning)
+    return tuple(fitted)
+
+
+def _with_setting(spec: Spec, parameter: str, value: str) -> Spec:
+    """The other parts stay as written, so that the sweep's budgets still fill them."""
+    parts = (p.varied(**{parameter: value}) if p.name == Selective.name else p for p in spec.parts)
+    return Spec("+".join(map(str, parts)))
