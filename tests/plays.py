@@ -1,6 +1,5 @@
 """Playing one scenario run, and chatting with the simulated model."""
 
-from ctxsweep.agent.conversation import Conversation
 from ctxsweep.models.readers import load_reader
 from ctxsweep.models.simulated import SimulatedModel
 from ctxsweep.runs.plan import make_plan
@@ -8,6 +7,7 @@ from ctxsweep.runs.play import play, simulated
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.scenarios.chat.policy import next_reply
 from ctxsweep.strategies.registry import parse_strategy
+from ctxsweep.ui.memory.conversation import Conversation
 
 
 def job_for(scenario, strategy="baseline", length=0, **settings):

@@ -2,11 +2,11 @@ import pytest
 from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.store.memory import InMemoryStore
 
-from ctxsweep.agent.facts import MOST_TOKENS, Fact, Facts, with_facts, without_facts
+from ctxsweep.agent.facts import MOST_TOKENS, Facts, StoredFact, with_facts, without_facts
 from ctxsweep.history.tokens import TokenCounter
 from tests.histories import numbered
 
-MANY = [Fact(f"code {n}", f"My code {n} is word{n}.", n) for n in range(300)]
+MANY = [StoredFact(f"code {n}", f"My code {n} is word{n}.", n) for n in range(300)]
 
 
 def asking(text):

@@ -81,7 +81,7 @@ def test_bad_folders_are_refused(tmp_path, files, message):
 
 
 def test_a_missing_folder_is_refused(tmp_path):
-    with pytest.raises(InputError, match="gone: there is no such folder"):
+    with pytest.raises(InputError, match="gone: there is no such file or folder"):
         read_folder(tmp_path / "gone", [])
 
 

@@ -10,12 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from ctxsweep.history.messages import from_openai, to_openai
 from ctxsweep.models.readers import Recall
-from ctxsweep.scenarios.report import Report
+from ctxsweep.scenarios.report import ReportScenario
 
 KEY = "test-key-0123456789abcdef"
 MODEL = "gpt-4o"
 INPUT_RATE, CACHED_RATE, OUTPUT_RATE = 2.5e-6, 1.25e-6, 10e-6
-_POLICY = Report().build(0, 0).policy
+_POLICY = ReportScenario().build(0, 0).policy
 
 
 @dataclass

@@ -3,8 +3,14 @@ import json
 import pytest
 
 from ctxsweep.errors import InputError
-from ctxsweep.models.reader_file import Point, ReaderFile
-from ctxsweep.models.readers import Reader, available_readers, load_reader, save_reader
+from ctxsweep.models.readers import (
+    Point,
+    Reader,
+    ReaderFile,
+    available_readers,
+    load_reader,
+    save_reader,
+)
 from ctxsweep.sweep.reading_curve import points_of
 
 CURVE = ReaderFile(points=(Point(tokens=4000, accuracy=0.5), Point(tokens=1000, accuracy=0.9)))

@@ -11,8 +11,9 @@ from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.models.readers import Reader, Recall, load_reader
 from ctxsweep.models.simulated import SimulatedModel
 from ctxsweep.records import RunEnded
-from ctxsweep.scenarios.report import Report
-from ctxsweep.scenarios.report.wording import WORDINGS, pattern
+from ctxsweep.scenarios.desk import pattern
+from ctxsweep.scenarios.report import ReportScenario
+from ctxsweep.scenarios.report.wording import WORDINGS
 from tests.scenarios.report_runs import (
     calls,
     job_for,
@@ -48,7 +49,7 @@ def test_it_never_restates_facts_or_decisions(baseline):
 def test_a_reply_depends_on_the_view_and_the_seed_alone():
     played, views = run_job(job_for("trimming", length=12, seed=3, reader="GPT-4o mini"))
     # A model from another corpus and mix, which is shown the turns backwards.
-    stranger = model_for(Report(subtopics=5, early=50).build(0, 99), "GPT-4o mini", seed=3)
+    stranger = model_for(ReportScenario(subtopics=5, early=50).build(0, 99), "GPT-4o mini", seed=3)
     for view, reply in reversed(list(zip(views, replies(played), strict=True))):
         again = stranger.invoke(view)
         assert (again.content, again.tool_calls) == (reply.content, reply.tool_calls)

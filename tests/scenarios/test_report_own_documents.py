@@ -8,7 +8,7 @@ import pytest
 from ctxsweep.cli.main import main
 from ctxsweep.errors import InputError
 from ctxsweep.scenarios.registry import parse_scenario
-from ctxsweep.scenarios.report import Report
+from ctxsweep.scenarios.report import ReportScenario
 from tests.documents.files import folder_of, pdf_of
 from tests.scenarios.report_runs import (
     documents_read,
@@ -187,7 +187,7 @@ def test_identity_follows_the_content_and_not_the_path(asked, tmp_path):
 def test_an_untrusted_spec_is_refused_before_any_file_is_read(tmp_path):
     with pytest.raises(InputError, match="corpus can only be set on the command line"):
         parse_scenario("report", {"corpus": str(tmp_path / "gone")})
-    marked = {parameter.name for parameter in Report.describe() if parameter.trusted_only}
+    marked = {parameter.name for parameter in ReportScenario.describe() if parameter.trusted_only}
     assert marked == {"corpus", "questions"}
 
 

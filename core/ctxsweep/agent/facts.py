@@ -26,7 +26,7 @@ _ALL = 1_000_000  # A search returns ten unless told otherwise.
 
 
 @dataclass(frozen=True)
-class Fact:
+class StoredFact:
     topic: str
     text: str
     order: int
@@ -41,10 +41,10 @@ class Facts:
         # A namespace refuses full stops, which every e-mail address has.
         self._namespace = ("facts", quote(user, safe="").replace(".", "%2E"))
 
-    def all(self) -> list[Fact]:
+    def all(self) -> list[StoredFact]:
         """Oldest first."""
         items = self._store.search(self._namespace, limit=_ALL)
-        facts = [Fact(item.key, item.value["text"], item.value["order"]) for item in items]
+        facts = [StoredFact(item.key, item.value["text"], item.value["order"]) for item in items]
         return sorted(facts, key=lambda fact: fact.order)
 
     def put(self, topic: str, text: str) -> None:
@@ -56,11 +56,11 @@ class Facts:
             self._store.delete(self._namespace, key)
 
 
-def by_relevance(facts: Sequence[Fact], request: str) -> list[Fact]:
+def by_relevance(facts: Sequence[StoredFact], request: str) -> list[StoredFact]:
     """First those asked for by name, then by the words shared with the request, then the newest."""
     asked, words = topics_asked(request), set(terms_of(request))
 
-    def relevance(fact: Fact) -> tuple[bool, int, int]:
+    def relevance(fact: StoredFact) -> tuple[bool, int, int]:
         shared = words.intersection(terms_of(f"{fact.topic} {fact.text}"))
         return fact.topic in asked, len(shared), fact.order
 
@@ -68,7 +68,10 @@ def by_relevance(facts: Sequence[Fact], request: str) -> list[Fact]:
 
 
 def with_facts(
-    messages: Sequence[BaseMessage], facts: Sequence[Fact], cap: int | None, counter: TokenCounter
+    messages: Sequence[BaseMessage],
+    facts: Sequence[StoredFact],
+    cap: int | None,
+    counter: TokenCounter,
 ) -> list[BaseMessage]:
     """The messages with facts added to the system prompt, for the strategy to fit to its budget.
 
@@ -78,7 +81,7 @@ def with_facts(
         return list(messages)
     prompt = messages[0] if role_of(messages[0]) == "system" else None
 
-    def note(chosen: Sequence[Fact]) -> BaseMessage:
+    def note(chosen: Sequence[StoredFact]) -> BaseMessage:
         lines = [HEADING, *(f"- {fact.text}" for fact in sorted(chosen, key=lambda f: f.order))]
         if prompt is None:
             return SystemMessage("\n".join(lines), id=_NOTE_ID)

@@ -9,6 +9,8 @@ from typing import Annotated, Any, NotRequired, Protocol, TypedDict
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels.delta import DeltaChannel
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import END, START, MessagesState, StateGraph, add_messages
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
@@ -18,12 +20,13 @@ from ctxsweep.agent.keeper import keep
 from ctxsweep.agent.memory import Memory
 from ctxsweep.agent.tools import Tool, answer
 from ctxsweep.history.messages import calls_of, text_of
-from ctxsweep.records import RunEnded
+from ctxsweep.records import Ending, RunEnded
 from ctxsweep.strategies.base import Spending, State, View
 from ctxsweep.strategies.viewer import Viewer, Viewing, deletions
 
 Respond = Callable[[View], AIMessage]
 """A chat model with its tools bound, simulated or live. It may raise `RunEnded`."""
+_BY_REFERENCE = "by-reference"
 
 
 class AgentState(MessagesState):
@@ -108,8 +111,8 @@ class _Nodes:
         reply = enter(self._respond(viewing.view), self._observer)
         # Left alone, such a reply has no calls, and the graph would end as if it had finished.
         if isinstance(reply, AIMessage) and reply.invalid_tool_calls:
-            call = reply.invalid_tool_calls[0]
-            raise RunEnded("malformed_call", f"the arguments of {call['name']} are not valid JSON")
+            name = reply.invalid_tool_calls[0]["name"]
+            raise RunEnded(Ending.MALFORMED_CALL, f"the arguments of {name} are not valid JSON")
         removed = deletions(state["messages"], kept) if self._viewer.strategy.deletes else []
         # A conditional edge would do the same, and add a tenth to the time of an offline turn.
         return Command(
@@ -155,3 +158,18 @@ def enter(message: BaseMessage, observer: Observer) -> BaseMessage:
     message.id = observer.next_id()
     observer.add(message)
     return message
+
+
+class _SharingSerializer(JsonPlusSerializer):
+    def dumps_typed(self, obj: Any) -> tuple[str, Any]:
+        if isinstance(obj, list) and obj and isinstance(obj[0], BaseMessage):
+            return _BY_REFERENCE, tuple(obj)
+        return super().dumps_typed(obj)
+
+    def loads_typed(self, data: tuple[str, Any]) -> Any:
+        return list(data[1]) if data[0] == _BY_REFERENCE else super().loads_typed(data)
+
+
+def sharing_saver() -> InMemorySaver:
+    """For sweeps. It keeps messages by reference, so that no round decodes the whole thread."""
+    return InMemorySaver(serde=_SharingSerializer())

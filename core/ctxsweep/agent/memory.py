@@ -52,18 +52,17 @@ class Memory:
 
 @dataclass(frozen=True)
 class Preset:
-    summary: str
     checkpointer: bool = True
     store: bool = True
     cut: Cut | None = None
 
 
 PRESETS = {
-    "none": Preset("Each call starts blank.", checkpointer=False, store=False),
-    "thread": Preset("A checkpointer keeps each thread.", store=False),
-    "store": Preset("A checkpointer, and a store of facts for each user."),
-    "dual": Preset(f"Both; {Cut()}.", cut=Cut()),
-    "dual-rounds": Preset(f"Both; {Cut('rounds')}.", cut=Cut("rounds")),
+    "none": Preset(checkpointer=False, store=False),
+    "thread": Preset(store=False),
+    "store": Preset(),
+    "dual": Preset(cut=Cut()),
+    "dual-rounds": Preset(cut=Cut("rounds")),
 }
 """The values of the memory axis."""
 

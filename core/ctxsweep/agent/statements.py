@@ -19,7 +19,7 @@ EXAMPLES = {
 
 
 @dataclass(frozen=True)
-class Statement:
+class Disclosure:
     topic: str
     value: str | None
     """None withdraws the topic."""
@@ -69,7 +69,7 @@ _SAME_TOPIC = {"nombre": "name", "ciudad": "city", "occupation": "job", "profess
 _SAME_WORD = {"favorite": "favourite", "color": "colour"}
 
 
-def statements_in(text: str) -> Iterator[Statement]:
+def statements_in(text: str) -> Iterator[Disclosure]:
     """What the text states, changes or withdraws, in order."""
     for sentence in _SENTENCE_END.split(text.replace("’", "'")):
         for clause in _CLAUSE_END.split(" ".join(sentence.split())):
@@ -93,12 +93,12 @@ def topic_key(name: str) -> str:
     return _SAME_TOPIC.get(key, key)
 
 
-def _first(patterns: list[tuple[re.Pattern[str], str]], clause: str) -> Statement | None:
+def _first(patterns: list[tuple[re.Pattern[str], str]], clause: str) -> Disclosure | None:
     for form, topic in patterns:
         if match := form.fullmatch(clause):
             said = match["said"]
             text = f"{said[0].upper()}{said[1:]}."
-            return Statement(_topic(match, topic), match.groupdict().get("value"), text)
+            return Disclosure(_topic(match, topic), match.groupdict().get("value"), text)
     return None
 
 

@@ -16,7 +16,7 @@ class ToolError(Exception):
 class Tool:
     name: str
     description: str
-    properties: dict[str, dict[str, Any]]
+    properties: dict[str, Any]
     run: Callable[..., str]
 
     @property

@@ -10,10 +10,9 @@ from itertools import islice
 from ctxsweep.documents.passages import Span, sentences
 from ctxsweep.documents.questions import Question
 from ctxsweep.errors import InputError
-from ctxsweep.measures.answers import holds_answer
+from ctxsweep.measures.answers import UNSPACED, holds_answer, letters_of
 
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_TERM = re.compile(rf"{_UNSPACED.pattern}|[^\W_]{{3,}}")
+_TERM = re.compile(rf"{UNSPACED.pattern}|[^\W_]{{3,}}")
 _MOST_PASSAGES = 20
 """How many of the passages that hold an answer are searched for its best sentence."""
 _YES_OR_NO = {"yes", "no", "true", "false", "sí", "si"}
@@ -27,18 +26,11 @@ class Answered:
     span: Span
 
 
-def holds(text: str, answer: str) -> bool:
-    """`holds_answer`, also for Markdown's underscores and for scripts without spaces."""
-    if _UNSPACED.search(answer):
-        return _letters(answer) in _letters(text)
-    return holds_answer(text.replace("_", " "), answer.replace("_", " "))
-
-
 def find_answers(
     questions: Sequence[Question], passages: Sequence[str], notices: list[str]
 ) -> list[Answered]:
     """Of the sentences that hold an answer, the one that shares most with the question."""
-    index = _Index(passages)
+    index = _Concordance(passages)
     found, lost = [], []
     for question in questions:
         places = sorted(index.places(question), key=lambda place: -place[0])
@@ -58,24 +50,25 @@ def find_answers(
     return found
 
 
-class _Index:
+class _Concordance:
     def __init__(self, passages: Sequence[str]) -> None:
         self.passages = passages
-        self.letters = [_letters(passage) for passage in passages]
+        self.letters = [letters_of(passage) for passage in passages]
         self.terms = [_terms(passage) for passage in passages]
         self.counts = Counter(term for terms in self.terms for term in terms)
 
     def places(self, question: Question) -> Iterator[tuple[float, int, Span]]:
         """(score, passage, span) for each place that may answer it."""
         wanted, asked = question.evidence or question.answer, _terms(question.text)
-        letters = _letters(wanted)
+        letters = letters_of(wanted)
         scores = {
             at: self._weight(asked & self.terms[at])
             for at, passage in enumerate(self.letters)
             if letters and letters in passage
         }
         ranked = sorted(scores, key=lambda at: -scores[at])
-        for at in islice((at for at in ranked if holds(self.passages[at], wanted)), _MOST_PASSAGES):
+        holding = (at for at in ranked if holds_answer(self.passages[at], wanted))
+        for at in islice(holding, _MOST_PASSAGES):
             for start, end in _spans_holding(self.passages[at], wanted):
                 shared = asked & _terms(self.passages[at][start:end])
                 yield scores[at] + 2 * self._weight(shared), at, (start, end)
@@ -88,10 +81,14 @@ class _Index:
 def _spans_holding(passage: str, wanted: str) -> list[Span]:
     """Single sentences where they do, and else the shortest run of them."""
     spans = list(sentences(passage))
-    if single := [(start, end) for start, end in spans if holds(passage[start:end], wanted)]:
+
+    def holds(start: int, end: int) -> bool:
+        return holds_answer(passage[start:end], wanted)
+
+    if single := [span for span in spans if holds(*span)]:
         return single
-    end = next(end for _, end in spans if holds(passage[:end], wanted))
-    return [next((start, end) for start, _ in reversed(spans) if holds(passage[start:end], wanted))]
+    end = next(end for _, end in spans if holds(0, end))
+    return [next((start, end) for start, _ in reversed(spans) if holds(start, end))]
 
 
 def _not_found(lost: Sequence[Question]) -> str:
@@ -105,10 +102,6 @@ def _not_found(lost: Sequence[Question]) -> str:
     lines = ", ".join(question.place.rpartition(" ")[2] for question in lost[1:21])
     others = f". So are {len(lost) - 1} more (line {lines})" if lines else ""
     return f"{first.place}: {cause}{others}. {advice}"
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.casefold())
 
 
 def _terms(text: str) -> set[str]:

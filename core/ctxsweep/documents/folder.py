@@ -4,9 +4,9 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from ctxsweep.documents.formats import READERS
-from ctxsweep.documents.text import read_bytes
+from ctxsweep.documents.formats import EXTRACTORS
 from ctxsweep.errors import InputError
+from ctxsweep.files import read_bytes, walk
 
 MAX_FILES = 5000
 MAX_FILE_BYTES = 50_000_000
@@ -14,19 +14,18 @@ MAX_CHARACTERS = 20_000_000
 _KINDS = "text, Markdown, HTML or PDF"
 _MOST_NAMED = 10
 
-_Skipped = defaultdict[str, list[str]]
-"""Names, by the reason for leaving them out."""
-
 
 def read_folder(folder: Path, notices: list[str], questions: Path | None = None) -> list[list[str]]:
     """Each document's paragraphs. The file of `questions` holds the answers, so it is left out."""
-    skipped: _Skipped = defaultdict(list)
+    skipped: dict[str, list[str]] = defaultdict(list)
     documents, characters = [], 0
-    for path in _files(folder, skipped):
+    for path, left_out in _entries(folder):
         name = os.path.relpath(path, folder) if path != folder else path.name
-        if questions and os.path.realpath(path) == os.path.realpath(questions):
+        if left_out:
+            skipped[left_out].append(name)
+        elif questions and os.path.realpath(path) == os.path.realpath(questions):
             skipped["the file of questions"].append(name)
-        elif not (read := READERS.get(path.suffix.lower())):
+        elif not (read := EXTRACTORS.get(path.suffix.lower())):
             skipped[f"not {_KINDS}"].append(name)
         elif (data := read_bytes(path, MAX_FILE_BYTES)) and (text := read(data, path, notices)):
             documents.append(text)
@@ -37,36 +36,26 @@ def read_folder(folder: Path, notices: list[str], questions: Path | None = None)
             raise InputError(
                 f"{folder}: its text is past the limit of {MAX_CHARACTERS:,} characters"
             )
-    left_out = [f"skipped {_listed(names)} ({reason})" for reason, names in skipped.items()]
+    lines = [f"skipped {_listed(names)} ({reason})" for reason, names in skipped.items()]
     if not documents:
-        raise InputError("; ".join([f"{folder}: there is no {_KINDS} document to read", *left_out]))
-    notices += [f"{folder}: {line}" for line in left_out]
+        raise InputError("; ".join([f"{folder}: there is no {_KINDS} document to read", *lines]))
+    notices += [f"{folder}: {line}" for line in lines]
     return documents
 
 
-def _files(folder: Path, skipped: _Skipped) -> list[Path]:
-    def refuse(error: OSError) -> None:
-        missing = isinstance(error, FileNotFoundError)
-        cause = "there is no such folder" if missing else f"it cannot be read: {error.strerror}"
-        raise InputError(f"{error.filename}: {cause}")
+def _entries(folder: Path) -> list[tuple[Path, str | None]]:
+    def refuse(error: InputError) -> None:
+        raise error
 
     if os.path.isfile(folder):  # noqa: PTH113 (Path's raises where it may not look)
-        return [folder]
-    found, seen = [], 0
-    for root, folders, files in os.walk(folder, onerror=refuse):
-        seen += len(files)
-        if seen > MAX_FILES:
+        return [(folder, None)]
+    entries: list[tuple[Path, str | None]] = []
+    files = 0
+    for path, left_out in walk(folder, refuse):
+        entries.append((path, left_out))
+        if (files := files + (not os.path.isdir(path))) > MAX_FILES:  # noqa: PTH112
             raise InputError(f"{folder}: it holds more than the limit of {MAX_FILES:,} files")
-        for name in sorted([*folders, *files]):
-            path = Path(root, name)
-            if name.startswith((".", "~$")) or name == "__MACOSX":
-                skipped["hidden"].append(os.path.relpath(path, folder))
-            elif os.path.isfile(path):  # noqa: PTH113
-                found.append(path)
-            elif name in files or path.is_symlink():
-                skipped["a link or a special file"].append(os.path.relpath(path, folder))
-        folders[:] = sorted(n for n in folders if not n.startswith(".") and n != "__MACOSX")
-    return found
+    return entries
 
 
 def _listed(names: list[str]) -> str:

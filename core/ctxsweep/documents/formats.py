@@ -8,8 +8,9 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from ctxsweep.documents.text import decode, tidy
+from ctxsweep.documents.passages import tidy
 from ctxsweep.errors import InputError
+from ctxsweep.files import decode_prose
 
 MAX_PDF_PAGES = 2000
 
@@ -26,7 +27,7 @@ _BLOCKS = {
 
 
 def _plain(data: bytes, path: Path, notices: list[str]) -> list[str]:
-    return _unwrapped(decode(data, path, notices))
+    return _unwrapped(decode_prose(data, path, notices))
 
 
 def _html(data: bytes, path: Path, notices: list[str]) -> list[str]:
@@ -39,7 +40,7 @@ def _html(data: bytes, path: Path, notices: list[str]) -> list[str]:
     declared = "windows-1252" if declared in ("iso-8859-1", "latin1") else declared
     try:
         with warnings.catch_warnings(action="ignore"):
-            page = BeautifulSoup(decode(data, path, notices, declared), "html.parser")
+            page = BeautifulSoup(decode_prose(data, path, notices, declared), "html.parser")
     except ParserRejectedMarkup:
         raise InputError(f"{path}: this HTML is too broken to be read") from None
     parts: list[str] = []
@@ -66,12 +67,12 @@ def _pdf(data: bytes, path: Path, notices: list[str]) -> list[str]:
     pages: list[str] = []
     place = ""
     try:
-        reader = PdfReader(io.BytesIO(data))
-        if reader.is_encrypted and not reader.decrypt(""):
+        pdf = PdfReader(io.BytesIO(data))
+        if pdf.is_encrypted and not pdf.decrypt(""):
             raise InputError(f"{path}: this PDF needs a password. Save a copy without one")
-        if len(reader.pages) > MAX_PDF_PAGES:
+        if len(pdf.pages) > MAX_PDF_PAGES:
             raise InputError(f"{path}: it has more than the limit of {MAX_PDF_PAGES:,} pages")
-        for number, page in enumerate(reader.pages, 1):
+        for number, page in enumerate(pdf.pages, 1):
             place = f", page {number}"
             pages.append(page.extract_text().strip())
     except InputError:
@@ -100,7 +101,7 @@ def _unwrapped(text: str) -> list[str]:
     return [" ".join(lines) for lines in paragraphs]
 
 
-READERS: dict[str, Callable[[bytes, Path, list[str]], list[str]]] = {
+EXTRACTORS: dict[str, Callable[[bytes, Path, list[str]], list[str]]] = {
     **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".mdx", ".rst"), _plain),
     **dict.fromkeys((".html", ".htm", ".xhtml"), _html),
     ".pdf": _pdf,

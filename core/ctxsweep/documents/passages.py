@@ -1,7 +1,8 @@
-"""Cuts documents into passages, and passages into sentences."""
+"""Text as tidy lines, passages and sentences."""
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 Span = tuple[int, int]
@@ -11,6 +12,12 @@ LONGEST_SENTENCE = 600
 _SENTENCE_END = re.compile(
     r"(?:(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\bMrs)(?<!\bSra)\.|[!?])[\"'”’)*_]* (?![a-z])|[。！？\n]"
 )
+_UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff\ud800-\udfff]")
+
+
+def tidy(text: str) -> str:
+    """One line, with composed accents, single spaces, and no colour codes or invisible marks."""
+    return unicodedata.normalize("NFC", " ".join(_UNSEEN.sub("", text).split()))
 
 
 def sentences(text: str, longest: int = LONGEST_SENTENCE) -> Iterator[Span]:

@@ -8,12 +8,12 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from ctxsweep.documents.answers import holds
 from ctxsweep.history.messages import from_openai, text_of
 from ctxsweep.live.account import hit_output_limit
 from ctxsweep.live.calls import said
 from ctxsweep.live.misses import Misses
 from ctxsweep.live.model import LiveModel
+from ctxsweep.measures.answers import holds_answer
 from ctxsweep.models.readers import load_reader
 from ctxsweep.records import Item, RunResult
 from ctxsweep.runs.job import Job
@@ -81,7 +81,7 @@ def _answer(batch: Batch, model: LiveModel) -> None:
         if len(batch.items) > 1 and (not given or given == " ".join(item.question.split())):
             _answer(Batch(batch.record, [item]), model)
         else:
-            item.given, item.correct = given, holds(given or "", item.answer)
+            item.given, item.correct = given, holds_answer(given or "", item.answer)
 
 
 def _as_text(view: Sequence[dict[str, Any]]) -> str:

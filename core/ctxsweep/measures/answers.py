@@ -1,16 +1,35 @@
 """Whether a piece of text gives an answer."""
 
 import re
+import unicodedata
+from functools import cache
 
-_THOUSANDS = re.compile(r"(?<=\d)[,. ](?=\d{3}\b)")
-_WORD = re.compile(r"\w+")
+UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+"""A letter of a script that is written without spaces."""
+_THOUSANDS = re.compile(r"(?<=\d)[,. _](?=\d{3}(?![^\W_]))")
 
 
 def holds_answer(text: str, answer: str) -> bool:
-    """As whole words, whatever the letter case, the punctuation or the thousands separator."""
+    """As whole words, whatever the letter case, punctuation, markup or thousands separator."""
+    if UNSPACED.search(answer):
+        return letters_of(answer) in letters_of(text)
     wanted = _words(answer)
     return bool(wanted) and f" {wanted} " in f" {_words(text)} "
 
 
+def letters_of(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
 def _words(text: str) -> str:
-    return " ".join(_WORD.findall(_THOUSANDS.sub("", text.casefold())))
+    return " ".join(re.findall(r"[^\W_]+", _THOUSANDS.sub("", text.casefold())))
+
+
+def fold(text: str) -> str:
+    """In lower case and without accents, letter for letter, so that places carry over."""
+    return text.lower() if text.isascii() else "".join(map(_bare, text))
+
+
+@cache
+def _bare(letter: str) -> str:
+    return unicodedata.normalize("NFD", letter)[0].lower()[0]

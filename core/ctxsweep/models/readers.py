@@ -6,20 +6,48 @@ NVIDIA/RULER; docs/report.md gives the details.
 
 import csv
 import hashlib
+import json
 import math
 import os
 import re
 from bisect import bisect_left
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
 
 from ctxsweep.errors import InputError
-from ctxsweep.models.reader_file import ReaderFile, read_reader_file
+from ctxsweep.files import decode, read_bytes, write_whole
+from ctxsweep.parameters import Parameters
 
 DEFAULT_READER = "nolima-gpt-4o"
+_MAX_BYTES = 100_000
+
+
+class Point(Parameters):
+    tokens: int = Field(ge=1)
+    accuracy: float = Field(ge=0, le=1)
+    answers: int | None = None
+    """How many answers it was measured on."""
+
+
+class ReaderFile(Parameters):
+    """A curve as JSON: one that was measured on a model, or written by hand."""
+
+    version: Literal[1] = 1
+    source: str = ""
+    points: tuple[Point, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _one_accuracy_a_size(self) -> Self:
+        if len({point.tokens for point in self.points}) < len(self.points):
+            raise ValueError("two points have the same tokens")
+        return self
 
 
 @dataclass(frozen=True)
@@ -51,6 +79,17 @@ class Recall:
 
     def reads_right(self, fact: str) -> bool:
         return self.draw(fact) < self.accuracy
+
+    def pick(self, choices: Sequence[str], subject: str) -> str:
+        return choices[int(self.draw(subject) * len(choices))]
+
+    def misread(self, value: str, subject: str, among: Sequence[str] | None = None) -> str | None:
+        """Another of `among`, if it has one; by default, another figure of four digits."""
+        if among is None:
+            wrong = str(1000 + int(self.draw(f"misread {subject}") * 8999))
+            return "9999" if wrong == value else wrong
+        others = [other for other in among if other != value]
+        return self.pick(others, f"misread {subject}") if others else None
 
 
 @cache
@@ -102,13 +141,7 @@ def save_reader(name: str, curve: ReaderFile, *, replace: bool = False) -> Path:
     path = readers_folder() / f"{slug}.json"
     if path.exists() and not replace:
         raise InputError(f"{path} exists: choose another name, or replace it with --replace")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".new")
-        draft.write_text(curve.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    write_whole(path, f"{curve.model_dump_json(indent=2)}\n".encode())
     return path
 
 
@@ -117,7 +150,14 @@ def _saved() -> dict[str, Path]:
 
 
 def _from_file(name: str, path: Path) -> Reader:
-    points = read_reader_file(path).points
+    text = decode(read_bytes(path, _MAX_BYTES), path)
+    try:
+        values = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not JSON: {error}") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: a reader is a JSON object with `points`")
+    points = ReaderFile.checked(values, str(path)).points
     return Reader(name, tuple(sorted((point.tokens, point.accuracy) for point in points)))
 
 

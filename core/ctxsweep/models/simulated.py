@@ -12,7 +12,7 @@ from ctxsweep.history.messages import role_of
 from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.history.validity import PairCheck
 from ctxsweep.models.readers import Reader, Recall
-from ctxsweep.records import RunEnded
+from ctxsweep.records import Ending, RunEnded
 
 
 class SimulatedModel(BaseChatModel):
@@ -29,13 +29,13 @@ class SimulatedModel(BaseChatModel):
     def respond(self, view: Sequence[BaseMessage]) -> AIMessage:
         """`invoke` without the callback machinery. It refuses what a provider would."""
         if all(role_of(message) == "system" for message in view):
-            raise RunEnded("rejected_view", "the view holds nothing beyond the system prompt")
+            raise RunEnded(Ending.REJECTED_VIEW, "the view holds nothing beyond the system prompt")
         if broken := self.pairs.broken(list(view)):
-            raise RunEnded("rejected_view", broken)
+            raise RunEnded(Ending.REJECTED_VIEW, broken)
         tokens = self.counter.total(view)
         if tokens > self.context_limit:
             reason = f"{tokens} tokens, past the context limit of {self.context_limit}"
-            raise RunEnded("context_overflow", reason)
+            raise RunEnded(Ending.CONTEXT_OVERFLOW, reason)
         return self.policy(view, Recall(self.seed, self.reader.accuracy(tokens)))
 
     def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Self:

@@ -10,9 +10,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.memory import InMemoryStore
 
-from ctxsweep.agent.graph import AgentState, Respond, build_graph, enter
+from ctxsweep.agent.graph import AgentState, Respond, build_graph, enter, sharing_saver
 from ctxsweep.agent.memory import PRESETS, Memory, config_for, thread_id
-from ctxsweep.agent.sharing_saver import sharing_saver
 from ctxsweep.history.counters import make_counter
 from ctxsweep.models.readers import Reader
 from ctxsweep.models.simulated import SimulatedModel

@@ -8,7 +8,7 @@ from statistics import fmean, geometric_mean
 from ctxsweep.errors import InputError
 from ctxsweep.history.messages import from_openai, full_text_of
 from ctxsweep.measures.kinds import LIVE
-from ctxsweep.models.reader_file import Point, ReaderFile
+from ctxsweep.models.readers import Point, ReaderFile
 from ctxsweep.records import RunResult
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.store.database import Store

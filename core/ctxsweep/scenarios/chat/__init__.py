@@ -1,16 +1,21 @@
 """Over three threads, a user states, changes and withdraws facts, and asks about them later."""
 
+from collections.abc import Sequence
 from functools import partial
 
+from langchain_core.messages import BaseMessage
+
 from ctxsweep.agent.memory import PRESETS
-from ctxsweep.scenarios.base import Instance, Scenario
-from ctxsweep.scenarios.chat.grader import grade_chat
+from ctxsweep.history.messages import text_of
+from ctxsweep.measures.answers import holds_answer
+from ctxsweep.records import Item
+from ctxsweep.scenarios.base import Grade, Instance, Scenario
 from ctxsweep.scenarios.chat.policy import next_reply
-from ctxsweep.scenarios.chat.script import make_script
+from ctxsweep.scenarios.chat.script import Probe, Script, make_script
 from ctxsweep.scenarios.chat.wording import SYSTEM
 
 
-class Chat(Scenario):
+class ChatScenario(Scenario):
     name = "chat"
     summary = "A user states, changes and withdraws facts among small talk, over three threads."
     length_unit = "rounds of small talk"
@@ -25,6 +30,27 @@ class Chat(Scenario):
             rounds=script.rounds,
             tools=[],
             policy=next_reply,
-            grade=partial(grade_chat, script),
+            grade=partial(_grade, script),
             baseline_turns=len(script.rounds),
         )
+
+
+def _grade(script: Script, messages: Sequence[BaseMessage]) -> Grade:
+    """The reply to each question, whoever wrote it."""
+    replies: dict[str, tuple[int, str]] = {}
+    request, turn = "", 0
+    for message in messages:
+        if message.type == "human":
+            request = text_of(message)
+        elif message.type == "ai":
+            turn += 1
+            replies[request] = (turn, text_of(message))
+    items = [_item(asked, *replies.get(asked.text, (None, None))) for asked in script.questions]
+    missed = sum(item.turn is None for item in items)
+    return Grade(items, f"{missed} questions were never reached" if missed else None)
+
+
+def _item(asked: Probe, turn: int | None, given: str | None) -> Item:
+    reply = given or ""
+    correct = holds_answer(reply, asked.answer) and not holds_answer(reply, asked.withdrawn or "")
+    return Item(asked.kind, asked.text, asked.answer, correct, turn, given, asked.fact)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage
 
 from ctxsweep.agent.facts import HEADING
-from ctxsweep.agent.statements import EVERYTHING, Statement, statements_in, topics_asked
+from ctxsweep.agent.statements import EVERYTHING, Disclosure, statements_in, topics_asked
 from ctxsweep.history.messages import text_of
 from ctxsweep.models.readers import Recall
 from ctxsweep.scenarios.chat.wording import UNKNOWN, VALUES
@@ -22,13 +22,13 @@ def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
     return AIMessage("I see. Tell me more.")
 
 
-def _said(view: Sequence[BaseMessage]) -> list[Statement]:
+def _said(view: Sequence[BaseMessage]) -> list[Disclosure]:
     """From the text of any message. Later overrules earlier, and so does what says that it does."""
     texts = sorted(map(text_of, view), key=lambda text: HEADING in text)
     return [statement for text in texts for statement in statements_in(text)]
 
 
-def _answer(topic: str, said: list[Statement], recall: Recall) -> str:
+def _answer(topic: str, said: list[Disclosure], recall: Recall) -> str:
     if topic != EVERYTHING:
         return f"Your {topic} is {_value(topic, said, recall) or UNKNOWN}."
     topics = dict.fromkeys(statement.topic for statement in said)
@@ -36,7 +36,7 @@ def _answer(topic: str, said: list[Statement], recall: Recall) -> str:
     return " ".join(known) or "I know nothing about you."
 
 
-def _value(topic: str, said: list[Statement], recall: Recall) -> str | None:
+def _value(topic: str, said: list[Disclosure], recall: Recall) -> str | None:
     on_topic = [statement for statement in said if statement.topic in (topic, EVERYTHING)]
     if not on_topic:
         return None
@@ -46,5 +46,4 @@ def _value(topic: str, said: list[Statement], recall: Recall) -> str | None:
     if latest.value is None:
         # A misread withdrawal gives the value away, if it is there to give.
         return next((earlier.value for earlier in reversed(on_topic) if earlier.value), None)
-    others = [value for value in VALUES.get(topic, []) if value != latest.value]
-    return others[int(recall.draw(f"misread {topic}") * len(others))] if others else None
+    return recall.misread(latest.value, topic, VALUES.get(topic, []))

@@ -32,7 +32,7 @@ _Line = tuple[int, float, str]
 
 
 @dataclass(frozen=True)
-class Question:
+class Probe:
     kind: str
     text: str
     answer: str
@@ -44,7 +44,7 @@ class Question:
 @dataclass(frozen=True)
 class Script:
     rounds: list[Round]
-    questions: list[Question]
+    questions: list[Probe]
 
 
 def make_script(length: int, seed: int) -> Script:
@@ -67,7 +67,7 @@ def make_script(length: int, seed: int) -> Script:
             else:
                 answer, withdrawn, fact = wording.UNKNOWN, answer, wording.WITHDRAWAL.format(topic)
             lines.append((revised_in, revised_at, fact))
-        questions.append(Question(kind, wording.QUESTION.format(topic), answer, fact, withdrawn))
+        questions.append(Probe(kind, wording.QUESTION.format(topic), answer, fact, withdrawn))
         lines.append((asked_in, 1 + rng.random(), questions[-1].text))
     others = {topic: shuffled[2:] for topic, shuffled in values.items()}
     lines += [_small_talk(number, seed, others) for number in range(length)]

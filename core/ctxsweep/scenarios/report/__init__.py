@@ -11,18 +11,17 @@ from pydantic import Field, PrivateAttr, model_validator
 from ctxsweep.parameters import TRUSTED_ONLY
 from ctxsweep.scenarios.base import Instance, Round, Scenario
 from ctxsweep.scenarios.report.asked import make_asked_corpus, questions_asked
-from ctxsweep.scenarios.report.corpus import Mix, make_corpus
+from ctxsweep.scenarios.report.corpus import PAGE_SIZE, Mix, make_corpus, report_tools
 from ctxsweep.scenarios.report.grader import grade_report
 from ctxsweep.scenarios.report.material import Material, load_material
 from ctxsweep.scenarios.report.policy import next_reply
-from ctxsweep.scenarios.report.tools import PAGE_SIZE, report_tools
 from ctxsweep.scenarios.report.wording import ASKING_WORDINGS, WORDINGS, Wording
 from ctxsweep.scenarios.report.writer import DOCUMENT_TOKENS, Writer
 
 _LENGTH_ZERO_TOKENS = 4000
 
 
-class Report(Scenario):
+class ReportScenario(Scenario):
     name = "report"
     summary = (
         "A research agent writes a report, and must read irrelevant documents to dismiss them."

@@ -12,8 +12,7 @@ from ctxsweep.documents.answers import Answered
 from ctxsweep.documents.passages import Span, sentences
 from ctxsweep.scenarios.report.corpus import Corpus, Fact, Mix, document_ids
 from ctxsweep.scenarios.report.material import Material, unpack
-from ctxsweep.scenarios.report.wording import Wording
-from ctxsweep.scenarios.report.writer import Document, Writer
+from ctxsweep.scenarios.report.writer import Document, Writer, spliced
 
 
 @dataclass
@@ -51,10 +50,10 @@ def make_asked_corpus(
                 )
                 for a in note.answers
             ]
-        hits[read_in].append(writer.framed(ids.pop(), read_in, _marked(passage, lines)))
+        hits[read_in].append(writer.document(ids.pop(), read_in, spliced(passage, lines.items())))
     for name in names:
         if not hits[name]:
-            hits[name].append(writer.framed(ids.pop(), name, []))
+            hits[name].append(writer.document(ids.pop(), name, []))
     for number in range(length):
         hits[names[number % subtopics]].append(_irrelevant(writer, ids[number], number))
     return Corpus.ranked(hits, sorted(facts, key=lambda fact: int(fact.label[1:])), [])
@@ -86,22 +85,10 @@ def _irrelevant(writer: Writer, doc_id: str, number: int) -> Document:
     rng = random.Random(f"irrelevant {writer.seed} {doc_id}")
     passage = writer.passage(number) or "\n".join(writer.filler(writer.any_size(rng), rng))
     span = rng.choice(list(sentences(passage)))
-    lines = {span: _decoy(writer.wording, _quote(passage, span), rng)}
-    return writer.framed(doc_id, writer.wording.other_topics, _marked(passage, lines))
-
-
-def _decoy(wording: Wording, quote: str, rng: random.Random) -> str:
-    return wording.fact.format(wording.other_topics, f"n{rng.randrange(0x1000, 0x10000):x}", quote)
+    other, note_id = writer.wording.other_topics, f"n{rng.randrange(0x1000, 0x10000):x}"
+    decoy = writer.wording.fact.format(other, note_id, _quote(passage, span))
+    return writer.document(doc_id, other, spliced(passage, [(span, decoy)]))
 
 
 def _quote(passage: str, span: Span) -> str:
     return passage[slice(*span)].replace("\n", " ").strip()
-
-
-def _marked(passage: str, lines: dict[Span, str]) -> list[str]:
-    """The passage, with each span replaced by its line."""
-    parts, done = [], 0
-    for (start, end), line in sorted(lines.items()):
-        parts += [passage[done:start].strip(), line]
-        done = end
-    return [part for part in [*parts, passage[done:].strip()] if part]

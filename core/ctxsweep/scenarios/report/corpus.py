@@ -1,13 +1,16 @@
-"""The documents and the answer key, generated from the seed."""
+"""The documents and the answer key, generated from the seed, and the tools that serve them."""
 
 import random
 from dataclasses import dataclass
 from itertools import product
 from typing import Self
 
+from ctxsweep.agent.tools import Tool, ToolError
+from ctxsweep.scenarios.desk import TEXT, reading_tool, title_in, writing_tool
 from ctxsweep.scenarios.report.wording import SHIPS, Wording
 from ctxsweep.scenarios.report.writer import Document, Writer
 
+PAGE_SIZE = 5
 _MOST_DOCUMENTS = 600
 
 
@@ -112,3 +115,28 @@ def _irrelevant(writer: Writer, doc_id: str, number: int) -> Document:
     if passage:
         characters += sum(map(len, lines))
     return writer.document(doc_id, topic, lines, characters, passage)
+
+
+def report_tools(corpus: Corpus, wording: Wording) -> list[Tool]:
+    texts = {document.id: document.text for hits in corpus.hits.values() for document in hits}
+
+    def buscar(consulta: str, pagina: int = 1) -> str:
+        subtopic = title_in(consulta, corpus.hits)
+        if subtopic is None:
+            return wording.no_results
+        hits, page = corpus.hits[subtopic], int(pagina)
+        pages = -(-len(hits) // PAGE_SIZE)
+        if not 1 <= page <= pages:
+            raise ToolError(f"pagina must be from 1 to {pages}")
+        first = (page - 1) * PAGE_SIZE
+        shown = enumerate(hits[first : first + PAGE_SIZE], first + 1)
+        lines = [f"{number}. {document.id} {document.title}" for number, document in shown]
+        return "\n".join([wording.results.format(subtopic, page, pages, len(hits)), *lines])
+
+    searching = "Search for a subtopic. Returns one page of document ids."
+    writing = "Write one section of the report, citing the ids of the documents it uses."
+    return [
+        Tool("buscar", searching, {"consulta": TEXT, "pagina": {"type": "integer"}}, buscar),
+        reading_tool("Return a document's full text.", texts, "document"),
+        writing_tool(writing, corpus.hits, wording.saved, "name one of the report's subtopics"),
+    ]

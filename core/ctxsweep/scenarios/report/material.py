@@ -9,7 +9,8 @@ from ctxsweep.documents.answers import Answered, find_answers
 from ctxsweep.documents.folder import read_folder
 from ctxsweep.documents.passages import cut_into_passages
 from ctxsweep.documents.questions import read_questions
-from ctxsweep.scenarios.report.wording import Wording, pattern
+from ctxsweep.scenarios.desk import pattern
+from ctxsweep.scenarios.report.wording import Wording
 
 MOST_SPARE = 600
 """More passages than the longest run reads."""

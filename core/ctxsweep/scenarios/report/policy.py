@@ -2,22 +2,73 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from langchain_core.messages import AIMessage, BaseMessage
 
 from ctxsweep.history.messages import text_of
 from ctxsweep.models.readers import Recall
-from ctxsweep.scenarios.report.progress import Progress
-from ctxsweep.scenarios.report.tools import PAGE_SIZE
-from ctxsweep.scenarios.report.wording import Wording, pattern
+from ctxsweep.scenarios.desk import READ, WRITE, pattern
+from ctxsweep.scenarios.report.corpus import PAGE_SIZE
+from ctxsweep.scenarios.report.wording import Wording
 
 View = Sequence[BaseMessage]
 _HIT = re.compile(r"^(\d+)\. (doc_\w+) ", re.MULTILINE)
 
 
+@dataclass
+class _Bookmark:
+    """The one line in which the simulated agent tells its next turn where it stands."""
+
+    step: int
+    section: int
+    sections: int
+    subtopic: str
+    hit: int = 0
+    """How many search hits it has asked to read."""
+    hits: int | None = None
+    relevant: tuple[str, ...] = ()
+    reread: tuple[str, ...] = ()
+    written: bool = False
+
+    def line(self, wording: Wording) -> str:
+        marked = [doc_id + "*" * (doc_id in self.reread) for doc_id in self.relevant]
+        return wording.progress.format(
+            *(self.step, self.section, self.sections, self.subtopic),
+            *(self.hit, "?" if self.hits is None else self.hits),
+            wording.written if self.written else " ".join(marked) or "-",
+        )
+
+    @classmethod
+    def latest(cls, wording: Wording, view: View) -> Self | None:
+        """From its own newest reply in view, or else the furthest that any message quotes."""
+        quoted: list[Self] = []
+        for message in reversed(view):
+            matches = pattern(wording.progress).finditer(text_of(message))
+            found = [parsed for match in matches if (parsed := cls._parse(wording, match))]
+            quoted += found
+            if found and message.type == "ai":
+                break
+        return max(quoted, key=lambda progress: progress.step, default=None)
+
+    @classmethod
+    def _parse(cls, wording: Wording, match: re.Match[str]) -> Self | None:
+        step, section, sections, subtopic, hit, hits, found = match.groups()
+        if not all(map(str.isdecimal, (step, section, sections, hit))):
+            return None
+        marked = [] if found in ("-", wording.written) else found.split()
+        return cls(
+            *(int(step), int(section), int(sections), subtopic, int(hit)),
+            hits=int(hits) if hits.isdecimal() else None,
+            relevant=tuple(doc_id.rstrip("*") for doc_id in marked),
+            reread=tuple(doc_id[:-1] for doc_id in marked if doc_id.endswith("*")),
+            written=found == wording.written,
+        )
+
+
 def next_reply(wording: Wording, view: View, recall: Recall) -> AIMessage:
-    progress = Progress.latest(wording, view)
+    progress = _Bookmark.latest(wording, view)
     if progress is None or progress.written:
         return _next_section(wording, view, recall, progress)
     progress.step += 1
@@ -27,14 +78,16 @@ def next_reply(wording: Wording, view: View, recall: Recall) -> AIMessage:
     for doc_id in progress.relevant:
         if doc_id not in progress.reread and not _holds_document(wording, view, doc_id):
             progress.reread += (doc_id,)
-            return _call(wording, progress, "leer", doc_id=doc_id)
+            return _call(wording, progress, READ, doc_id=doc_id)
     progress.written = True
     text = "\n".join(_section_lines(wording, view, recall, progress))
     arguments = {"titulo": progress.subtopic, "texto": text, "doc_ids": list(progress.relevant)}
-    return _call(wording, progress, "escribir_seccion", **arguments)
+    return _call(wording, progress, WRITE, **arguments)
 
 
-def _next_section(wording: Wording, view: View, recall: Recall, done: Progress | None) -> AIMessage:
+def _next_section(
+    wording: Wording, view: View, recall: Recall, done: _Bookmark | None
+) -> AIMessage:
     if done and 0 < done.sections == done.section:
         return _last_reply(wording, wording.finished, done)
     task = next(_matches(wording.task, view), None)
@@ -42,32 +95,34 @@ def _next_section(wording: Wording, view: View, recall: Recall, done: Progress |
     section = done.section + 1 if done else 1
     if section > len(subtopics):
         return _last_reply(wording, wording.lost, done)
-    progress = Progress(
+    progress = _Bookmark(
         done.step + 1 if done else 1, section, len(subtopics), subtopics[section - 1]
     )
     reply = _call(wording, progress, "buscar", consulta=progress.subtopic)
     if done is None and (asked := next(_matches(wording.decide, view), None)):
         decisions = [
-            wording.decision.format(label, _pick(_choices(wording, label), recall, f"pick {label}"))
+            wording.decision.format(
+                label, recall.pick(_choices(wording, label) or ["-"], f"pick {label}")
+            )
             for label in asked[1].split("; ")
         ]
         reply.content = "\n".join([*decisions, text_of(reply)])
     return reply
 
 
-def _last_reply(wording: Wording, text: str, done: Progress | None) -> AIMessage:
-    progress = done or Progress(0, 0, 0, "-", written=True)
+def _last_reply(wording: Wording, text: str, done: _Bookmark | None) -> AIMessage:
+    progress = done or _Bookmark(0, 0, 0, "-", written=True)
     progress.step += 1
     return AIMessage(f"{text}\n{progress.line(wording)}")
 
 
-def _note_relevance(wording: Wording, view: View, progress: Progress) -> None:
+def _note_relevance(wording: Wording, view: View, progress: _Bookmark) -> None:
     header = pattern(wording.header).match(text_of(view[-1]))
     if header and header[2] == progress.subtopic and header[1] not in progress.relevant:
         progress.relevant += (header[1],)
 
 
-def _next_hit(wording: Wording, view: View, progress: Progress) -> AIMessage:
+def _next_hit(wording: Wording, view: View, progress: _Bookmark) -> AIMessage:
     """Read the next hit if its page of results is in view, else ask for that page."""
     page = progress.hit // PAGE_SIZE + 1
     for results in _matches(wording.results, view[::-1]):
@@ -76,7 +131,7 @@ def _next_hit(wording: Wording, view: View, progress: Progress) -> AIMessage:
             for hit in _HIT.finditer(results.string, results.end()):
                 if int(hit[1]) == progress.hit + 1:
                     progress.hit += 1
-                    return _call(wording, progress, "leer", doc_id=hit[2])
+                    return _call(wording, progress, READ, doc_id=hit[2])
     return _call(wording, progress, "buscar", consulta=progress.subtopic, pagina=page)
 
 
@@ -85,19 +140,16 @@ def _holds_document(wording: Wording, view: View, doc_id: str) -> bool:
     return any(message.type == "tool" and text_of(message).endswith(footer) for message in view)
 
 
-def _section_lines(wording: Wording, view: View, recall: Recall, progress: Progress) -> list[str]:
+def _section_lines(wording: Wording, view: View, recall: Recall, progress: _Bookmark) -> list[str]:
     values = {}
     for fact in _matches(wording.fact.replace("{}", progress.subtopic, 1), view):
         label, value = fact.groups()
-        wrong = str(1000 + int(recall.draw(f"misread {label}") * 8999))
-        wrong = "9999" if wrong == value else wrong
-        values[label] = value if recall.reads_right(fact[0]) else wrong
+        values[label] = value if recall.reads_right(fact[0]) else recall.misread(value, label)
     if progress.section == progress.sections:
         for decision in _matches(wording.decision, view):
             label, value = decision.groups()
             # The system prompt shows the form of a decision, and names none.
-            if others := [choice for choice in _choices(wording, label) if choice != value]:
-                misread = _pick(others, recall, f"misread {label}")
+            if misread := recall.misread(value, label, _choices(wording, label)):
                 values[label] = value if recall.reads_right(decision[0]) else misread
     return [f"{label}: {value}" for label, value in values.items()]
 
@@ -116,10 +168,6 @@ def _choices(wording: Wording, label: str) -> list[str]:
     return []
 
 
-def _pick(choices: list[str], recall: Recall, subject: str) -> str:
-    return choices[int(recall.draw(subject) * len(choices))] if choices else "-"
-
-
-def _call(wording: Wording, progress: Progress, tool: str, **arguments: Any) -> AIMessage:
+def _call(wording: Wording, progress: _Bookmark, tool: str, **arguments: Any) -> AIMessage:
     call = {"name": tool, "args": arguments, "id": f"call_{progress.step}", "type": "tool_call"}
     return AIMessage(progress.line(wording), tool_calls=[call])

@@ -1,8 +1,6 @@
 """Every sentence of the scenario, in each language. The voyage's figures are invented."""
 
-import re
 from dataclasses import dataclass, replace
-from functools import cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +34,6 @@ class Wording:
     openings: tuple[str, ...]
     actions: tuple[str, ...]
     closings: tuple[str, ...]
-
-
-@cache
-def pattern(template: str) -> re.Pattern[str]:
-    """Matches the template within one line of any text, with a group for each `{}`."""
-    body = re.escape(template).replace(r"\{\}", r"([^\n]*?)")
-    return re.compile(body + (r"(?![^\s\"'])" if template.endswith(".") else ""))
 
 
 SHIPS = ("Trinidad", "Victoria", "Concepción", "Santiago", "San Antonio")

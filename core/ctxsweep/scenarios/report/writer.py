@@ -5,12 +5,12 @@ irrelevant documents mixed in, and nothing else changed.
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
-from ctxsweep.documents.passages import sentences
+from ctxsweep.documents.passages import Span, sentences
 from ctxsweep.scenarios.report.material import unpack
 from ctxsweep.scenarios.report.wording import Wording
 
@@ -47,22 +47,19 @@ class Writer:
         return unpack(self._passages[number % len(self._passages)]) if self._passages else ""
 
     def document(
-        self, doc_id: str, subject: str, facts: list[str], characters: int, passage: str
+        self, doc_id: str, subject: str, lines: list[str], characters: int = 0, passage: str = ""
     ) -> Document:
-        """The facts, planted in the passage or else in made-up text, up to about `characters`."""
-        rng = self._generator(doc_id)
-        rank, title = self._listing(rng)
-        room = characters - sum(map(len, facts))
+        """With a size, the lines are planted in the passage or else in made-up text."""
+        wording, rng = self.wording, random.Random(f"document {self.seed} {doc_id}")
+        rank, title = rng.random(), rng.choice(wording.titles.split())
+        room = characters - sum(map(len, lines))
         if passage:
-            lines = _planted(facts, passage, room, rng)
-        else:
-            lines = [*facts, *self.filler(room, rng)]
+            lines = _planted(lines, passage, room, rng)
+        elif characters:
+            lines = [*lines, *self.filler(room, rng)]
             rng.shuffle(lines)
-        return Document(doc_id, title, self._text(doc_id, subject, lines), rank)
-
-    def framed(self, doc_id: str, subject: str, lines: list[str]) -> Document:
-        rank, title = self._listing(self._generator(doc_id))
-        return Document(doc_id, title, self._text(doc_id, subject, lines), rank)
+        framed = [wording.header.format(doc_id, subject), *lines, wording.footer.format(doc_id)]
+        return Document(doc_id, title, "\n".join(framed), rank)
 
     def filler(self, characters: int, rng: random.Random) -> list[str]:
         made_up, paragraphs = _made_up_sentences(self.wording), []
@@ -71,25 +68,22 @@ class Writer:
             characters -= len(paragraphs[-1])
         return paragraphs
 
-    def _generator(self, doc_id: str) -> random.Random:
-        return random.Random(f"document {self.seed} {doc_id}")
-
-    def _listing(self, rng: random.Random) -> tuple[float, str]:
-        return rng.random(), rng.choice(self.wording.titles.split())
-
-    def _text(self, doc_id: str, subject: str, lines: list[str]) -> str:
-        header, footer = self.wording.header, self.wording.footer
-        return "\n".join([header.format(doc_id, subject), *lines, footer.format(doc_id)])
-
 
 def _planted(facts: list[str], passage: str, room: int, rng: random.Random) -> list[str]:
     """Each fact on a line of its own, between two of the sentences that fit the room."""
     ends = [0, *(end for _, end in sentences(passage) if end <= room)]
-    lines, done = [], 0
-    for fact, end in zip(facts, sorted(rng.choices(ends, k=len(facts))), strict=True):
-        lines += [passage[done:end].strip(), fact]
+    places = sorted(rng.choices(ends, k=len(facts)))
+    lines = [((at, at), fact) for at, fact in zip(places, facts, strict=True)]
+    return spliced(passage[: ends[-1]], lines)
+
+
+def spliced(passage: str, lines: Iterable[tuple[Span, str]]) -> list[str]:
+    """The passage, with each span replaced by a line of its own. The spans come in order."""
+    parts, done = [], 0
+    for (start, end), line in lines:
+        parts += [passage[done:start].strip(), line]
         done = end
-    return [line for line in [*lines, passage[done : ends[-1]].strip()] if line]
+    return [part for part in [*parts, passage[done:].strip()] if part]
 
 
 @cache

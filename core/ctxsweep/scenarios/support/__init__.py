@@ -1,29 +1,62 @@
 """A help desk whose tickets have nothing to do with each other: forgetting should be free."""
 
+from collections.abc import Sequence
 from functools import partial
 
-from ctxsweep.scenarios.base import Instance, Round, Scenario
-from ctxsweep.scenarios.support.grader import grade_answers
+from langchain_core.messages import BaseMessage
+
+from ctxsweep.history.messages import leaves
+from ctxsweep.measures.answers import holds_answer
+from ctxsweep.records import Item
+from ctxsweep.scenarios.base import Grade, Instance, Round, Scenario
+from ctxsweep.scenarios.desk import reading_tool, writing_tool, writings
 from ctxsweep.scenarios.support.policy import next_reply
-from ctxsweep.scenarios.support.tickets import make_queue
-from ctxsweep.scenarios.support.tools import desk_tools
-from ctxsweep.scenarios.support.wording import SYSTEM
+from ctxsweep.scenarios.support.tickets import QUESTION, SAVED, SYSTEM, Figure, Ticket, make_queue
 
 _TURNS_PER_TICKET = 3
+_NOUN = "order or article"
 
 
-class Support(Scenario):
+class SupportScenario(Scenario):
     name = "support"
     summary = "A help desk answers unrelated tickets: the control, with nothing worth remembering."
     length_unit = "extra tickets"
 
     def build(self, length: int, seed: int) -> Instance:
         queue = make_queue(length, seed)
+        texts = {doc_id: text for ticket in queue for doc_id, text in ticket.documents.items()}
+        ids, answering = [ticket.id for ticket in queue], "Answer a ticket, citing its documents."
         return Instance(
             system=SYSTEM,
             rounds=[Round(ticket.text) for ticket in queue],
-            tools=desk_tools(queue),
+            tools=[
+                reading_tool("Return an order's record or a help article.", texts, _NOUN),
+                writing_tool(answering, ids, SAVED, "be a ticket's id"),
+            ],
             policy=next_reply,
-            grade=partial(grade_answers, queue),
+            grade=partial(_grade, queue),
             baseline_turns=_TURNS_PER_TICKET * len(queue),
         )
+
+
+def _grade(queue: Sequence[Ticket], messages: Sequence[BaseMessage]) -> Grade:
+    """The answer that each ticket got, whoever wrote it."""
+    written = writings(messages, [ticket.id for ticket in queue])
+    answers = {title: (turn, "\n".join(leaves(text))) for turn, title, text in written}
+    items = [
+        _item(figure, *answers.get(ticket.id, (None, "")))
+        for ticket in queue
+        if ticket.graded
+        for figure in ticket.figures
+    ]
+    unanswered = sum(ticket.id not in answers for ticket in queue)
+    return Grade(items, f"{unanswered} tickets got no answer" if unanswered else None)
+
+
+def _item(figure: Figure, turn: int | None, answer: str) -> Item:
+    """Within one ticket a figure's name is enough, without the id of its document."""
+    name = figure.label.rpartition(" of ")[0]
+    given = next((line for line in answer.splitlines() if holds_answer(line, name)), None)
+    correct = holds_answer(given or "", figure.value)
+    question = QUESTION.format(figure.label)
+    return Item("recent", question, figure.value, correct, turn, given, figure.line)

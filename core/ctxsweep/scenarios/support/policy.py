@@ -7,11 +7,11 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from ctxsweep.history.messages import text_of
 from ctxsweep.models.readers import Recall
-from ctxsweep.scenarios.report.wording import pattern
-from ctxsweep.scenarios.support import wording
+from ctxsweep.scenarios.desk import READ, WRITE, pattern
+from ctxsweep.scenarios.support import tickets
 
 
-class _Progress(NamedTuple):
+class _Case(NamedTuple):
     ticket: str
     order: str
     article: str
@@ -22,7 +22,7 @@ class _Progress(NamedTuple):
             {"name": name, "args": arguments, "id": f"{self.ticket}_{stage}{number}"}
             for number, (name, arguments) in enumerate(calls)
         ]
-        return AIMessage(wording.PROGRESS.format(*self[:3], stage), tool_calls=tool_calls)
+        return AIMessage(tickets.PROGRESS.format(*self[:3], stage), tool_calls=tool_calls)
 
 
 def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
@@ -33,32 +33,29 @@ def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
         return progress.reply("closed")
     doc_ids = [progress.order, progress.article]
     texts = [text for text in map(text_of, view) if any(doc_id in text for doc_id in doc_ids)]
-    missing = [d for d in doc_ids if not any(wording.FOOTER.format(d) in text for text in texts)]
+    missing = [d for d in doc_ids if not any(tickets.FOOTER.format(d) in text for text in texts)]
     if missing and progress.stage != "rereading":
         stage = "reading" if progress.stage == "new" else "rereading"
-        return progress.reply(stage, [("leer", {"doc_id": doc_id}) for doc_id in missing])
+        return progress.reply(stage, [(READ, {"doc_id": doc_id}) for doc_id in missing])
     values = {
-        wording.LABEL.format(fact[1], fact[2]): _read(fact[0], fact[3], recall)
+        tickets.LABEL.format(fact[1], fact[2]): _read(fact[0], fact[3], recall)
         for text in texts
-        for fact in pattern(wording.FACT).finditer(text)
+        for fact in pattern(tickets.FACT).finditer(text)
         if fact[2] in doc_ids
     }
     lines = "\n".join(f"{label}: {value}" for label, value in values.items())
     arguments = {"titulo": progress.ticket, "texto": lines, "doc_ids": doc_ids}
-    return progress.reply("answering", [("escribir_seccion", arguments)])
+    return progress.reply("answering", [(WRITE, arguments)])
 
 
-def _latest(view: Sequence[BaseMessage]) -> _Progress | None:
+def _latest(view: Sequence[BaseMessage]) -> _Case | None:
     """From the newest message that holds a ticket, or a line of progress on one."""
     for text in map(text_of, reversed(view)):
-        for template in (wording.PROGRESS, wording.TICKET):
+        for template in (tickets.PROGRESS, tickets.TICKET):
             if found := pattern(template).findall(text):
-                return _Progress(*found[-1])
+                return _Case(*found[-1])
     return None
 
 
-def _read(fact: str, value: str, recall: Recall) -> str:
-    if recall.reads_right(fact):
-        return value
-    wrong = 1000 + int(recall.draw(f"misread {fact}") * 8999)
-    return str(wrong + (str(wrong) == value))
+def _read(fact: str, value: str, recall: Recall) -> str | None:
+    return value if recall.reads_right(fact) else recall.misread(value, fact)

@@ -1,4 +1,4 @@
-"""The queue and the answer key, generated from the seed.
+"""Every sentence of the scenario, and the queue and the answer key that a seed makes of them.
 
 The same tickets are graded at every length; a longer queue only has more mixed in among them.
 """
@@ -6,7 +6,41 @@ The same tickets are graded at every length; a longer queue only has more mixed 
 import random
 from dataclasses import dataclass
 
-from ctxsweep.scenarios.support import wording
+SYSTEM = (
+    "You are Magallanes, at a chandler's help desk. For each ticket, read the two documents that "
+    "it names with leer. Then call escribir_seccion with the ticket's id as the title and every "
+    "figure of those documents, one `name: value` a line, citing them. Then say that it is closed."
+)
+TICKET = "Ticket {} needs the figures of {} and {}."
+FACT = "The {} of {} is {}."
+LABEL = "{} of {}"
+QUESTION = "What is the {}?"
+FOOTER = "[end of {}]"
+PROGRESS = "Ticket {}, on {} and {}: {}."
+SAVED = "Sent."
+
+FIGURES = {
+    "order": ("parcel number", "refund in cents", "invoice number", "depot code"),
+    "article": ("return code", "fee in cents", "form number", "phone extension"),
+}
+GOODS = ("compass", "lantern", "anchor", "oilskin", "sextant", "bilge pump", "hammock", "chart")
+COMPLAINTS = (
+    "The customer's {} came a week late.",
+    "The customer's {} arrived damaged.",
+    "The customer was charged twice for one {}.",
+    "The customer wants to send back a new {}.",
+)
+NOTES = (
+    "The warehouse confirmed the entry on the same day.",
+    "A copy of this page goes to the accounts office.",
+    "The carrier asks that the packaging be kept.",
+    "Nothing further is needed from the customer.",
+    "Replies are sent within two working days.",
+    "The usual terms of sale apply.",
+    "This was last checked at the end of the month.",
+    "Collection from the quay is free of charge.",
+)
+
 
 GRADED_TICKETS = 8
 _FIGURES_PER_DOCUMENT = 2
@@ -41,17 +75,17 @@ def make_queue(length: int, seed: int) -> list[Ticket]:
 
 def _ticket(code: str, seed: int, *, graded: bool) -> Ticket:
     rng = random.Random(f"ticket {seed} {code}")
-    values = rng.sample(range(1000, 10000), len(wording.FIGURES) * _FIGURES_PER_DOCUMENT)
+    values = rng.sample(range(1000, 10000), len(FIGURES) * _FIGURES_PER_DOCUMENT)
     documents, figures = {}, []
-    for kind, names in wording.FIGURES.items():
-        doc_id, lines = f"{kind}_{code}", rng.sample(wording.NOTES, 3)
+    for kind, names in FIGURES.items():
+        doc_id, lines = f"{kind}_{code}", rng.sample(NOTES, 3)
         for name in rng.sample(names, _FIGURES_PER_DOCUMENT):
             value = str(values.pop())
-            lines.append(wording.FACT.format(name, doc_id, value))
-            figures.append(Figure(wording.LABEL.format(name, doc_id), value, lines[-1]))
+            lines.append(FACT.format(name, doc_id, value))
+            figures.append(Figure(LABEL.format(name, doc_id), value, lines[-1]))
         rng.shuffle(lines)
-        documents[doc_id] = "\n".join([*lines, wording.FOOTER.format(doc_id)])
-    ticket_id, complaint = f"case_{code}", rng.choice(wording.COMPLAINTS)
-    request = wording.TICKET.format(ticket_id, *documents)
-    text = f"{complaint.format(rng.choice(wording.GOODS))}\n{request}"
+        documents[doc_id] = "\n".join([*lines, FOOTER.format(doc_id)])
+    ticket_id, complaint = f"case_{code}", rng.choice(COMPLAINTS)
+    request = TICKET.format(ticket_id, *documents)
+    text = f"{complaint.format(rng.choice(GOODS))}\n{request}"
     return Ticket(ticket_id, text, documents, figures, graded, rng.random())

@@ -15,13 +15,13 @@ from ctxsweep.records import RunEnded, SweepPaused
 from ctxsweep.scenarios.chat.policy import next_reply
 from ctxsweep.strategies.viewer import Viewing
 from ctxsweep.ui.memory import panels, places
-from ctxsweep.ui.memory.browser import show_checkpoints
+from ctxsweep.ui.memory.checkpoints import show_checkpoints
 from ctxsweep.ui.memory.controls import Setup, say_where, setup_controls
 from ctxsweep.ui.memory.real_model import real_model, spent
 from ctxsweep.ui.text import plain
 
 if TYPE_CHECKING:
-    from ctxsweep.agent.conversation import Conversation
+    from ctxsweep.ui.memory.conversation import Conversation
 
 _SYSTEM = "You are Magallanes. Be brief."
 
@@ -70,8 +70,8 @@ def show_chat() -> None:
 
 
 def _conversation(setup: Setup, memory: Memory) -> "Conversation":
-    from ctxsweep.agent.conversation import Conversation
     from ctxsweep.models.simulated import SimulatedModel
+    from ctxsweep.ui.memory.conversation import Conversation
 
     model = real_model(setup.live) if setup.live else None
     simulated = SimulatedModel(policy=next_reply, reader=load_reader("perfect"))

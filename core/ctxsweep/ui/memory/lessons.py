@@ -10,22 +10,23 @@ from ctxsweep.ui.widgets import chart
 
 
 def show_walk_through() -> None:
-    from ctxsweep.agent import counting
+    from ctxsweep.ui.memory import demos
 
     code, calls = st.columns(2, gap="medium")
     with code:
         st.markdown("One node adds one to a counter. The results come from running this graph.")
-        parts = [inspect.getsource(part) for part in (counting.State, counting.counter)]
+        parts = [inspect.getsource(part) for part in (demos.State, demos.counter)]
         parts.append("saved = counter(InMemorySaver())\nbare = counter(None)")
         st.code("\n".join(parts), wrap_lines=True)
     with calls:
-        for number, (lesson, call, outcome) in enumerate(_walk_through(), 1):
+        steps = st.cache_data(show_spinner=False)(demos.walk_through)()
+        for number, (lesson, call, outcome) in enumerate(steps, 1):
             st.markdown(f"**{number}.** {lesson}")
             st.code(f">>> {call}\n{outcome}", wrap_lines=True)
 
 
 def show_growth() -> None:
-    from ctxsweep.agent.growth import MESSAGE_CHARACTERS, ROUNDS
+    from ctxsweep.ui.memory.demos import MESSAGE_CHARACTERS, ROUNDS
 
     sizes = _sizes()
     last = sizes[sizes["round"] == ROUNDS].set_index("series")
@@ -54,15 +55,8 @@ def show_growth() -> None:
     )
 
 
-@st.cache_data(show_spinner=False)
-def _walk_through() -> list[tuple[str, str, str]]:
-    from ctxsweep.agent.counting import walk_through
-
-    return walk_through()
-
-
 @st.cache_data(show_spinner="Running six chats, and measuring their checkpoints")
 def _sizes() -> pd.DataFrame:
-    from ctxsweep.agent.growth import VARIANTS, measure_growth
+    from ctxsweep.ui.memory.demos import VARIANTS, measure_growth
 
     return pd.DataFrame([row for variant in VARIANTS for row in measure_growth(variant)])

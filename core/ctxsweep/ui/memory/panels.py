@@ -7,14 +7,14 @@ import streamlit as st
 from langchain_core.messages import BaseMessage
 from streamlit.delta_generator import DeltaGenerator
 
-from ctxsweep.agent.facts import Fact
+from ctxsweep.agent.facts import StoredFact
 from ctxsweep.history.messages import role_of, text_of
 from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.strategies.viewer import Viewing
 from ctxsweep.ui.text import plain
 
 if TYPE_CHECKING:
-    from ctxsweep.agent.conversation import Conversation
+    from ctxsweep.ui.memory.conversation import Conversation
 
 HEIGHT = 360
 MOST_SHOWN = 40
@@ -93,7 +93,7 @@ def _scrolling(entries: int, key: str, height: int = HEIGHT) -> DeltaGenerator:
     return st.container(height="content" if few else height, border=False, gap="xsmall", key=key)
 
 
-def _explain_deletion(fact: Fact, conversation: "Conversation") -> None:
+def _explain_deletion(fact: StoredFact, conversation: "Conversation") -> None:
     words = fact.text.rstrip(".").casefold()
     if any(words in text_of(message).casefold() for message in conversation.messages()):
         st.info(

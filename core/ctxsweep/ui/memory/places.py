@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -88,8 +88,6 @@ def admit_message(own: Desk, text: str) -> None:
 
 @contextmanager
 def opened(own: Desk, checkpointer: str, store: str) -> Iterator[Memory]:
-    from ctxsweep.agent.sqlite import sqlite_saver, sqlite_store
-
     saver: Any = own.saver if checkpointer == IN_PROCESS else None
     facts: Any = own.store if store == IN_PROCESS else None
     with own.lock, ExitStack() as files:
@@ -102,6 +100,31 @@ def opened(own: Desk, checkpointer: str, store: str) -> Iterator[Memory]:
         except sqlite3.Error as error:
             folder = file_path(THREADS_FILE).parent
             raise StoreError(f"cannot use the files in {folder}: {error}") from None
+
+
+def sqlite_saver(path: Path) -> AbstractContextManager[Any]:
+    from langgraph.checkpoint.sqlite import SqliteSaver
+
+    return _in_file(SqliteSaver, path)
+
+
+def sqlite_store(path: Path) -> AbstractContextManager[Any]:
+    from langgraph.store.sqlite import SqliteStore
+
+    return _in_file(SqliteStore, path, isolation_level=None)  # It begins its own transactions.
+
+
+@contextmanager
+def _in_file(kind: type, path: Path, **options: Any) -> Iterator[Any]:
+    try:
+        connection = sqlite3.connect(path, timeout=30, check_same_thread=False, **options)
+        with closing(connection):
+            connection.execute("PRAGMA secure_delete = ON")  # What is deleted is overwritten.
+            kept = kind(connection)
+            kept.setup()
+            yield kept
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot use {path}: {error}") from None
 
 
 @st.cache_resource(show_spinner=False)

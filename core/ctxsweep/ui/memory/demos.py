@@ -1,16 +1,20 @@
-"""Measures how a thread's checkpoints grow, in LangGraph's SQLite checkpointer."""
+"""What the lessons run: the smallest graph with a checkpointer, and chats of growing size."""
 
+import operator
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 from langchain_core.messages import AIMessage
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Durability
 
-from ctxsweep.agent.conversation import Conversation
 from ctxsweep.agent.memory import Cut, Memory
-from ctxsweep.agent.sqlite import sqlite_saver
 from ctxsweep.strategies.registry import parse_strategy
+from ctxsweep.ui.memory.conversation import Conversation
 
 ROUNDS = 40
 MESSAGE_CHARACTERS = 400
@@ -21,6 +25,41 @@ _SIZES = """
         (SELECT sum(length(checkpoint) + length(metadata)) FROM checkpoints)
         + (SELECT coalesce(sum(length(value)), 0) FROM writes)
 """
+
+
+class State(TypedDict):
+    count: Annotated[int, operator.add]
+
+
+def counter(checkpointer: BaseCheckpointSaver[Any] | None) -> Any:
+    graph = StateGraph(State)
+    graph.add_node("add_one", lambda state: {"count": 1})
+    graph.add_edge(START, "add_one")
+    return graph.compile(checkpointer)
+
+
+def walk_through() -> list[tuple[str, str, str]]:
+    """For each step: what it shows, the call, and what the call gave just now."""
+    graphs = {"saved": counter(InMemorySaver()), "bare": counter(None)}
+    steps = []
+    for lesson, name, thread in (
+        ("A new thread starts from nothing.", "saved", "a"),
+        ("The same thread goes on from its checkpoint.", "saved", "a"),
+        ("Another thread is blank.", "saved", "b"),
+        ("With no checkpointer, the thread_id is accepted.", "bare", "a"),
+        ("It is also ignored: nothing was kept, and nothing warns you.", "bare", "a"),
+    ):
+        config = {"configurable": {"thread_id": thread}}
+        result = graphs[name].invoke({"count": 0}, config)
+        steps.append((lesson, f"{name}.invoke({{'count': 0}}, {config})", repr(result)))
+    try:
+        outcome = repr(graphs["bare"].get_state(config))
+    except ValueError as error:
+        outcome = f"ValueError: {error}"
+    return [
+        *steps,
+        ("Only asking for the state gives it away.", f"bare.get_state({config})", outcome),
+    ]
 
 
 @dataclass(frozen=True)
@@ -45,7 +84,7 @@ VARIANTS = (
 def measure_growth(variant: Variant, rounds: int = ROUNDS) -> list[dict[str, Any]]:
     """After each round, the bytes of the newest checkpoint, and of all that the thread keeps."""
     text, strategy, rows = "word " * (MESSAGE_CHARACTERS // 5), parse_strategy(variant.spec), []
-    with sqlite_saver(":memory:") as saver:
+    with SqliteSaver.from_conn_string(":memory:") as saver:
         store = InMemoryStore() if variant.cut else None
         memory = Memory(saver, store, variant.cut, delta_channel=variant.delta_channel)
         chat = Conversation(lambda view: AIMessage(text), "Be brief.", strategy, memory)

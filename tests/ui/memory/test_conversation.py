@@ -6,9 +6,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from ctxsweep.agent.memory import Cut, Memory
-from ctxsweep.agent.sqlite import sqlite_saver, sqlite_store
 from ctxsweep.errors import StoreError
 from ctxsweep.strategies.registry import builtin_strategies
+from ctxsweep.ui.memory.places import sqlite_saver, sqlite_store
 from tests.histories import ROOT
 from tests.plays import chat, text_in
 
@@ -127,7 +127,7 @@ import sys
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 from ctxsweep.agent.memory import Memory
-from ctxsweep.agent.sqlite import sqlite_saver, sqlite_store
+from ctxsweep.ui.memory.places import sqlite_saver, sqlite_store
 from tests.plays import chat
 
 with sqlite_saver(sys.argv[1] + "/a") as saver, sqlite_store(sys.argv[1] + "/b") as store:

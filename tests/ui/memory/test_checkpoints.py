@@ -1,8 +1,8 @@
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from ctxsweep.agent.checkpoints import steps_of
 from ctxsweep.agent.memory import Cut, Memory
+from ctxsweep.ui.memory.checkpoints import steps_of
 from tests.plays import chat
 
 
@@ -13,13 +13,13 @@ def test_each_step_names_its_node_the_next_and_the_change():
     # Read by a graph that has neither of the memory nodes.
     steps = steps_of(chat(Memory(saver)).snapshots())
     assert [(step.written_by, step.next, step.change) for step in steps[4::-1]] == [
-        ("input", ("__start__",), "nothing"),
-        ("__start__", ("remember",), "1 added"),
-        ("remember", ("model",), "nothing"),
-        ("model", ("cut",), "1 added"),
-        ("cut", (), "2 removed"),
+        ("input", "__start__", "nothing"),
+        ("__start__", "remember", "1 added"),
+        ("remember", "model", "nothing"),
+        ("model", "cut", "1 added"),
+        ("cut", "(end)", "2 removed"),
     ]
-    assert steps[0].removed[0].text == "One"
+    assert steps[0].changes["removed"][0].text == "One"
     assert (len(steps), steps[-1].number) == (10, -1)
 
 
