@@ -2,7 +2,7 @@ import streamlit as st
 
 from ctxsweep.advice.advisor import advised_id
 from ctxsweep.ui import data
-from ctxsweep.ui.advise.view import show_advice
+from ctxsweep.ui.advise_view import show_advice
 from ctxsweep.ui.progress import show_status
 from ctxsweep.ui.widgets import price_control, sweep_picker
 

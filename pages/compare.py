@@ -3,16 +3,11 @@ import streamlit as st
 from ctxsweep.sweep.catalogue import catalogue
 from ctxsweep.ui import data
 from ctxsweep.ui.compare_view import show_comparison
-from ctxsweep.ui.navigation import link_to
-from ctxsweep.ui.widgets import IN_URL, price_control, protocol_key
+from ctxsweep.ui.widgets import IN_URL, price_control, protocol_key, stop_without
 
 st.subheader("Compare stored configurations", anchor=False)
 sweeps = data.visible_sweeps()
-if not sweeps:
-    st.info("Nothing is stored yet. Open the Sweep page, and it runs a first sweep.")
-    link_to("sweep", "Go to Sweep")
-    st.stop()
-
+stop_without(sweeps)
 stored = catalogue(sweeps)
 if "curve" not in st.query_params and "curve" not in st.session_state:
     # Set as a value and not as a default, which would be left out of the URL.

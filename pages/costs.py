@@ -2,10 +2,9 @@ import streamlit as st
 
 from ctxsweep.measures.summary import measured, of_series
 from ctxsweep.ui import data
-from ctxsweep.ui.choices import cell_control, series_control
 from ctxsweep.ui.costs_view import show_costs
 from ctxsweep.ui.progress import show_status
-from ctxsweep.ui.widgets import price_control, sweep_picker
+from ctxsweep.ui.widgets import cell_control, price_control, series_control, sweep_picker
 
 st.subheader("Costs: what each turn gained or lost", anchor=False)
 which, configuration, cell, prices = st.columns([3, 3, 2, 2])

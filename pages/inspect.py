@@ -2,11 +2,10 @@ import streamlit as st
 
 from ctxsweep.measures.summary import of_series
 from ctxsweep.ui import data
-from ctxsweep.ui.choices import cell_control, series_control
 from ctxsweep.ui.inspect.choice import run_control
 from ctxsweep.ui.inspect.view import show_run
 from ctxsweep.ui.progress import show_status
-from ctxsweep.ui.widgets import sweep_picker
+from ctxsweep.ui.widgets import cell_control, series_control, sweep_picker
 
 st.subheader("Inspect: what a run forgot, and why", anchor=False)
 which, configuration, cell = st.columns([3, 3, 2])

@@ -1,8 +1,7 @@
 import streamlit as st
 
 from ctxsweep.ui.guard import current_access
-from ctxsweep.ui.share_view import show_import, show_news, show_sweeps
-from ctxsweep.ui.sign_in_view import show_sign_in
+from ctxsweep.ui.share_view import show_import, show_news, show_sign_in, show_sweeps
 
 st.subheader("Share: export, import and publish sweeps", anchor=False)
 sweeps, side = st.columns([3, 1])

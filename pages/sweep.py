@@ -3,13 +3,12 @@ import streamlit as st
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.ui import data
-from ctxsweep.ui.choices import series_control
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.progress import show_status, sweep_for
 from ctxsweep.ui.sweep_controls import sweep_controls
 from ctxsweep.ui.sweep_view import show_curves, show_longest_deltas
 from ctxsweep.ui.tables import download_spec
-from ctxsweep.ui.widgets import price_control, remember, sweep_picker
+from ctxsweep.ui.widgets import price_control, remember, series_control, sweep_picker
 
 st.subheader("Context Sweep: which strategy, at what budget, at what cost?", anchor=False)
 # Two rows, so that on a narrow screen the curves come right after their sliders.

@@ -5,8 +5,8 @@ from itertools import product
 
 from ctxsweep.advice import words
 from ctxsweep.advice.advisor import advise
-from ctxsweep.advice.cases import Cases, Step
 from ctxsweep.advice.growth import BudgetRange
+from ctxsweep.advice.search import Cases, Step
 from ctxsweep.runs.fingerprint import code_versions
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.store.sweeps import Status, Sweep

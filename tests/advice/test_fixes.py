@@ -2,8 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ctxsweep.advice.fixes import Fix, is_free, propose
-from ctxsweep.advice.trial import judge, trial_changes
+from ctxsweep.advice.fixes import Fix, is_free, judge, propose, trial_changes
 from ctxsweep.errors import InputError
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.store.runs import load_run

@@ -1,7 +1,7 @@
 import pytest
 
-from ctxsweep.advice.blocking import report_on
 from ctxsweep.advice.growth import ladder, round_budget
+from ctxsweep.advice.report import report_on
 from ctxsweep.models.readers import load_reader
 from tests.diagnosed import late_need
 from tests.sweeps import swept

@@ -1,7 +1,10 @@
-from ctxsweep.charts.curves import budget_curves, length_curves
+from ctxsweep.charts.curves import budget_curves, frontier_chart, length_curves
 from ctxsweep.charts.style import GREY
-from ctxsweep.measures.measure import QUALITY, RETENTION
+from ctxsweep.measures.floor import Floor
+from ctxsweep.measures.measure import COST, QUALITY, RETENTION
+from ctxsweep.measures.summary import summarise
 from ctxsweep.traces.sample import sample_trace
+from tests.priced import priced_run
 from tests.sweeps import swept
 
 
@@ -31,3 +34,19 @@ def test_budgets_of_one_strategy_join_in_a_curve_and_names_stay_text(store):
     traces = named(budget_curves(rows, RETENTION))
     assert traces["trimming:pin_task=false"]["x"] == [2000, 4000]
     assert "selective:read_tool=&lt;b&gt;x" in traces
+
+
+def row(series, quality, cost, sound=True):
+    return summarise([priced_run(series, quality=quality, cost_usd=cost, flagged_turns=1 - sound)])[
+        0
+    ]
+
+
+def test_it_rings_the_choice_crosses_the_faulty_and_draws_the_floor():
+    rows = [row("<b>:1", 0.9, 0.1, False), row("<b>:2", 0.8, 0.2), row("baseline", None, 1)]
+    figure = frontier_chart(rows, rows[1:2], Floor(QUALITY, 0.75), COST, "<b>:2")
+    traces = {trace.name: trace for trace in figure.data}
+    assert list(traces) == ["frontier", "&lt;b&gt;", "the choice"]
+    assert list(traces["&lt;b&gt;"].marker.symbol) == ["x", "circle"]
+    assert (*traces["the choice"].x, *traces["the choice"].y) == (0.2, 0.8)
+    assert figure.layout.shapes[0].y0 == 0.75

@@ -100,7 +100,7 @@ def test_a_cancel_does_not_wait_long_for_a_server_that_hangs(sweep, provider, st
         cancel(store, find_sweep(store, "latest").id)
         return Raw(200, " " * 100_000, drip=0.05)
 
-    monkeypatch.setattr("ctxsweep.live.deadline.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("ctxsweep.live.retries.GRACE_SECONDS", 0.1)
     provider.behave = cancel_and_hang
     outcome = sweep("--deadline=20")
     assert (outcome.status, outcome.rows) == ("cancelled", [])

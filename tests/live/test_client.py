@@ -2,10 +2,9 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from ctxsweep.errors import InputError
-from ctxsweep.live.client import Client, provider_of
+from ctxsweep.live.client import Client, Keys, provider_of
 from ctxsweep.live.faults import Fault
-from ctxsweep.live.keys import Keys
-from ctxsweep.runs.live_spec import LiveSpec
+from ctxsweep.runs.spec import LiveSpec
 from tests.live.provider import KEY, refusal
 
 SETTINGS = {"temperature", "max_tokens", "max_completion_tokens"}

@@ -1,7 +1,7 @@
 import duckdb
 import pytest
 
-from ctxsweep.live.keys import Keys
+from ctxsweep.live.faults import Keys
 from ctxsweep.store.sweeps import find_sweep
 from tests.live.provider import KEY, refusal
 

@@ -2,8 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ctxsweep.measures.diagnosis import Cause, is_miss
-from ctxsweep.measures.diagnosis_words import finding_in_words, miss_in_words
+from ctxsweep.measures.diagnosis import Cause, finding_in_words, is_miss, miss_in_words
 from ctxsweep.records import Ending, Item
 from ctxsweep.traces.sample import sample_trace
 from tests.diagnosed import late_need, opened, replayed, simulated

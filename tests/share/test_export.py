@@ -8,8 +8,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from ctxsweep.measures.measure import COST, RETENTION
-from ctxsweep.share.csv_text import csv_text
-from ctxsweep.share.export import export_text
+from ctxsweep.share.export import csv_text, export_text
 from ctxsweep.store.sweeps import find_sweep
 from ctxsweep.sweep.launch import begin
 from ctxsweep.sweep.results import load_results

@@ -6,13 +6,12 @@ import pytest
 
 from ctxsweep.errors import InputError
 from ctxsweep.measures.measure import QUALITY
-from ctxsweep.runs.live_spec import LiveSpec
-from ctxsweep.share.bundle import load_bundle
+from ctxsweep.runs.spec import LiveSpec
+from ctxsweep.share.bundle import WITHHELD, load_bundle
 from ctxsweep.share.export import export_text
 from ctxsweep.share.importing import import_bundle
 from ctxsweep.share.json_parsing import read_export
 from ctxsweep.share.publishing import delete, rename
-from ctxsweep.share.redaction import WITHHELD
 from ctxsweep.store.runs import transcript_of
 from ctxsweep.store.sweeps import find_by_digest, find_sweep, list_sweeps
 from ctxsweep.sweep.launch import replan

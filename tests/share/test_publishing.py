@@ -5,8 +5,7 @@ import pytest
 
 from ctxsweep.errors import InputError
 from ctxsweep.share.bundle import load_bundle
-from ctxsweep.share.folder import load_folder
-from ctxsweep.share.publishing import publish
+from ctxsweep.share.publishing import load_folder, publish
 from ctxsweep.store.sweeps import list_sweeps
 from ctxsweep.sweep.launch import begin
 from ctxsweep.sweep.results import load_results

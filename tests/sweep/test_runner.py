@@ -8,7 +8,7 @@ from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import find_sweep
-from ctxsweep.sweep import background
+from ctxsweep.sweep import launch
 from ctxsweep.sweep.launch import begin, replan, resume
 from ctxsweep.sweep.results import load_results
 from ctxsweep.sweep.runner import cancel
@@ -67,8 +67,8 @@ def test_a_sweep_has_one_runner_at_a_time(store):
     assert find_sweep(store, runner.sweep.id).status == "running"
     with pytest.raises(InputError, match="already running"):
         resume(store, runner.sweep, runner.plan)
-    background.start(runner)
-    wait_until(lambda: background.running(runner.sweep.id) is None)
+    launch.start(runner)
+    wait_until(lambda: launch.running(runner.sweep.id) is None)
     assert find_sweep(store, runner.sweep.id).status == "done"
     assert runner.progress.seconds_left == 0
 

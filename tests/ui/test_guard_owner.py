@@ -4,7 +4,7 @@ import pytest
 
 from ctxsweep.errors import InputError
 from ctxsweep.ui import guard
-from ctxsweep.ui.hosting import locality, rates, sessions, sign_in
+from ctxsweep.ui.hosting import rates, sessions
 from tests.histories import ROOT
 
 DIRECT = {"Host": "localhost:8501", "Origin": "http://localhost:8501"}
@@ -13,12 +13,12 @@ DIRECT = {"Host": "localhost:8501", "Origin": "http://localhost:8501"}
 @pytest.mark.parametrize("host", ["localhost:8501", "127.0.0.1:8501", "[::1]:8501", "LOCALHOST"])
 @pytest.mark.parametrize("address", ["127.0.0.1", "localhost", "::1"])
 def test_a_browser_on_this_machine_is_local(address, host):
-    assert locality.is_local(address, {"Host": host, "Origin": f"http://{host}"})
+    assert sessions.is_local(address, {"Host": host, "Origin": f"http://{host}"})
 
 
 @pytest.mark.parametrize("address", [None, "", "0.0.0.0", "::", "192.0.2.1", "unix:///run/s"])
 def test_nobody_is_local_on_a_server_that_others_can_reach(address):
-    assert not locality.is_local(address, DIRECT)
+    assert not sessions.is_local(address, DIRECT)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_nobody_is_local_on_a_server_that_others_can_reach(address):
     ],
 )
 def test_a_forwarded_or_foreign_request_is_not_local(headers):
-    assert not locality.is_local("127.0.0.1", headers)
+    assert not sessions.is_local("127.0.0.1", headers)
 
 
 def test_nobody_is_the_owner_when_hosted_or_on_community_cloud(monkeypatch, tmp_path):
@@ -43,7 +43,7 @@ def test_nobody_is_the_owner_when_hosted_or_on_community_cloud(monkeypatch, tmp_
     assert not guard.current_access().is_owner
     monkeypatch.delenv("CTXSWEEP_HOSTED")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(locality, "_COMMUNITY_CLOUD", tmp_path.resolve().parent)
+    monkeypatch.setattr(sessions, "_COMMUNITY_CLOUD", tmp_path.resolve().parent)
     assert not guard.current_access().is_owner
 
 
@@ -57,18 +57,18 @@ def test_a_servers_thread_with_no_session_is_nobody(monkeypatch):
 def clock(monkeypatch):
     """With a password set, and nobody having tried it."""
     now = [1000.0]
-    for module in (rates, sign_in):
+    for module in (rates, sessions):
         monkeypatch.setattr(module, "monotonic", lambda: now[0])
-    tries = sign_in._tries
-    monkeypatch.setattr(sign_in, "_tries", rates.Rate(tries.each, tries.overall, tries.seconds))
-    monkeypatch.setattr(sign_in, "_signed_in", {})
-    monkeypatch.setenv(sign_in.PASSWORD, "contraseña")
+    tries = sessions._tries
+    monkeypatch.setattr(sessions, "_tries", rates.Rate(tries.each, tries.overall, tries.seconds))
+    monkeypatch.setattr(sessions, "_signed_in", {})
+    monkeypatch.setenv(sessions.PASSWORD, "contraseña")
     return now
 
 
 def answer(token, password):
     try:
-        sign_in.sign_in(token, password)
+        sessions.sign_in(token, password)
     except InputError as error:
         return str(error)
     return "in"
@@ -80,18 +80,18 @@ def test_tries_are_limited_for_each_browser_and_for_all(clock):
     assert answer("owner", "contraseña") == "in"
     assert all("not the owner's" in answer(f"new {n}", "guess") for n in range(15))
     assert "too many" in answer("newest", "contraseña")
-    assert sign_in.is_signed_in("owner") and not sign_in.is_signed_in("newest")
+    assert sessions.is_signed_in("owner") and not sessions.is_signed_in("newest")
     clock[0] += 601
     assert answer("a", "contraseña") == "in"
 
 
 def test_a_sign_in_ends_with_time_or_with_the_password(clock, monkeypatch):
-    sign_in.sign_in("early", "contraseña")
-    clock[0] += sign_in.SIGN_IN_SECONDS
-    sign_in.sign_in("late", "contraseña")
-    assert (sign_in.is_signed_in("early"), sign_in.is_signed_in("late")) == (False, True)
-    monkeypatch.setenv(sign_in.PASSWORD, "")
-    assert not sign_in.is_signed_in("late")
+    sessions.sign_in("early", "contraseña")
+    clock[0] += sessions.SIGN_IN_SECONDS
+    sessions.sign_in("late", "contraseña")
+    assert (sessions.is_signed_in("early"), sessions.is_signed_in("late")) == (False, True)
+    monkeypatch.setenv(sessions.PASSWORD, "")
+    assert not sessions.is_signed_in("late")
     assert "no owner's password" in answer("anyone", "")
 
 

@@ -8,15 +8,14 @@ from streamlit.testing.v1 import AppTest
 
 from ctxsweep.errors import InputError
 from ctxsweep.models.readers import Reader
-from ctxsweep.runs.live_spec import LiveSpec
 from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import LiveSpec, SweepSpec
 from ctxsweep.scenarios.registry import available_scenarios
 from ctxsweep.store.sweeps import OWNER, list_sweeps
-from ctxsweep.sweep import background
+from ctxsweep.sweep import launch
 from ctxsweep.sweep.launch import begin
 from ctxsweep.ui import guard
-from ctxsweep.ui.hosting import eviction, places, plans
+from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.hosting.rates import Rate
 from tests.share.samples import OWN_CODE, trace
 from tests.sweeps import small_plan
@@ -25,8 +24,8 @@ from tests.sweeps import small_plan
 @pytest.fixture(autouse=True)
 def _as_a_visitor(monkeypatch):
     monkeypatch.setenv("CTXSWEEP_HOSTED", "1")
-    monkeypatch.setattr(places, "_places", {})
-    monkeypatch.setattr(background, "_running", {})
+    monkeypatch.setattr(limits, "_places", {})
+    monkeypatch.setattr(launch, "_running", {})
     monkeypatch.setattr(guard, "_launches", Rate(60, 300, 600))
 
 
@@ -40,7 +39,7 @@ def refusal(store, plan):
 def test_each_scenarios_default_sweep_is_allowed(store, scenario):
     plan = make_plan(SweepSpec(scenario=scenario))
     guard.check_launch(store, plan)
-    assert [digest for _, digest in places._places] == [plan.digest]
+    assert [digest for _, digest in limits._places] == [plan.digest]
 
 
 def test_keys_downloads_code_and_files_are_the_owners(store, tmp_path, monkeypatch):
@@ -89,31 +88,31 @@ def test_requests_made_together_share_the_places():
     together, got = threading.Barrier(10), []
 
     def ask(token):
-        got.append(places.take_place(token, "plan"))
+        got.append(limits.take_place(token, "plan"))
         together.wait()
 
     threads = [threading.Thread(target=ask, args=(str(n),)) for n in range(10)]
     for step in (threading.Thread.start, threading.Thread.join):
         for thread in threads:
             step(thread)
-    assert got.count(True) == places.OVERALL
-    assert places.take_place("later", "plan")
+    assert got.count(True) == limits.OVERALL
+    assert limits.take_place("later", "plan")
 
 
 def test_a_visitor_waits_for_their_own_sweeps_and_a_slow_one_makes_way(store, monkeypatch):
     interrupted = []
     for digest in ("first", "second"):
-        assert places.take_place("visitor", digest)
+        assert limits.take_place("visitor", digest)
         sweep = SimpleNamespace(owner="visitor", digest=digest)
         runner = SimpleNamespace(sweep=sweep, interrupt=lambda d=digest: interrupted.append(d))
-        background._running[digest] = SimpleNamespace(runner=runner)
+        launch._running[digest] = SimpleNamespace(runner=runner)
     monkeypatch.setattr(guard, "WAIT_SECONDS", 0)
     assert ("busy" in refusal(store, small_plan()), interrupted) == (True, [])
-    assert places.take_place("another", "first")
-    monkeypatch.setattr(places, "PATIENCE_SECONDS", 0)
-    assert (places.take_place("visitor", "third"), interrupted) == (False, ["first"])
-    del background._running["first"]
-    assert places.take_place("visitor", "third")
+    assert limits.take_place("another", "first")
+    monkeypatch.setattr(limits, "PATIENCE_SECONDS", 0)
+    assert (limits.take_place("visitor", "third"), interrupted) == (False, ["first"])
+    del launch._running["first"]
+    assert limits.take_place("visitor", "third")
 
 
 @pytest.mark.parametrize(
@@ -130,14 +129,14 @@ def test_visitors_oldest_sweeps_make_room_and_the_owners_stay(
 ):
     for name, owner in (("owner's", OWNER), ("a1", "a"), ("b1", "b"), ("b2", "b")):
         begin(store, small_plan([trace(name)]), name=name, owner=owner).run(workers=1)
-    two_newest = eviction._size(store, list_sweeps(store)[:2])
-    monkeypatch.setattr(eviction, limit, two_newest if value is None else value)
+    two_newest = limits._size(store, list_sweeps(store)[:2])
+    monkeypatch.setattr(limits, limit, two_newest if value is None else value)
     guard.check_launch(store, small_plan())
     assert [sweep.name for sweep in list_sweeps(store)] == [*left, "owner's"]
 
 
 def test_the_last_of_the_disk_is_the_owners(store, monkeypatch):
-    monkeypatch.setattr(eviction, "FREE_BYTES", 2**70)
+    monkeypatch.setattr(limits, "FREE_BYTES", 2**70)
     assert "short of disk space" in refusal(store, small_plan())
 
 
@@ -159,6 +158,6 @@ def test_a_visitor_is_told_of_faults_without_the_servers_paths():
 def test_the_limit_on_turns_counts_the_scenarios_own(scenario, length, monkeypatch):
     plan = make_plan(SweepSpec(scenario=scenario, strategies=(), lengths=length, seeds=2))
     turns = 2 * len(plan.configurations) * plan.scenario.build(length, 0).baseline_turns
-    monkeypatch.setattr(plans, "MAX_TURNS", turns - 1)
+    monkeypatch.setattr(limits, "MAX_TURNS", turns - 1)
     with pytest.raises(InputError, match=f"has {turns:,} turns"):
-        plans.check_size(plan)
+        limits.check_size(plan)

@@ -1,20 +1,31 @@
 """From a stored sweep and a floor to advice.
 
 `advise` keeps no state, so a caller that cannot wait may raise from `fetch`, and ask again later.
+
+The search fixes the order of a shortlist, and the first that holds on unseen cases is the choice.
+Picking the best of them there would be a second search, and leave nothing to confirm it.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ctxsweep.advice.advice import Advice, Verdict
-from ctxsweep.advice.cases import Fetch, split_cases
-from ctxsweep.advice.confirm import Confirmation
 from ctxsweep.advice.fixes import is_free
 from ctxsweep.advice.growth import BudgetRange, baseline_runs
-from ctxsweep.advice.search import Goal, Search
+from ctxsweep.advice.search import (
+    Advice,
+    Attempt,
+    Fetch,
+    Goal,
+    Rival,
+    Search,
+    Step,
+    Verdict,
+    split_cases,
+)
 from ctxsweep.errors import InputError
 from ctxsweep.measures.floor import Floor
 from ctxsweep.measures.measure import COST, INPUT_TOKENS
-from ctxsweep.measures.summary import longest, summarise
+from ctxsweep.measures.paired import baseline_for, paired_difference, with_baseline
+from ctxsweep.measures.summary import Row, Run, faults_of, is_sound, longest, of_series, summarise
 from ctxsweep.runs.fingerprint import code_versions
 from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.strategies.spec import BASELINE
@@ -84,9 +95,115 @@ def _search(
 
 
 def _stored_only(search: Search, sweep: Sweep) -> list[str]:
-    notes = []
-    if sweep.kind.spends:
-        notes.append("New live runs would spend money, so this weighs the stored runs only.")
+    spends = sweep.kind.spends
+    notes = ["New live runs would spend money, so this weighs the stored runs only."] * spends
     if missing := [series for series in sweep.series if series not in search.runs]:
         notes.append(f"Left out, since their runs are unfinished: {', '.join(missing)}.")
     return notes
+
+
+@dataclass
+class Confirmation:
+    advice: Advice
+    search: Search
+    results: Results
+    fetch: Fetch | None
+
+    def decide(self) -> None:
+        advice, listed = self.advice, self.search.shortlist()
+        for place, candidate in enumerate(listed):
+            advice.verdict = Verdict.NOT_CONFIRMED
+            rival = self._close_rival(candidate, listed[place + 1 :])
+            shorter = self._at_shorter_lengths(candidate)
+            runs = self._held_out(candidate, rival)
+            own = of_series(runs, candidate.series)
+            row = summarise(own)[0]
+            failure = self._failure(row, of_series(shorter, candidate.series))
+            advice.attempts.append(Attempt(row, failure))
+            if not failure:
+                self._settle(own, runs, of_series(runs, rival.series) if rival else [])
+                if advice.searched.traces:
+                    self._find_payoff_on_traces(candidate, runs)
+                else:
+                    self._find_payoff(candidate, [*shorter, *runs])
+                return
+            if not is_sound(own + of_series(shorter, candidate.series)):
+                self.search.barred.add(candidate.series)
+
+    def _close_rival(self, candidate: Row, later: list[Row]) -> Row | None:
+        """The next other strategy on the list, unless the search has already told them apart."""
+        others = (r for r in later if r.strategy != candidate.strategy and not r.spec.is_baseline)
+        rival = next((row for row in others if row.memory == candidate.memory), None)
+        if rival is None or candidate.spec.is_baseline:
+            return None
+        own, other = (self.search.runs[row.series] for row in (candidate, rival))
+        return None if paired_difference(own, other, self.advice.goal.cost).is_clear else rival
+
+    def _held_out(self, candidate: Row, rival: Row | None) -> list[Run]:
+        cases = self.advice.held_out
+        if self.fetch is None or not cases.cells:
+            return [run for own in self.search.runs.values() for run in own]
+        specs = tuple(row.spec for row in (candidate, rival) if row)
+        title = f"Confirming {candidate.series} on {cases.words} that the search did not use"
+        return self.fetch(Step(title, specs, candidate.memory, cases))
+
+    def _at_shorter_lengths(self, candidate: Row) -> list[Run]:
+        searched = self.advice.searched
+        longest = max(searched.lengths, default=0)
+        lengths = tuple(n for n in self.results.sweep.spec.lengths if n < longest)
+        cases = replace(searched, lengths=lengths)
+        if self.fetch is None or not lengths:
+            return cases.among(self.results.runs) if lengths else []
+        title = f"Trying {candidate.series} at the shorter lengths"
+        return self.fetch(Step(title, (candidate.spec,), candidate.memory, cases))
+
+    def _failure(self, row: Row, shorter: list[Run]) -> str:
+        goal = self.advice.goal
+        if not is_sound(shorter):
+            return f"at shorter lengths, {faults_of(*summarise(shorter))}"
+        if not row.sound or goal.met_by(row):
+            return faults_of(row)
+        return f"its {goal.measure.key} was {row[goal.measure] or 0:.3f}, under the floor"
+
+    def _settle(self, own: list[Run], runs: list[Run], rival: list[Run]) -> None:
+        advice, goal = self.advice, self.advice.goal
+
+        def against(others: list[Run]) -> Rival | None:
+            if not others:
+                return None
+            return Rival(summarise(others)[0], paired_difference(own, others, goal.cost))
+
+        advice.choice, advice.verdict = summarise(own)[0], Verdict.KEEP_EVERYTHING
+        if advice.choice.spec.is_baseline:
+            return
+        advice.baseline, advice.verdict = against(baseline_for(own[0], runs)), Verdict.USE
+        for other in filter(None, (advice.baseline, against(rival))):
+            difference = other.difference
+            clearly_cheaper = difference.high is None or difference.high < 0
+            would_do = goal.met_by(other.row) and other.row.series not in self.search.barred
+            if would_do and not clearly_cheaper:
+                advice.tie, advice.verdict = other, Verdict.NO_CLEAR_WINNER
+                return
+
+    def _find_payoff(self, candidate: Row, runs: list[Run]) -> None:
+        """The length from which it costs less than the baseline: clearly, given two seeds."""
+        advice, own = self.advice, of_series(runs, candidate.series)
+        for row in summarise(own):
+            here = [run for run in own if run.length == row.length]
+            change = paired_difference(here, baseline_for(here[0], runs), advice.goal.cost)
+            most = change.mean if change.high is None else change.high
+            if most is None or most >= 0:
+                advice.pays_from_length = None
+            elif advice.pays_from_length is None:
+                advice.pays_from_length = row.length
+            if not advice.goal.met_by(row):
+                advice.under_floor_at.append(row.length or 0)
+
+    def _find_payoff_on_traces(self, candidate: Row, held_out: list[Run]) -> None:
+        runs = held_out + [run for own in self.search.runs.values() for run in own]
+        own, cost = of_series(runs, candidate.series), self.advice.goal.cost_of
+        matched = with_baseline(own, runs)
+        sizes = [(base.history_tokens, cost(run) < cost(base)) for run, base in matched]
+        unpaid = max((size for size, pays in sizes if not pays), default=0)
+        if len(dict(sizes)) > 1:  # One trace tells nothing of where it starts to pay.
+            self.advice.pays_from_length = min((s for s, _ in sizes if s > unpaid), default=None)

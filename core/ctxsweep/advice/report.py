@@ -1,15 +1,22 @@
-"""All the advice on one sweep, as text or JSON."""
+"""All the advice on one sweep: made there and then, and given as text or JSON."""
 
 import textwrap
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ctxsweep.advice import words
-from ctxsweep.advice.advice import Advice, Rival
-from ctxsweep.advice.cases import Cases
-from ctxsweep.advice.growth import BudgetRange, baseline_runs
+from ctxsweep.advice.advisor import advise, advised_id, working_name
+from ctxsweep.advice.growth import BudgetRange, baseline_runs, budget_range
+from ctxsweep.advice.search import Advice, Cases, Rival, Step
+from ctxsweep.errors import InputError
+from ctxsweep.measures.summary import Run, longest
 from ctxsweep.shipping.snippets import snippet
-from ctxsweep.sweep.results import Results
+from ctxsweep.store.database import Store
+from ctxsweep.store.sweeps import Status, Sweep, sweep_with_id
+from ctxsweep.sweep import launch
+from ctxsweep.sweep.results import Results, load_results, load_turns
+from ctxsweep.sweep.runner import Progress
 
 
 @dataclass(frozen=True)
@@ -105,3 +112,38 @@ def _frontier(advice: Advice) -> str:
     return "\n".join(
         [f"\n\nThe frontier of {goal.measure.title} against cost, in the search:", *lines]
     )
+
+
+def report_on(
+    store: Store,
+    sweep: Sweep,
+    floor: float | None,
+    *,
+    price: str | None = None,
+    workers: int | None = None,
+    on_step: Callable[[str], None] = lambda title: None,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+) -> AdviceReport:
+    # After one search, `latest` is the sweep that it ran in.
+    sweep = sweep_with_id(store, advised_id(sweep) or sweep.id) or sweep
+    results = load_results(store, sweep, price)
+    baseline = baseline_runs(results.runs)
+    report = AdviceReport(results, budget_range(baseline, load_turns(store, longest(baseline))))
+    if floor is None:
+        return report
+    working: Sweep | None = None
+
+    def fetch(step: Step) -> list[Run]:
+        nonlocal working
+        plan = launch.replan(store, sweep, step.changes(sweep), trusted=sweep.local)
+        on_step(step.title)
+        if working:
+            runner = launch.resume(store, working, plan)
+        else:
+            runner = launch.begin(store, plan, name=working_name(sweep))
+        working = runner.run(workers=workers, on_progress=on_progress)
+        if working.status != Status.DONE:
+            raise InputError(f"the search was {working.status}; ask again, and its runs are reused")
+        return load_results(store, working, results.price).runs
+
+    return replace(report, advice=advise(results, report.budgets, floor, fetch))

@@ -1,18 +1,89 @@
-"""The search for cheap configurations that meet a floor. It climbs budgets, and prunes by cost."""
+"""The search for cheap configurations that meet a floor: its cases, its steps and its advice."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from itertools import product
+from typing import Any
 
-from ctxsweep.advice.cases import Cases, Fetch, Step
 from ctxsweep.advice.growth import BudgetRange, ladder, round_budget
 from ctxsweep.measures.floor import Floor
+from ctxsweep.measures.intervals import Estimate
 from ctxsweep.measures.measure import INPUT_TOKENS, Measure
 from ctxsweep.measures.summary import Row, Run, summarise
-from ctxsweep.records import series_name
+from ctxsweep.records import Cell, series_name
+from ctxsweep.store.sweeps import Sweep
 from ctxsweep.strategies.base import Capped
 from ctxsweep.strategies.registry import builtin_strategies
 from ctxsweep.strategies.spec import Spec
+
+SEARCH_SEEDS, CONFIRM_SEEDS, MOST_TRACES = 5, 20, 20
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Seeds at some lengths, or traces by digest."""
+
+    lengths: tuple[int, ...] = ()
+    seeds: range = range(0)
+    traces: tuple[str, ...] = ()
+
+    @property
+    def cells(self) -> set[Cell]:
+        seeded = {Cell(length, seed) for length, seed in product(self.lengths, self.seeds)}
+        return seeded | {Cell(trace=trace) for trace in self.traces}
+
+    @property
+    def words(self) -> str:
+        count = len(self.traces or self.seeds)
+        return f"{count} {'trace' if self.traces else 'seed'}{'s' * (count != 1)}"
+
+    def among(self, runs: Sequence[Run]) -> list[Run]:
+        cells = self.cells
+        return [run for run in runs if run.cell in cells]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Runs that the advice needs: these strategies and the baseline, on these cases."""
+
+    title: str
+    specs: tuple[Spec, ...]
+    memory: str | None
+    cases: Cases
+
+    def changes(self, sweep: Sweep) -> dict[str, Any]:
+        """The spec of a sweep that makes them, given the sweep that is advised on."""
+        cases, spec = self.cases, dict(sweep.spec) | {"strategies": list(map(str, self.specs))}
+        if cases.traces:
+            traces = [trace for trace in sweep.spec.traces if trace.digest in cases.traces]
+            return spec | {"traces": traces}
+        seeds = {"first_seed": cases.seeds.start, "seeds": len(cases.seeds)}
+        return spec | seeds | {"lengths": cases.lengths, "memory": self.memory or ()}
+
+
+Fetch = Callable[[Step], list[Run]]
+"""Runs a step, offline, and returns its priced runs."""
+
+
+def split_cases(sweep: Sweep, baseline: Sequence[Run], *, hold_out: bool) -> tuple[Cases, Cases]:
+    """For the search and for confirming, from the baseline's runs at one length."""
+    if not sweep.kind.on_traces:
+        first, count = sweep.spec.first_seed, sweep.spec.seeds
+        cases = Cases((baseline[0].length or 0,), range(first, first + count))
+        if not hold_out:
+            return cases, Cases()
+        unseen = range(first + count, first + count + CONFIRM_SEEDS)
+        return replace(cases, seeds=cases.seeds[:SEARCH_SEEDS]), replace(cases, seeds=unseen)
+    # Every second trace by size, so that both halves hold long ones and short ones.
+    ranked = sorted(baseline, key=lambda r: (not r.needs, -r.history_tokens, r.trace))
+    digests = tuple(str(run.trace) for run in ranked)
+    if not hold_out or sum(bool(run.needs) for run in ranked) < 2:
+        return Cases(traces=digests), Cases()
+    stride = 2 * -(-len(digests) // (2 * MOST_TRACES))
+    return Cases(traces=digests[::stride]), Cases(traces=digests[1::stride])
+
 
 SHORTLIST = 3
 _NEAR = 1.25
@@ -108,3 +179,62 @@ class Search:
         if len(listed) >= SHORTLIST or listed[-1].spec.is_baseline:
             bar = min(bar, cost(listed[:SHORTLIST][-1]))
         return cost(row) < bar or not row.sound
+
+
+class Verdict(StrEnum):
+    USE = "use"
+    KEEP_EVERYTHING = "keep_everything"
+    NO_CLEAR_WINNER = "no_clear_winner"
+    NOTHING_MEETS_FLOOR = "nothing_meets_floor"
+    NOT_CONFIRMED = "not_confirmed"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A shortlisted configuration, checked."""
+
+    row: Row
+    """On the cases held out, where there are any."""
+    failure: str
+    """Why it was passed over; empty if it was not."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    row: Row
+    difference: Estimate
+    """The choice's cost minus the rival's, pair by pair."""
+
+
+@dataclass
+class Advice:
+    verdict: Verdict
+    goal: Goal
+    searched: Cases
+    held_out: Cases
+    tried: list[Row]
+    """On the searched cases, the cheapest first."""
+    attempts: list[Attempt] = field(default_factory=list)
+    choice: Row | None = None
+    baseline: Rival | None = None
+    tie: Rival | None = None
+    """One that meets the floor too, and whose cost cannot be told from the choice's."""
+    pays_from_length: int | None = None
+    """For traces, in tokens of history."""
+    under_floor_at: list[int] = field(default_factory=list)
+    """The shorter lengths at which the choice misses the floor."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def confirmed(self) -> bool:
+        return self.choice is not None and bool(self.held_out.cells)
+
+    @property
+    def frontier(self) -> list[Row]:
+        """The sound configurations that no cheaper one scores as well as."""
+        frontier, best = [], -math.inf
+        for row in self.tried:
+            if row.sound and (score := row[self.goal.measure]) is not None and score > best:
+                frontier.append(row)
+                best = score
+        return frontier

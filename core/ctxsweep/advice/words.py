@@ -1,7 +1,7 @@
 """Advice in plain words, for the page and the command alike. It is text, not Markdown."""
 
-from ctxsweep.advice.advice import Advice, Rival, Verdict
 from ctxsweep.advice.growth import EXCHANGES, KINDS, KNEE_DROP, BudgetRange
+from ctxsweep.advice.search import Advice, Rival, Verdict
 from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.measure import IN_CONTEXT, RETENTION, Unit
 from ctxsweep.measures.summary import Row, faults_of

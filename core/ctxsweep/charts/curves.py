@@ -1,12 +1,15 @@
-"""Charts of rows: a figure against length or budget, and quality against cost."""
+"""Charts of rows: a measure against length, budget, history or cost."""
 
 import re
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 
-from ctxsweep.charts.style import Look, faded, figure, label, looks
+from ctxsweep.charts.style import GREY, RED, SYMBOLS, Look, colour_of, faded, figure, label, looks
+from ctxsweep.measures.floor import Floor
 from ctxsweep.measures.measure import COST, QUALITY, Measure, Unit
 from ctxsweep.measures.summary import Row, faults_of
 
@@ -135,3 +138,61 @@ def _band(points: Sequence[Row], measure: Measure, look: Look, opacity: float) -
         "hoverinfo": "skip",
     }
     return [band]
+
+
+def history_curves(bands: pd.DataFrame, rows: Sequence[Row], measure: Measure) -> go.Figure:
+    traces, name, title = [], measure.key, measure.axis.replace("per run", "per turn")
+    for series, look in looks(rows).items():
+        points = bands[bands["series"] == series].dropna(subset=name).to_dict("records")
+        hovers = [
+            f"<b>{label(series)}</b><br>{title}: {measure.unit.text(point[name])}<br>"
+            f"{point['needs']:,} needs in {point['turns']:,} turns, {point['flagged']:,} flagged"
+            for point in points
+        ]
+        symbols = ["x" if point["flagged"] else look.symbol for point in points]
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines+markers",
+                "name": label(series),
+                "x": [point["history_tokens"] for point in points],
+                "y": [point[name] for point in points],
+                "line": {"color": look.colour, "dash": look.dash},
+                "marker": {"symbol": symbols, "size": 7},
+                "hovertext": hovers,
+                "hoverinfo": "text",
+            }
+        )
+    y = None if measure.unit is Unit.SHARE else from_zero(measure)
+    return figure(traces, evidence_of(rows), "history so far (tokens)", title, height=400, y=y)
+
+
+def frontier_chart(
+    rows: Sequence[Row], frontier: Sequence[Row], floor: Floor, cost: Measure, chosen: str | None
+) -> go.Figure:
+    """`chosen` is the series to ring."""
+    measure, bound, evidence = floor.measure, floor.bound, evidence_of(rows)
+    rows = [row for row in rows if row[measure] is not None and row[cost]]
+
+    def at(points: Sequence[Row]) -> dict[str, Any]:
+        places = {"x": [row[cost] for row in points], "y": [row[measure] for row in points]}
+        return {"type": "scatter", "hoverinfo": "skip"} | places
+
+    steps = {"color": GREY, "width": 1.5, "shape": "hv"}
+    traces = [at(frontier) | {"name": "frontier", "mode": "lines", "line": steps}]
+    for strategy, symbol in zip(sorted({row.strategy for row in rows}), cycle(SYMBOLS)):
+        own = [row for row in rows if row.strategy == strategy]
+        symbols = [symbol if row.sound else "x" for row in own]
+        marker = {"color": colour_of(strategy), "size": 11, "symbol": symbols}
+        texts = {"hoverinfo": "text", "hovertext": [hover(row, measure, cost) for row in own]}
+        traces.append(
+            at(own) | texts | {"name": label(strategy), "mode": "markers", "marker": marker}
+        )
+    if ringed := [row for row in rows if row.series == chosen]:
+        ring = {"symbol": "circle-open", "size": 22, "color": RED, "line": {"width": 2}}
+        traces.append(at(ringed) | {"name": "the choice", "mode": "markers", "marker": ring})
+    line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": bound, "y1": bound}
+    line |= {"line": {"color": RED, "dash": "dash", "width": 1}}
+    line |= {"label": {"text": f"floor {bound:g}", "textposition": "end", "font": {"color": RED}}}
+    axis = from_zero(cost)
+    return figure(traces, evidence, cost.axis, measure.axis, height=420, x=axis, shapes=[line])

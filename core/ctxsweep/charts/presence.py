@@ -7,9 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ctxsweep.charts.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, faded, figure, label
-from ctxsweep.measures.diagnosis import Finding, is_miss, source_of
+from ctxsweep.measures.diagnosis import Finding, is_miss, miss_in_words, source_of
 from ctxsweep.measures.diagnosis_presence import Presence, Standing
-from ctxsweep.measures.diagnosis_words import miss_in_words
 from ctxsweep.records import RunResult
 
 MOST_ROWS, MOST_COLUMNS = 1200, 600

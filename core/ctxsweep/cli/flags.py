@@ -3,11 +3,15 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ctxsweep.budgets import parse_budgets
 from ctxsweep.cli.output import warn
 from ctxsweep.errors import InputError
+
+if TYPE_CHECKING:
+    from ctxsweep.store.database import Store
+    from ctxsweep.store.sweeps import Sweep
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -77,6 +81,13 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 def add_sweep_reference(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sweep", metavar="SWEEP", help="an id or its start, a name, or `latest`")
     add_db(parser)
+
+
+def named_sweep(arguments: argparse.Namespace) -> tuple["Store", "Sweep"]:
+    from ctxsweep.store.database import Store
+    from ctxsweep.store.sweeps import find_sweep
+
+    return (store := Store(arguments.db)), find_sweep(store, arguments.sweep)
 
 
 def add_price(parser: argparse.ArgumentParser) -> None:

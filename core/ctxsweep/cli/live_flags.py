@@ -5,7 +5,7 @@ import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from ctxsweep.cli.flags import whole_number
+from ctxsweep.cli.flags import named_sweep, whole_number
 from ctxsweep.cli.output import print_json, say
 from ctxsweep.errors import InputError
 
@@ -82,7 +82,12 @@ def before_live(plan: "Plan", arguments: argparse.Namespace) -> bool:
     from ctxsweep.live.estimate import describe, estimate
 
     if hasattr(arguments, "sweep"):
-        _before_resuming(plan, arguments)
+        if not named_sweep(arguments)[1].local:
+            raise InputError(
+                "an imported live sweep cannot be resumed: it would send your key to a server that "
+                "someone else chose. Start one of your own"
+            )
+        prepare(plan, None)
         return True
     if not arguments.dry_run:
         prepare(plan, None)
@@ -99,19 +104,6 @@ def before_live(plan: "Plan", arguments: argparse.Namespace) -> bool:
     else:
         (print if arguments.dry_run else say)("\n".join(describe(plan, expected, per_call)))
     return not arguments.dry_run and (arguments.yes or _agrees())
-
-
-def _before_resuming(plan: "Plan", arguments: argparse.Namespace) -> None:
-    from ctxsweep.live.check import prepare
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import find_sweep
-
-    if not find_sweep(Store(arguments.db), arguments.sweep).local:
-        raise InputError(
-            "an imported live sweep cannot be resumed: it would send your key to a server that "
-            "someone else chose. Start one of your own"
-        )
-    prepare(plan, None)
 
 
 def _agrees() -> bool:

@@ -12,11 +12,9 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from ctxsweep.history.messages import text_of
 from ctxsweep.history.tokens import TokenCounter
-from ctxsweep.live.budget import Budget
 from ctxsweep.live.client import Client
-from ctxsweep.live.faults import Fault
-from ctxsweep.live.journal import Entry, Journal
-from ctxsweep.live.keys import Keys
+from ctxsweep.live.faults import Fault, Keys
+from ctxsweep.live.journal import Budget, Entry, Journal
 from ctxsweep.live.retries import Retries
 from ctxsweep.live.usage import Usage, most_usage, price_of, reported_usage
 from ctxsweep.records import SweepPaused

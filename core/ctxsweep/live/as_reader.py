@@ -10,8 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from ctxsweep.history.messages import from_openai, text_of
 from ctxsweep.live.account import hit_output_limit
-from ctxsweep.live.calls import said
-from ctxsweep.live.misses import Misses
+from ctxsweep.live.calls import Misses, said
 from ctxsweep.live.model import LiveModel
 from ctxsweep.measures.answers import holds_answer
 from ctxsweep.models.readers import load_reader

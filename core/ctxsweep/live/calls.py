@@ -1,7 +1,8 @@
-"""Reading the tool calls of a real model's reply."""
+"""What a real model's reply said or called, and what becomes of one that cannot be read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from langchain_core.messages import AIMessage
@@ -36,3 +37,27 @@ def check_calls(reply: AIMessage, tools: Sequence[dict[str, Any]]) -> None:
         raise RunEnded(
             Ending.CALL_AS_TEXT, f"the call to {written[1]} came as text, not as a tool call"
         )
+
+
+class Misses:
+    def __init__(self) -> None:
+        self._asked = 0
+        self._faults: list[RunEnded] = []
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        self._asked += 1
+        try:
+            yield
+        except RunEnded as ended:
+            if not ended.ending.is_measured:
+                raise
+            self._faults.append(ended)
+
+    def ending(self, what: str) -> tuple[Ending, str] | None:
+        """The run is named after its first fault."""
+        if not self._faults:
+            return None
+        first = self._faults[0]
+        alike = sum(fault.ending == first.ending for fault in self._faults)
+        return first.ending, f"on {alike} of {self._asked} {what}, first: {first.reason}"

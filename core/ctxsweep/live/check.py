@@ -12,12 +12,11 @@ from ctxsweep.errors import InputError
 from ctxsweep.history.counters import make_counter
 from ctxsweep.history.messages import calls_of
 from ctxsweep.live.account import Account, NoRoomToReply
-from ctxsweep.live.budget import CapReached
 from ctxsweep.live.calls import check_calls
 from ctxsweep.live.client import endpoint_of, provider_of
 from ctxsweep.live.estimate import Forecast
 from ctxsweep.live.faults import ADVICE, Fault
-from ctxsweep.live.journal import Entry, Journal
+from ctxsweep.live.journal import CapReached, Entry, Journal
 from ctxsweep.live.usage import Usage, reported_usage
 from ctxsweep.records import RunEnded, SweepPaused
 from ctxsweep.runs.plan import Plan
@@ -36,7 +35,7 @@ _journals: dict[str, Journal] = {}
 
 
 @dataclass(frozen=True)
-class Remark:
+class Observation:
     subject: str
     level: Literal["ok", "warning", "failed"]
     text: str
@@ -44,11 +43,11 @@ class Remark:
 
 @dataclass
 class Checked:
-    findings: list[Remark] = field(default_factory=list)
+    findings: list[Observation] = field(default_factory=list)
     seconds_per_call: float | None = None
 
     @property
-    def failure(self) -> Remark | None:
+    def failure(self) -> Observation | None:
         return next((finding for finding in self.findings if finding.level == "failed"), None)
 
 
@@ -97,7 +96,7 @@ class _Probe:
         self._seconds = 0.0
 
     def note(self, subject: str, level: Literal["ok", "warning", "failed"], text: str) -> None:
-        self.checked.findings.append(Remark(subject, level, text))
+        self.checked.findings.append(Observation(subject, level, text))
 
     def greeting(self) -> None:
         self._short = reported_usage(self._ask(_padded(_FEW_LINES)))

@@ -12,11 +12,10 @@ from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import ValidationError
 
 from ctxsweep.errors import InputError
-from ctxsweep.live.deadline import within
-from ctxsweep.live.faults import Fault, fault_of
-from ctxsweep.live.keys import Keys
+from ctxsweep.live.faults import Fault, Keys, fault_of
+from ctxsweep.live.retries import within
 from ctxsweep.records import SweepPaused
-from ctxsweep.runs.live_spec import LiveSpec
+from ctxsweep.runs.spec import LiveSpec
 
 _LIMITS = frozenset({"max_tokens", "max_completion_tokens"})
 _SETTING = re.compile(r"\b(temperature|max_tokens|max_completion_tokens)\b")

@@ -8,7 +8,7 @@ from itertools import islice
 from ctxsweep.history.messages import to_openai
 from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.live.as_reader import batches, play_perfectly
-from ctxsweep.live.budget import dollars
+from ctxsweep.live.journal import dollars
 from ctxsweep.live.on_trace import samples
 from ctxsweep.live.usage import Usage, price_of
 from ctxsweep.records import Turn

@@ -14,8 +14,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessag
 from ctxsweep.history.messages import calls_of, from_openai, leaves, text_of
 from ctxsweep.history.transcript import Transcript
 from ctxsweep.history.values import values_in
-from ctxsweep.live.calls import check_calls, said
-from ctxsweep.live.misses import Misses
+from ctxsweep.live.calls import Misses, check_calls, said
 from ctxsweep.live.model import LiveModel
 from ctxsweep.records import Ending, Item, RunResult
 from ctxsweep.runs.job import Job

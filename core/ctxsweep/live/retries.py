@@ -1,19 +1,60 @@
-"""Backoff within one deadline. A server's request to wait holds for every thread."""
+"""A deadline on the whole of a call, and backoff within it.
 
+A client's own timeout starts anew with each byte. A request to wait holds for every thread.
+"""
+
+import asyncio
+import contextvars
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from concurrent.futures import wait
+from functools import cache
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ctxsweep.live.faults import Fault
 from ctxsweep.records import SweepPaused
 
-FIRST_WAIT = 0.5
-_LONGEST_WAIT = 30.0
+GRACE_SECONDS = 30.0
+"""How long a stopped sweep still waits for a reply that it is paying for."""
+_POLL_SECONDS = 0.1
 
 _T = TypeVar("_T")
+_starting = threading.Lock()
+
+
+def within(seconds: float, call: Coroutine[Any, Any, _T], stop: threading.Event) -> _T:
+    """Giving up closes the connection, so that the server can stop too."""
+    with _starting:
+        loop = _loop()
+    # In an empty context, so that the caller's callbacks do not see and count the call twice.
+    future = contextvars.Context().run(asyncio.run_coroutine_threadsafe, call, loop)
+    wanted_at = started = time.monotonic()
+    try:
+        while not wait([future], _POLL_SECONDS).done:
+            now = time.monotonic()
+            wanted_at = wanted_at if stop.is_set() else now
+            if now - started > seconds:
+                raise TimeoutError
+            if now - wanted_at > GRACE_SECONDS:
+                raise SweepPaused("stopped")
+        return future.result()
+    finally:
+        future.cancel()
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """One for the process, since LangChain shares its connections between models."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="ctxsweep-calls", daemon=True).start()
+    return loop
+
+
+FIRST_WAIT = 0.5
+_LONGEST_WAIT = 30.0
 
 
 class Retries:

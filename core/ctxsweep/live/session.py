@@ -1,4 +1,4 @@
-"""What the runner's threads do with a live job."""
+"""What the runner's threads do with a live job, such as let the model drive a scenario's graph."""
 
 import threading
 import time
@@ -7,17 +7,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 
+from langchain_core.messages import AIMessage
+
+from ctxsweep.agent.graph import Respond, enter
 from ctxsweep.errors import UserError
 from ctxsweep.live.account import Account
-from ctxsweep.live.as_agent import run_as_agent
 from ctxsweep.live.as_reader import run_as_reader
+from ctxsweep.live.calls import check_calls
 from ctxsweep.live.check import take_check_calls
 from ctxsweep.live.journal import Journal, journal_file
 from ctxsweep.live.model import Breaker, LiveModel
+from ctxsweep.live.usage import reported_usage
 from ctxsweep.records import Ending, RunEnded, RunResult, SweepPaused
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.plan import Plan
+from ctxsweep.runs.play import play
+from ctxsweep.runs.recorder import Recorder
+from ctxsweep.scenarios.base import Instance
+from ctxsweep.strategies.base import View
 
 
 @contextmanager
@@ -83,3 +91,33 @@ def _spending(account: Account, payer: str) -> dict[str, float]:
     if account.price and "reported_output_tokens" in figures:
         figures["spent_usd"] = sum(entry.usd for entry in answered)
     return figures
+
+
+def run_as_agent(job: Job, model: LiveModel) -> RunResult:
+    def make_respond(instance: Instance, recorder: Recorder) -> Respond:
+        schemas = instance.schemas
+        bound = model.bind_tools(schemas)
+        used_ids: set[str | None] = {None, ""}
+
+        def respond(view: View) -> AIMessage:
+            reply, turn = bound.invoke(view), recorder.turns[-1]
+            if usage := reported_usage(reply):
+                turn.reported_input_tokens, turn.reported_output_tokens = usage.input, usage.output
+                turn.reported_cache_read_tokens = usage.cache_read
+                turn.reported_cache_write_tokens = usage.cache_write
+            for number, call in enumerate(reply.tool_calls):
+                # Some servers give no ids, or the same one every turn. That is no strategy's fault.
+                if call["id"] in used_ids:
+                    call["id"] = f"t{turn.turn:05}n{number:02}"
+                used_ids.add(call["id"])
+            try:
+                check_calls(reply, schemas)
+            except RunEnded:
+                enter(reply, recorder)
+                raise
+            return reply
+
+        return respond
+
+    played = play(job, make_respond, model)
+    return job.result(played.ending, played.reason, played.recorder, played.items)

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from ctxsweep.models.readers import Reader
-from ctxsweep.records import Ending, Item, RunResult
+from ctxsweep.records import Cell, Ending, Item, RunResult
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.scenarios.base import Scenario
@@ -45,23 +45,16 @@ class Job:
         graded: list[Item] | None = None,
     ) -> RunResult:
         """The result with all that every kind of run has. `graded` items give its quality."""
-        configuration = self.configuration
+        configured = {k: v for k, v in vars(self.configuration).items() if k != "identity"}
         result = RunResult(
+            **configured,
+            **vars(Cell(self.length, self.seed, self.trace)),
             key=self.key,
             evidence=self.sweep.kind.evidence,
-            strategy=configuration.strategy,
-            spec=configuration.spec,
-            max_tokens=configuration.max_tokens,
-            window=configuration.window,
-            memory=configuration.memory,
-            length=self.length,
-            seed=self.seed,
-            trace=self.trace,
             params=self.params,
             ending=Ending(ending),
             reason=reason,
             model=self.sweep.live.model if self.sweep.live else None,
-            embedding_model=configuration.embedding_model,
         )
         if recorder:
             result.turns = recorder.turns

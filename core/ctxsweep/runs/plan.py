@@ -44,9 +44,7 @@ class Plan:
 
     def turns_in(self, length: int | None, trace: str | None) -> int:
         """About how many a run on that length or trace takes."""
-        if self.scenario and length is not None:
-            return _turns_at(self.scenario, length)
-        return len(self.traces[str(trace)].messages) // 2
+        return len(self.traces[trace].messages) // 2 if trace else _turns_at(self.scenario, length)
 
     @cached_property
     def conditions(self) -> dict[str, Any]:

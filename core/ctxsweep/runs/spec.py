@@ -1,13 +1,71 @@
-"""What a sweep is asked to do. The CLI, the pages and TOML files all make one of these."""
+"""What a sweep is asked to do. The CLI, the pages and TOML files all make one. It holds no key."""
 
-from typing import Annotated, Any
+import re
+from typing import Annotated, Any, Literal
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, field_validator
 
 from ctxsweep.measures.kinds import KINDS, Kind
 from ctxsweep.models.readers import DEFAULT_READER
 from ctxsweep.parameters import Parameters
-from ctxsweep.runs.live_spec import LiveSpec
+
+KEY_SHAPE = re.compile(r"(?<![\w-])(?:sk-|gsk_|xai-|hf_|AIza)[\w*.-]{16,}")
+"""How the best-known providers' keys start."""
+
+
+class LiveSpec(Parameters):
+    model: str = Field(min_length=1)
+    base_url: str | None = None
+    mode: Literal["agent", "reader"] = "agent"
+    batch: int = Field(20, ge=1, le=100)
+    """The most questions on one view that a reader is asked in one call."""
+    turns: int = Field(10, ge=1, le=10_000)
+    """How many turns of each trace a replay samples."""
+    price: str | None = None
+    """What the model charges, where that is not the sweep's `price` or a known one."""
+
+    max_cost: float = Field(1.0, gt=0)
+    """Dollars. This and `max_total_tokens` hold for the whole sweep, across resumes."""
+    max_total_tokens: int | None = Field(None, ge=1)
+    max_output_tokens: int = Field(2048, ge=1)
+    concurrency: int = Field(4, ge=1, le=64)
+    deadline: float = Field(300, gt=0, le=86_400)
+    """Seconds for one call, with all its retries."""
+
+    def identity(self) -> dict[str, Any]:
+        """What decides the replies. Limits are left out, so that a resume may raise them."""
+        return self.model_dump(include={"model", "base_url", "mode", "batch", "turns"})
+
+    @field_validator("model")
+    @classmethod
+    def _is_a_name(cls, model: str) -> str:
+        if not model.strip() or KEY_SHAPE.search(model):
+            raise ValueError("the model should be a name, such as gpt-4o-mini, and never a key")
+        return model.strip()
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_plain_url(cls, url: str | None) -> str | None:
+        """No message here repeats the URL, which may hold a key."""
+        if not url:
+            return None
+        try:
+            parts = urlsplit(url.strip())
+            is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_web = False
+        if not is_web:
+            raise ValueError("the base URL should look like http://localhost:11434/v1")
+        extras = parse_qs(parts.query, keep_blank_values=True).keys() - {"api-version"}
+        if "@" in parts.netloc or extras or parts.fragment or KEY_SHAPE.search(url):
+            raise ValueError(
+                "the base URL is stored with the sweep, so it may hold no key, password or query "
+                "other than api-version. Put the key in OPENAI_API_KEY"
+            )
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        return parts._replace(path=path).geturl()
+
 
 DEFAULT_STRATEGIES = ("trimming", "selective", "selective:scope=section")
 DEFAULT_MAX_TOKENS = 4000

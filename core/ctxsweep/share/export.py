@@ -1,9 +1,14 @@
 """A stored sweep as a file's text. No export names a folder or an endpoint of this machine."""
 
-from ctxsweep.share.bundle import load_bundle
-from ctxsweep.share.csv_text import csv_text, rows_frame
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from ctxsweep.measures.summary import Row, faults_of
+from ctxsweep.share.bundle import Redaction, load_bundle, redacted
 from ctxsweep.share.json_writing import json_text
-from ctxsweep.share.redaction import Redaction, redacted
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.sweep.results import Results, load_results
@@ -29,3 +34,30 @@ def _rows_as_csv(results: Results) -> str:
     shared = {"sweep": sweep.id, "name": sweep.name, "status": sweep.status}
     shared |= {"evidence": sweep.evidence, "prices": ", ".join(results.prices)}
     return csv_text(rows_frame(results.rows, shared))
+
+
+# Where the list separator is a semicolon or a tab, a spreadsheet starts a cell after those too.
+_FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]{0,64}[=+\-@＝＋－＠])|^(?=\s)""")
+
+
+def rows_frame(rows: Sequence[Row], shared: dict[str, str]) -> pd.DataFrame:
+    """Every figure of the rows, after the `shared` columns."""
+    records = [
+        shared | row.as_json() | {"faults": faults_of(row), "evidence": row.kind.evidence}
+        for row in rows
+    ]
+    # As objects, or a column of whole numbers with one gap would be written as 4000.0.
+    frame = pd.DataFrame(records, columns=None if rows else list(shared), dtype=object)
+    return frame.drop(columns=["endings", "reasons"], errors="ignore")
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    rows = [list(map(_inert, row)) for row in frame.itertuples(index=False)]
+    inert = pd.DataFrame(rows, columns=list(map(_inert, frame.columns)), dtype=object)
+    return inert.to_csv(index=False, lineterminator="\r\n")
+
+
+def _inert(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    return _FORMULA_START.sub("'", cell.encode(errors="replace").decode())

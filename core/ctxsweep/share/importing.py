@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ctxsweep.errors import InputError
-from ctxsweep.share.bundle import Bundle
+from ctxsweep.share.bundle import Bundle, redacted
 from ctxsweep.share.json_format import imported_key
 from ctxsweep.share.json_writing import json_text
-from ctxsweep.share.redaction import redacted
 from ctxsweep.store.blobs import put_traces
 from ctxsweep.store.database import Store
 from ctxsweep.store.runs import count_runs, drop_imported_runs, insert_runs

@@ -6,7 +6,6 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
-import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from ctxsweep.charts.curves import against_cost, budget_curves, length_curves
@@ -78,7 +77,10 @@ def _curves(rows: list[Row], unit: str) -> list[tuple[str, str]]:
     titles = [measure.axis.partition(" (")[0].capitalize() for measure in measures]
     figures.append(against_cost(rows, main))
     titles.append(f"{main.title.capitalize()} against cost{where}")
-    return [(title, _as_data(figure)) for title, figure in zip(titles, figures, strict=True)]
+    return [
+        (title, figure.to_json(validate=False))
+        for title, figure in zip(titles, figures, strict=True)
+    ]
 
 
 def _configuration(store: Store, results: Results, series: str) -> dict[str, Any]:
@@ -93,15 +95,13 @@ def _configuration(store: Store, results: Results, series: str) -> dict[str, Any
     if matched := with_baseline(own, results.runs):
         turns = load_turns(store, [run for pair in matched for run in pair])
         drawn = (turn_deltas(turns, matched), longest.kind.evidence, colour_of(longest.strategy))
-        described["charts"] = [_as_data(draw(*drawn)) for draw in (token_deltas, dollar_deltas)]
+        described["charts"] = [
+            draw(*drawn).to_json(validate=False) for draw in (token_deltas, dollar_deltas)
+        ]
         trace = longest.trace_name
         described["where"] = f"on {trace}" if trace else f"at {longest.length} {unit}"
         described["sound"] = is_sound(own)
     return described
-
-
-def _as_data(figure: go.Figure) -> str:
-    return str(figure.to_json(validate=False))
 
 
 def _settings(results: Results) -> dict[str, str]:

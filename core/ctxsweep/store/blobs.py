@@ -1,8 +1,8 @@
-"""Transcripts and traces, each kept once under the digest of its content."""
+"""Transcripts and traces, each kept once under its content's digest, and the room they take."""
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ctxsweep.errors import StoreError
 from ctxsweep.store.database import Connection, Store
@@ -41,3 +41,25 @@ def put_traces(connection: Connection, contents: Mapping[str, bytes]) -> None:
 def get_traces(store: Store, digests: Iterable[str]) -> dict[str, bytes]:
     with store.reading() as connection:
         return {key: zlib.decompress(data) for key, data in get_blobs(connection, digests).items()}
+
+
+_ROW_BYTES = 100
+_QUERY = f"""
+WITH own AS (
+    SELECT id, history, views FROM runs WHERE key IN (
+        SELECT run_key FROM sweep_runs WHERE sweep_id IN (SELECT unnest($sweeps::VARCHAR[])))
+), texts AS (
+    SELECT history AS digest FROM own UNION SELECT views FROM own
+    UNION SELECT unnest($traces::VARCHAR[])
+)
+SELECT (SELECT coalesce(sum(octet_length(data)), 0) FROM blobs SEMI JOIN texts USING (digest))
+    + (SELECT count(*) * {_ROW_BYTES} FROM turns WHERE run_id IN (SELECT id FROM own))
+    + (SELECT count(*) * {_ROW_BYTES} FROM items WHERE run_id IN (SELECT id FROM own))
+"""
+
+
+def bytes_of(store: Store, sweep_ids: Sequence[str], traces: Sequence[str]) -> int:
+    """Roughly, and with what they share counted once."""
+    with store.reading() as connection:
+        found = connection.execute(_QUERY, {"sweeps": list(sweep_ids), "traces": list(traces)})
+        return int(found.fetchall()[0][0])

@@ -1,7 +1,6 @@
 """Bulk inserts through Arrow, which is a few hundred times quicker than `executemany`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -9,20 +8,11 @@ import pyarrow as pa
 from ctxsweep.store.database import Connection
 
 
-@contextmanager
-def as_table(
-    connection: Connection, name: str, columns: Mapping[str, Sequence[Any]]
-) -> Iterator[None]:
-    """Let queries read the columns under `name`."""
-    connection.register(name, pa.table({key: _array(values) for key, values in columns.items()}))
-    yield
-    connection.unregister(name)
-
-
 def insert(connection: Connection, table: str, columns: Mapping[str, Sequence[Any]]) -> None:
     if any(columns.values()):
-        with as_table(connection, "incoming", columns):
-            connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
+        connection.register("incoming", pa.table({k: _array(v) for k, v in columns.items()}))
+        connection.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
+        connection.unregister("incoming")
 
 
 def columns_of(records: Sequence[Any], names: Iterable[str]) -> dict[str, list[Any]]:

@@ -1,12 +1,14 @@
-"""Stores a new sweep, or takes an unfinished one up again, ready to be run."""
+"""Stores a sweep or takes one up again, and runs it on a thread that outlives a page's rerun."""
 
+import logging
 import secrets
+import threading
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from ctxsweep.errors import InputError
+from ctxsweep.errors import InputError, UserError
 from ctxsweep.records import series_name
 from ctxsweep.runs.plan import Plan, make_plan
 from ctxsweep.runs.spec import SweepSpec
@@ -71,3 +73,43 @@ def _claim(store: Store, sweep: Sweep, plan: Plan) -> Runner:
         put_traces(connection, {digest: trace.content for digest, trace in plan.traces.items()})
         put_sweep(connection, sweep, keys)
     return Runner(store, sweep, plan, lock)
+
+
+@dataclass(frozen=True)
+class Running:
+    runner: Runner
+    thread: threading.Thread
+
+
+_running: dict[str, Running] = {}
+
+
+def start(runner: Runner, api_key: str | None = None) -> None:
+    def run() -> None:
+        try:
+            runner.run(api_key=api_key)
+        except UserError as error:
+            logging.getLogger("ctxsweep").warning("sweep %s stopped: %s", runner.sweep.id, error)
+        finally:
+            _running.pop(runner.sweep.id, None)
+
+    thread = threading.Thread(target=run, name=f"sweep-{runner.sweep.id}", daemon=True)
+    _running[runner.sweep.id] = Running(runner, thread)
+    thread.start()
+
+
+def running(sweep_id: str) -> Running | None:
+    """None also where another process runs it."""
+    return _running.get(sweep_id)
+
+
+def all_running() -> list[Running]:
+    return list(_running.values())
+
+
+def interrupt_all(seconds: float = 5) -> None:
+    """Give each sweep a moment to store what has finished."""
+    for job in (jobs := all_running()):
+        job.runner.interrupt()
+    for job in jobs:
+        job.thread.join(seconds)

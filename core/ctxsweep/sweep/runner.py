@@ -16,8 +16,7 @@ from ctxsweep.runs.work import run_offline
 from ctxsweep.store.database import Store
 from ctxsweep.store.runs import measured_among, save_runs
 from ctxsweep.store.sweeps import Status, Sweep, job_file, planned_keys, update_sweep
-from ctxsweep.sweep.dispatch import dispatch
-from ctxsweep.sweep.executors import Pool, live_pool, offline_pool
+from ctxsweep.sweep.executors import Pool, dispatch, live_pool, offline_pool
 
 SAVE_SECONDS = 1.0
 """Offline results are written in batches. A run counts as finished once it is written."""

@@ -14,12 +14,11 @@ from ctxsweep.measures.summary import Row, Run, is_sound, prices_of, summarise
 from ctxsweep.shipping.snippets import graph_snippet, snippet
 from ctxsweep.sweep.catalogue import Stored, protocol_differences
 from ctxsweep.ui import data
-from ctxsweep.ui.choices import length_control
 from ctxsweep.ui.navigation import go_to
 from ctxsweep.ui.sweep_view import clicked_point
 from ctxsweep.ui.tables import rows_table
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import IN_URL, chart, evidence_note, flag_warnings
+from ctxsweep.ui.widgets import IN_URL, chart, evidence_note, flag_warnings, length_control
 
 
 def show_comparison(chosen: Mapping[str, Stored], price: str | None) -> None:

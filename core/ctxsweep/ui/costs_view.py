@@ -44,9 +44,7 @@ def show_costs(results: Results, runs: list[Run]) -> None:
     """For runs of one configuration, at one length or on one trace."""
     matched = with_baseline(runs, results.runs)
     if not matched:
-        st.info(
-            "This configuration has no measured run here yet. Choose another, or let it finish."
-        )
+        st.info("This configuration has no measured run here yet. Choose another, or wait.")
         return
     deltas, evidence = data.deltas_of(results, runs), results.sweep.evidence
     own, base = [run for run, _ in matched], [run for _, run in matched]

@@ -17,7 +17,7 @@ from ctxsweep.store import runs as stored_runs
 from ctxsweep.store import sweeps as stored_sweeps
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import Status, Sweep
-from ctxsweep.sweep import background, launch, runner
+from ctxsweep.sweep import launch, runner
 from ctxsweep.sweep.results import Results, load_results, load_runs, load_turns
 from ctxsweep.ui.guard import check_launch, current_access, require_owner
 
@@ -27,8 +27,7 @@ def store() -> Store:
 
 
 def may_see(sweep: Sweep) -> bool:
-    access = current_access()
-    return access.is_owner or sweep.published or sweep.owner == access.owner
+    return sweep.published or may_steer(sweep)
 
 
 def may_steer(sweep: Sweep) -> bool:
@@ -64,7 +63,7 @@ def start(plan: Plan, *, name: str = "", api_key: str | None = None) -> Sweep:
     """Store the plan and run it in the background."""
     check_launch(store(), plan)
     started = launch.begin(store(), plan, name=name, owner=current_access().owner)
-    background.start(started, api_key)
+    launch.start(started, api_key)
     return started.sweep
 
 
@@ -80,7 +79,7 @@ def resume(
         require_owner("resume this sweep")
     plan = replan(sweep, changes)
     check_launch(store(), plan)
-    background.start(launch.resume(store(), sweep, plan), api_key)
+    launch.start(launch.resume(store(), sweep, plan), api_key)
 
 
 def cancel(sweep: Sweep) -> None:

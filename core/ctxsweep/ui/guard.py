@@ -8,12 +8,12 @@ import streamlit as st
 
 from ctxsweep.errors import InputError, StoreError, UserError
 from ctxsweep.runs.plan import Plan
-from ctxsweep.share.redaction import Redaction
+from ctxsweep.share.bundle import Redaction
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import OWNER
-from ctxsweep.ui.hosting import eviction, plans
+from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.hosting.gate import UPLOAD_BYTES
-from ctxsweep.ui.hosting.places import take_place
+from ctxsweep.ui.hosting.limits import take_place
 from ctxsweep.ui.hosting.rates import Rate
 from ctxsweep.ui.hosting.sessions import clear_session, current_viewer
 from ctxsweep.ui.navigation import link_to
@@ -44,13 +44,13 @@ def current_access() -> Access:
 
 def on_start() -> None:
     """Once, as the server starts."""
-    from ctxsweep.share.folder import load_folder
+    from ctxsweep.share.publishing import load_folder
 
     store = Store()
     for fault in load_folder(store):
         _log.warning("skipped %s", fault)
     try:
-        eviction.evict(store)
+        limits.evict(store)
     except StoreError as error:
         _log.warning("%s", error)
 
@@ -84,14 +84,14 @@ def check_launch(store: Store, plan: Plan) -> None:
     access = current_access()
     if access.is_owner:
         return
-    if action := plans.owners_part(plan):
+    if action := limits.owners_part(plan):
         require_owner(action)
-    plans.check_size(plan)
+    limits.check_size(plan)
     _wait_for_place(access.owner, plan)
     if not _launches.take(access.owner):
         raise InputError("Visitors have started too many sweeps just now. Try in a few minutes.")
-    eviction.evict(store)
-    eviction.check_disk(store)
+    limits.evict(store)
+    limits.check_disk(store)
 
 
 def check_export(access: Access) -> None:

@@ -10,8 +10,8 @@ import streamlit as st
 
 from ctxsweep.errors import InputError
 from ctxsweep.runs.fingerprint import digest_of
-from ctxsweep.runs.live_spec import LiveSpec
 from ctxsweep.runs.plan import Plan
+from ctxsweep.runs.spec import LiveSpec
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.ui.guard import current_access, require_owner
 from ctxsweep.ui.live_fields import key_field, limit_fields, model_fields, reader_saver

@@ -6,7 +6,7 @@ import streamlit as st
 
 from ctxsweep.errors import InputError
 from ctxsweep.models.readers import save_reader
-from ctxsweep.runs.live_spec import LiveSpec
+from ctxsweep.runs.spec import LiveSpec
 from ctxsweep.sweep.reading_curve import default_name, has_curve, measure_curve
 from ctxsweep.ui import data
 from ctxsweep.ui.text import plain

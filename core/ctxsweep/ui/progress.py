@@ -5,7 +5,7 @@ import streamlit as st
 from ctxsweep.runs.plan import Plan
 from ctxsweep.store.runs import measured_among
 from ctxsweep.store.sweeps import Status, Sweep
-from ctxsweep.sweep import background
+from ctxsweep.sweep import launch
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.live_controls import LiveChoice, live_preview, resume_controls
@@ -29,7 +29,7 @@ def sweep_for(plan: Plan, live: LiveChoice | None = None) -> Sweep | None:
             return None
     sweep = data.start(plan)
     # A quick sweep is drawn once and whole, with no flash of a progress bar.
-    if turns <= _QUICK_TURNS and (job := background.running(sweep.id)):
+    if turns <= _QUICK_TURNS and (job := launch.running(sweep.id)):
         job.thread.join(_QUICK_SECONDS)
     return data.get_sweep(sweep.id)
 
@@ -52,7 +52,7 @@ def show_status(sweep: Sweep) -> None:
 
 @st.fragment(run_every=0.4)
 def _progress(sweep: Sweep) -> None:
-    job = background.running(sweep.id)
+    job = launch.running(sweep.id)
     if job:
         finished, left = job.runner.progress.finished, job.runner.progress.seconds_left
     else:

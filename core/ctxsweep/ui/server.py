@@ -24,7 +24,7 @@ def _show_fault(error: Exception) -> bool:
 
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
-    from ctxsweep.sweep import background
+    from ctxsweep.sweep import launch
     from ctxsweep.sweep.workers import stop_workers, warm_up
 
     # First, so that the workers' imports overlap with the guard's.
@@ -33,5 +33,5 @@ async def lifespan(app: object) -> AsyncIterator[None]:
 
     on_start()
     yield
-    background.interrupt_all()
+    launch.interrupt_all()
     stop_workers()

@@ -1,4 +1,4 @@
-"""The Share page: the stored sweeps, and what may be done with each."""
+"""The Share page: signing in, the stored sweeps, and what may be done with each."""
 
 import threading
 from functools import partial
@@ -7,16 +7,18 @@ from textwrap import shorten
 import streamlit as st
 
 from ctxsweep.errors import InputError
-from ctxsweep.share import folder, publishing
+from ctxsweep.share import publishing
 from ctxsweep.share.export import MEDIA_TYPES, export_text
 from ctxsweep.share.importing import import_bundle
 from ctxsweep.share.json_parsing import read_export
 from ctxsweep.store.sweeps import Status, Sweep, sweep_with_id
 from ctxsweep.ui import data
-from ctxsweep.ui.guard import Access, check_export, current_access, require_owner
+from ctxsweep.ui.guard import Access, check_export, current_access, require_owner, show_fault
+from ctxsweep.ui.hosting import sessions
+from ctxsweep.ui.hosting.sessions import current_viewer
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import subject_of, sweep_title
+from ctxsweep.ui.widgets import stop_without, subject_of, sweep_title
 
 _PAGE_SIZE = 10
 _EXPORTS = {
@@ -32,11 +34,7 @@ def show_sweeps() -> None:
     by_id = {sweep.id: sweep for sweep in sweeps}
     copies = {s.id: by_id[id_] for s in sweeps if (id_ := publishing.copy_id(s)) in by_id}
     sweeps = [sweep for sweep in sweeps if sweep not in copies.values()]
-    if not sweeps:
-        nothing = "stored" if access.is_owner else "published"
-        st.info(f"Nothing is {nothing} yet. Open the Sweep page, and it runs a first sweep.")
-        link_to("sweep", "Go to Sweep")
-        return
+    stop_without(sweeps, "stored" if access.is_owner else "published")
     # Each move of a slider stores a sweep, so those that someone cared about come first.
     sweeps.sort(key=lambda sweep: (not (sweep.published or sweep.id in copies), not sweep.name))
     shown = st.session_state.get("share_shown", _PAGE_SIZE)
@@ -148,14 +146,14 @@ def _ask_to_delete(sweep: Sweep) -> None:
     st.warning(f"Its runs and traces go too, unless another sweep uses them.{paid}")
     if st.button("Delete it", type="primary"):
         publishing.delete(data.store(), sweep)
-        st.session_state["share_news"] = folder.withdraw(data.store(), sweep)
+        st.session_state["share_news"] = publishing.withdraw(data.store(), sweep)
         st.rerun()
 
 
 def _unpublish(sweep: Sweep) -> None:
     require_owner("unpublish a sweep")
     publishing.unpublish(data.store(), sweep)
-    st.session_state["share_news"] = folder.withdraw(data.store(), sweep)
+    st.session_state["share_news"] = publishing.withdraw(data.store(), sweep)
 
 
 def _import(key: str) -> None:
@@ -179,3 +177,30 @@ def _export(access: Access, sweep_id: str, form: str) -> str:
         raise InputError("That sweep is no longer here.")
     with _one_export_at_a_time:
         return export_text(data.store(), sweep, form)
+
+
+def show_sign_in() -> None:
+    token = current_viewer().token
+    if sessions.is_signed_in(token):
+        st.markdown("**You are signed in as the owner**")
+        st.button("Sign out", on_click=sessions.sign_out, args=(token,))
+    elif current_access().is_owner:
+        st.markdown("**You are the owner**")
+        st.caption(
+            "This dashboard listens on this machine only. Before you put it behind a proxy or a "
+            "tunnel, set `CTXSWEEP_HOSTED=1`."
+        )
+    elif sessions.has_password():
+        st.markdown("**Sign in as the owner**")
+        with st.form("sign_in", clear_on_submit=True, border=False):
+            given = st.text_input("Password", type="password", autocomplete="current-password")
+            is_given = st.form_submit_button("Sign in", type="primary")
+        if is_given:
+            try:
+                sessions.sign_in(token, given)
+                st.rerun()
+            except InputError as error:
+                show_fault(error)
+    else:
+        st.markdown("**Nobody can sign in**")
+        st.caption(f"If this is your dashboard, put `{sessions.PASSWORD}` in its secrets.")

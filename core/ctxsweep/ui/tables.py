@@ -9,7 +9,7 @@ from ctxsweep.measures.summary import Row, faults_of
 from ctxsweep.measures.table import Column, columns_of_rows
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import spec_as_toml
-from ctxsweep.share.csv_text import csv_text, rows_frame
+from ctxsweep.share.export import csv_text, rows_frame
 
 
 def rows_table(rows: Sequence[Row], file_name: str) -> None:

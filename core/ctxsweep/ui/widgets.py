@@ -1,7 +1,8 @@
 """Small pieces that several pages share."""
 
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence, Sized
+from functools import partial
+from typing import Any, Literal
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -10,8 +11,9 @@ from ctxsweep.budgets import parse_budgets
 from ctxsweep.errors import InputError
 from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.prices import DEFAULT_PRICE, parse_price
-from ctxsweep.measures.summary import Row, faults_by_series
+from ctxsweep.measures.summary import Row, Run, faults_by_series
 from ctxsweep.store.sweeps import Sweep
+from ctxsweep.strategies.spec import BASELINE
 from ctxsweep.sweep.catalogue import Stored
 from ctxsweep.ui import data
 from ctxsweep.ui.navigation import link_to
@@ -115,15 +117,19 @@ def remember(sweep: Sweep) -> None:
     st.session_state["current_sweep"] = sweep.id
 
 
+def stop_without(sweeps: Sized, state: str = "stored") -> None:
+    if not sweeps:
+        st.info(f"Nothing is {state} yet. Open the Sweep page, and it runs a first sweep.")
+        link_to("sweep", "Go to Sweep")
+        st.stop()
+
+
 def sweep_picker() -> Sweep:
     """The sweep in the URL, else the one last seen, else the newest. With none, the page ends."""
     sweeps = {sweep.id: sweep for sweep in data.visible_sweeps()}
     if (linked := st.query_params.get("sweep")) and linked not in sweeps:
         sweeps[linked] = data.get_sweep(linked)
-    if not sweeps:
-        st.info("Nothing is stored yet. Open the Sweep page, and it runs a first sweep.")
-        link_to("sweep", "Go to Sweep")
-        st.stop()
+    stop_without(sweeps)
     wanted = linked or st.session_state.get("current_sweep")
     st.session_state["sweep_picker"] = wanted if wanted in sweeps else next(iter(sweeps))
 
@@ -137,3 +143,43 @@ def sweep_picker() -> Sweep:
     st.query_params["sweep"] = chosen
     remember(sweeps[chosen])
     return sweeps[chosen]
+
+
+def series_control(sweep: Sweep, label: str = "Configuration") -> str:
+    names = sorted(sweep.series, key=lambda name: name.startswith(str(BASELINE)))
+    return linked_choice(label, "series", names)
+
+
+def cell_control(sweep: Sweep, runs: Sequence[Run]) -> list[Run]:
+    """The runs on one trace or at one length: at first, the longest."""
+    if sweep.kind.on_traces:
+        sizes = {run.trace_name: run.history_tokens for run in runs}
+        names = list(dict.fromkeys(sweep.trace_names.values()))
+        longest = max(names, key=lambda name: sizes.get(name) or 0)
+        name = linked_choice("Trace", "trace", names, longest)
+        return [run for run in runs if run.trace_name == name][:1]
+    length = length_control("Length", sweep.spec.lengths, help=sweep.length_unit)
+    return [run for run in runs if run.length == length]
+
+
+def length_control(label: str, lengths: Sequence[int], **more: Any) -> int:
+    options = [str(length) for length in sorted(set(lengths), reverse=True)]
+    return int(linked_choice(label, "length", options, **more))
+
+
+def linked_choice(
+    label: str, name: str, options: list[str], first: str = "", buttons: bool = False, **more: Any
+) -> str:
+    """A choice that follows the URL's `name`.
+
+    It is not bound to it: a bound widget keeps its last value over a link that names its default,
+    and forbids `switch_page` to set that name.
+    """
+    key, linked = f"choice_{name}", st.query_params.get(name)
+    st.session_state[key] = linked if linked in options else first or options[0]
+
+    def follow() -> None:
+        st.query_params[name] = st.session_state[key]
+
+    control: Any = partial(st.pills, required=True) if buttons else st.selectbox
+    return str(control(label, options, key=key, on_change=follow, **more))

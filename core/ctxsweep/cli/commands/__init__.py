@@ -1,1 +1,1 @@
-"""One file per command, each with `register(commands)`."""
+"""Each file here holds one command or a few alike, and has `register(commands)`."""

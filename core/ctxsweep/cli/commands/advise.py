@@ -22,13 +22,11 @@ def register(commands: flags.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ctxsweep.advice.blocking import report_on
+    from ctxsweep.advice.report import report_on
     from ctxsweep.cli.output import ProgressLine, print_json, printable, say
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import find_sweep
     from ctxsweep.sweep.workers import stop_workers
 
-    store, line = Store(arguments.db), ProgressLine()
+    line = ProgressLine()
 
     def announce(title: str) -> None:
         line.end()
@@ -36,8 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     try:
         report = report_on(
-            store,
-            find_sweep(store, arguments.sweep),
+            *flags.named_sweep(arguments),
             arguments.min_quality,
             price=arguments.price,
             workers=arguments.workers,

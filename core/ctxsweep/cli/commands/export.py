@@ -1,3 +1,5 @@
+"""Sweeps out to a file, and back in."""
+
 import argparse
 import gzip
 import sys
@@ -11,7 +13,9 @@ _FORMATS = ("html", "csv", "json")
 
 
 def register(commands: flags.Commands) -> None:
-    parser = flags.add_command(commands, "export", "Write a sweep as a report, table or file.", run)
+    parser = flags.add_command(
+        commands, "export", "Write a sweep as a report, table or file.", _export
+    )
     flags.add_sweep_reference(parser)
     parser.add_argument(
         "--format",
@@ -24,17 +28,21 @@ def register(commands: flags.Commands) -> None:
     )
     flags.add_price(parser)
 
+    parser = flags.add_command(commands, "import", "Store a sweep from its JSON export.", _import)
+    parser.add_argument("file", type=Path, metavar="FILE", help="from `export --format json`")
+    flags.add_db(parser)
+    flags.add_json(parser)
 
-def run(arguments: argparse.Namespace) -> None:
+
+def _export(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import say
     from ctxsweep.measures.kinds import SIMULATED
     from ctxsweep.share.export import export_text
     from ctxsweep.share.publishing import exposure
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import Status, find_sweep
+    from ctxsweep.store.sweeps import Status
 
-    store, out = Store(arguments.db), None if str(arguments.out) == "-" else arguments.out
-    sweep = find_sweep(store, arguments.sweep)
+    store, sweep = flags.named_sweep(arguments)
+    out = None if str(arguments.out) == "-" else arguments.out
     suffix = out.name.lower().removesuffix(".gz").rpartition(".")[2] if out else ""
     form = arguments.format or (suffix if suffix in _FORMATS else "json")
     if out and out.resolve() == store.path:
@@ -51,3 +59,16 @@ def run(arguments: argparse.Namespace) -> None:
         say(f"The export holds {exposure(sweep)}.")
     if form == "json" and len(data) > MAX_BYTES:
         say(f"warning: it is past the {MAX_BYTES >> 20} MiB that `ctxsweep import` reads")
+
+
+def _import(arguments: argparse.Namespace) -> None:
+    from ctxsweep.cli.output import print_results, say
+    from ctxsweep.share.importing import import_bundle
+    from ctxsweep.share.json_parsing import read_export_file
+    from ctxsweep.store.database import Store
+    from ctxsweep.sweep.results import load_results
+
+    store = Store(arguments.db)
+    imported = import_bundle(store, read_export_file(arguments.file))
+    say(f"sweep {imported.sweep.id}: {imported.outcome}")
+    print_results(load_results(store, imported.sweep), as_json=arguments.json)

@@ -1,4 +1,7 @@
+"""The commands that run strategies over logs."""
+
 import argparse
+import json
 from pathlib import Path
 
 from ctxsweep.cli import flags, live_flags
@@ -6,14 +9,22 @@ from ctxsweep.errors import InputError
 
 
 def register(commands: flags.Commands) -> None:
-    parser = flags.add_command(commands, "replay", "Compare strategies on recorded runs.", run)
+    parser = flags.add_command(commands, "replay", "Compare strategies on recorded runs.", _replay)
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="logs, or folders")
     parser.add_argument("--sample", action="store_true", help="use the built-in, made-up sample")
     flags.add_grid(parser)
     live_flags.add_live(parser)
 
+    summary = "Print each recorded turn's view, as a JSON array of OpenAI chat messages."
+    parser = flags.add_command(commands, "views", summary, _views)
+    parser.add_argument("path", type=Path, metavar="PATH")
+    parser.add_argument("--strategy", required=True, metavar="SPEC")
+    parser.add_argument("--max-tokens", type=flags.budget, default=4000, metavar="N")
+    parser.add_argument("--window", type=flags.whole_number(1), default=10, metavar="N")
+    flags.add_counter(parser)
 
-def run(arguments: argparse.Namespace) -> int:
+
+def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of
     from ctxsweep.cli.traces import read_named
     from ctxsweep.traces.sample import sample_trace
@@ -25,3 +36,29 @@ def run(arguments: argparse.Namespace) -> int:
     if not traces:
         raise InputError("name a log or a folder of logs to replay, or try --sample")
     return run_new(arguments, file, traces=traces)
+
+
+def _views(arguments: argparse.Namespace) -> None:
+    from ctxsweep.cli.output import warn
+    from ctxsweep.cli.traces import read_named
+    from ctxsweep.history.counters import make_counter
+    from ctxsweep.history.messages import to_openai
+    from ctxsweep.runs.log_tools import with_tools
+    from ctxsweep.strategies.registry import parse_strategy
+    from ctxsweep.strategies.viewer import Viewer, recorded_views
+
+    traces = read_named([arguments.path], arguments.counter)
+    (spec,) = with_tools([arguments.strategy], traces, warn)
+    axes = {"max_tokens": arguments.max_tokens, "size": arguments.window}
+    strategy = parse_strategy(spec, **axes, trusted=True)
+    for trace in traces:
+        viewer = Viewer(strategy, make_counter(arguments.counter or "approximate"))
+        try:
+            for index, viewing in recorded_views(trace.messages, viewer):
+                if index >= trace.carried:
+                    print(json.dumps([to_openai(message) for message in viewing.view], default=str))
+        except (BrokenPipeError, InputError):
+            raise
+        except Exception as error:
+            why = f"{type(error).__name__}: {error}"
+            raise InputError(f"{strategy.label} failed on {trace.name}: {why}") from error

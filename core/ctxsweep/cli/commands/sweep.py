@@ -1,3 +1,5 @@
+"""The commands that start a sweep on a scenario, and finish one that was stopped."""
+
 import argparse
 from pathlib import Path
 from typing import Any
@@ -7,7 +9,7 @@ from ctxsweep.errors import InputError
 
 
 def register(commands: flags.Commands) -> None:
-    parser = flags.add_command(commands, "sweep", "Compare strategies on a scenario.", run)
+    parser = flags.add_command(commands, "sweep", "Compare strategies on a scenario.", _sweep)
     parser.add_argument("--scenario", metavar="NAME", help="report (default), chat or support")
     parser.add_argument(
         "--lengths", type=flags.whole_numbers(0), metavar="N[,N...]", help="default: 0,10,25,50"
@@ -40,8 +42,14 @@ def register(commands: flags.Commands) -> None:
     flags.add_grid(parser)
     live_flags.add_live(parser)
 
+    parser = flags.add_command(commands, "resume", "Finish a sweep that was stopped.", _resume)
+    flags.add_sweep_reference(parser)
+    flags.add_workers(parser)
+    flags.add_json(parser)
+    live_flags.add_live_limits(parser)
 
-def run(arguments: argparse.Namespace) -> int:
+
+def _sweep(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of
 
     file = spec_file_of(arguments)
@@ -60,3 +68,19 @@ def _scenario_options(arguments: argparse.Namespace) -> dict[str, Any]:
             raise InputError("--mix takes three percentages that add up to 100, such as 85,5,10")
         _, options["middle"], options["early"] = arguments.mix
     return {name: value for name, value in options.items() if value is not None}
+
+
+def _resume(arguments: argparse.Namespace) -> int:
+    from ctxsweep.cli.execute import run_plan
+    from ctxsweep.cli.output import print_results
+    from ctxsweep.store.sweeps import Status
+    from ctxsweep.sweep.launch import replan, resume
+    from ctxsweep.sweep.results import load_results
+
+    store, sweep = flags.named_sweep(arguments)
+    if sweep.status == Status.DONE:
+        print_results(load_results(store, sweep), as_json=arguments.json)
+        return 0
+    changes = {"live": live_flags.live_values(arguments, dict(sweep.spec.live or ()))}
+    plan = replan(store, sweep, changes, trusted=sweep.local)
+    return run_plan(arguments, plan, lambda: resume(store, sweep, plan))

@@ -11,9 +11,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.proto.BackMsg_pb2 import BackMsg
 
-from ctxsweep.ui.hosting.locality import is_hosted, is_loopback
 from ctxsweep.ui.hosting.rates import Rate
-from ctxsweep.ui.hosting.sessions import cookie_name, viewer_of
+from ctxsweep.ui.hosting.sessions import cookie_name, is_hosted, is_loopback, viewer_of
 
 UPLOAD_BYTES = 5 * 2**20
 """The most that one file from a visitor may hold."""

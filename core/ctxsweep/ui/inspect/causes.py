@@ -2,11 +2,9 @@
 
 import streamlit as st
 
-from ctxsweep.advice.fixes import Fix, propose
-from ctxsweep.advice.trial import judge, trial_changes
+from ctxsweep.advice.fixes import Fix, judge, propose, trial_changes
 from ctxsweep.errors import InputError
-from ctxsweep.measures.diagnosis import Cause, Finding
-from ctxsweep.measures.diagnosis_words import TITLES, finding_in_words
+from ctxsweep.measures.diagnosis import TITLES, Cause, Finding, finding_in_words
 from ctxsweep.measures.summary import Run, of_series
 from ctxsweep.store.sweeps import Status
 from ctxsweep.sweep.results import Results

@@ -13,7 +13,7 @@ from ctxsweep.measures.summary import Run, is_sound
 from ctxsweep.records import Ending, RunResult
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.ui import data
-from ctxsweep.ui.choices import linked_choice
+from ctxsweep.ui.widgets import linked_choice
 
 _MOST_BUTTONS = 20
 

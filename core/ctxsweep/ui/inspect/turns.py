@@ -6,9 +6,8 @@ from itertools import islice
 import streamlit as st
 
 from ctxsweep.charts.presence import MOST_COLUMNS, MOST_ROWS, presence_map
-from ctxsweep.measures.diagnosis import wanted_text
+from ctxsweep.measures.diagnosis import miss_in_words, wanted_text
 from ctxsweep.measures.diagnosis_presence import Presence, Standing
-from ctxsweep.measures.diagnosis_words import miss_in_words
 from ctxsweep.ui.inspect.choice import Opened
 from ctxsweep.ui.inspect.message_list import Listed, show_messages
 from ctxsweep.ui.text import plain

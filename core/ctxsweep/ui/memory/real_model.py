@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from ctxsweep.live.journal import Journal
-from ctxsweep.runs.live_spec import LiveSpec
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import LiveSpec, SweepSpec
 from ctxsweep.ui.guard import current_access, require_owner
 from ctxsweep.ui.live_controls import LiveChoice
 from ctxsweep.ui.live_fields import key_field, limit_fields

@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from ctxsweep.charts.curves import budget_curves
-from ctxsweep.charts.history import history_curves
+from ctxsweep.charts.curves import budget_curves, history_curves
 from ctxsweep.measures.by_history import by_history, needs_by_turn
 from ctxsweep.measures.headline import headline, recorded_against_modelled
 from ctxsweep.measures.measure import COST, RETENTION, TURNS, UNCACHED
@@ -16,12 +15,18 @@ from ctxsweep.store.runs import item_frame, load_run
 from ctxsweep.store.sweeps import Status
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
-from ctxsweep.ui.choices import cell_control, series_control
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.sweep_view import clickable_chart, show_deltas
 from ctxsweep.ui.tables import download_csv, rows_table
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import IN_URL, chart, evidence_note, flag_warnings
+from ctxsweep.ui.widgets import (
+    IN_URL,
+    cell_control,
+    chart,
+    evidence_note,
+    flag_warnings,
+    series_control,
+)
 
 
 def show_replay(results: Results) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxsweep.share.redaction import WITHHELD, Redaction
+from ctxsweep.share.bundle import WITHHELD, Redaction
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,104 @@
+"""The commands that list, show, manage and learn from stored sweeps."""
+
+import argparse
+
+from ctxsweep.cli import flags
+from ctxsweep.cli.flags import named_sweep
+from ctxsweep.cli.output import print_json, print_results, print_table, say
+
+
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "list", "List the stored sweeps, newest first.", _list)
+    flags.add_db(parser)
+    flags.add_json(parser)
+    for name, summary, run in (
+        ("show", "Print a stored sweep's figures.", _show),
+        ("name", "Give a sweep a name.", _name),
+        ("publish", "Show a sweep, with its text, to the dashboard's visitors.", _publish),
+        ("unpublish", "Make a published sweep private again.", _unpublish),
+        ("delete", "Delete a sweep, and the runs and traces that no other uses.", _delete),
+    ):
+        parser = flags.add_command(commands, name, summary, run)
+        flags.add_sweep_reference(parser)
+        if name == "show":
+            flags.add_price(parser)
+            flags.add_json(parser)
+        if name == "name":
+            parser.add_argument("name", metavar="NAME", help="an empty one removes the name")
+
+    summary = "Save a live sweep's reading curve as a reader for the simulation."
+    parser = flags.add_command(commands, "calibrate", summary, _calibrate)
+    flags.add_sweep_reference(parser)
+    parser.add_argument("--name", help="the reader's name (default: live-MODEL)")
+    parser.add_argument("--replace", action="store_true", help="replace a reader of that name")
+    flags.add_json(parser)
+
+
+def _list(arguments: argparse.Namespace) -> None:
+    from ctxsweep.store.database import Store
+    from ctxsweep.store.sweeps import list_sweeps
+    from ctxsweep.sweep.results import sweep_as_json
+
+    sweeps = list_sweeps(store := Store(arguments.db))
+    if arguments.json:
+        print_json([sweep_as_json(sweep) for sweep in sweeps])
+    elif not sweeps:
+        say(f"{store.path} holds no sweeps yet; `ctxsweep sweep` runs one")
+    else:
+        rows = [
+            [s.id, f"{s.created_at:%Y-%m-%d %H:%M}", s.status, s.evidence, s.name, f"{s.planned:,}"]
+            for s in sweeps
+        ]
+        print_table(["id", "created (UTC)", "status", "evidence", "name", "runs"], rows, left=5)
+
+
+def _show(arguments: argparse.Namespace) -> None:
+    from ctxsweep.sweep.results import load_results
+
+    print_results(load_results(*named_sweep(arguments), arguments.price), as_json=arguments.json)
+
+
+def _name(arguments: argparse.Namespace) -> None:
+    from ctxsweep.share.publishing import rename
+
+    rename(*named_sweep(arguments), arguments.name)
+
+
+def _publish(arguments: argparse.Namespace) -> None:
+    from ctxsweep.share.publishing import exposure, publish
+
+    store, sweep = named_sweep(arguments)
+    public = publish(store, sweep)
+    copy = "" if public.id == sweep.id else f" as {public.id}, without its folders and endpoints"
+    say(f"published sweep {sweep.id}{copy}. Every visitor can now read {exposure(sweep)}.")
+
+
+def _unpublish(arguments: argparse.Namespace) -> None:
+    from ctxsweep.share.publishing import unpublish, withdraw
+
+    store, sweep = named_sweep(arguments)
+    unpublish(store, sweep)
+    say(f"sweep {sweep.id} is private. {withdraw(store, sweep) or ''}".rstrip())
+
+
+def _delete(arguments: argparse.Namespace) -> None:
+    from ctxsweep.share.publishing import delete, withdraw
+
+    store, sweep = named_sweep(arguments)
+    delete(store, sweep)
+    say(f"deleted sweep {sweep.id}. {withdraw(store, sweep) or ''}".rstrip())
+
+
+def _calibrate(arguments: argparse.Namespace) -> None:
+    from ctxsweep.models.readers import save_reader
+    from ctxsweep.sweep.reading_curve import default_name, measure_curve
+
+    store, sweep = flags.named_sweep(arguments)
+    curve = measure_curve(store, sweep)
+    path = save_reader(arguments.name or default_name(sweep), curve, replace=arguments.replace)
+    if arguments.json:
+        print_json({"reader": path.stem, "path": str(path)} | curve.model_dump())
+    else:
+        rows = [[f"{p.tokens:,}", f"{p.accuracy:.2f}", f"{p.answers}"] for p in curve.points]
+        print_table(["view tokens", "read right", "answers"], rows, left=0)
+    say(f"saved {path}. Use it with: ctxsweep sweep --reader {path.stem}")
