@@ -99,6 +99,22 @@ class Turn:
     reported_cache_read_tokens: int | None = None
     reported_cache_write_tokens: int | None = None
     reported_output_tokens: int | None = None
+    entry_tokens: int | None = None
+    """The longest earlier prompt that this one starts with: what a breakpoint could have cached."""
+    entry_blocks_back: int | None = None
+    """How many content blocks follow that entry."""
+    entry_idle_seconds: float | None = None
+    """How long that entry has lain unused, where the previous call did not use it."""
+    opening_tokens: int | None = None
+    """The schemas and the system prompt, as far as the previous call had the same."""
+    model: str | None = None
+    """Whose prices apply to this call, where the log names one."""
+    hour_write_share: float = 0.0
+    """How much of what this call writes to the cache is kept for an hour."""
+    output_estimated: bool = False
+    """Whether the reply was counted here, though the log has the call's usage."""
+    fetched_tokens: int = 0
+    """Above 0 on a re-read: the size of the exchange that it added to the history."""
 
 
 @dataclass(slots=True)
@@ -118,6 +134,29 @@ class Item:
     in_context: bool | None = None
     dropped_turn: int | None = None
     """For a lost need: the turn from which it was out of view."""
+
+
+class NeedKind(StrEnum):
+    VALUE = "value"
+    QUOTE = "quote"
+
+
+@dataclass(frozen=True, slots=True)
+class MissedNeed:
+    """One thing that a re-read had to fetch."""
+
+    turn: int
+    kind: NeedKind
+    text: str
+    tool: str
+    """The tool that the recorded turn gave it to."""
+    dropped_turn: int
+    """The turn of the closed loop from which it was out of view."""
+    source: int
+    """The index of the recorded message that it was fetched from."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kind", NeedKind(self.kind))  # The store gives its plain text.
 
 
 @dataclass(frozen=True)
@@ -150,6 +189,11 @@ class RunResult:
     needs: int | None = None
     needs_kept: int | None = None
     needs_in_context: int | None = None
+    quotes: int | None = None
+    quotes_kept: int | None = None
+    rereads: int | None = None
+    user_text_kept: float | None = None
+    truncated_turns: int | None = None
     model: str | None = None
     """Whose prices apply unless the reader names others."""
     embedding_model: str | None = None
@@ -158,6 +202,9 @@ class RunResult:
     """Further figures, each averaged into the run's row under its own name."""
     turns: list[Turn] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
+    loop_turns: list[Turn] = field(default_factory=list)
+    """The closed loop's calls from its first re-read on. Before that, they are `turns`."""
+    missed: list[MissedNeed] = field(default_factory=list)
     history: bytes = b""
     """This and `views` are a packed `Transcript`."""
     views: bytes = b""

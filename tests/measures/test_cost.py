@@ -3,6 +3,7 @@ from dataclasses import replace
 import genai_prices
 import pytest
 
+from ctxsweep.measures.cache_rules import cache_rule
 from ctxsweep.measures.prices import Price, Rates, find_price
 from ctxsweep.records import Turn
 from tests.histories import conversation, exchange
@@ -39,10 +40,49 @@ def test_cache_rules(one, read, cost):
     assert billed.cost_uncached_usd == pytest.approx(one.input_tokens)
 
 
+def under(model):
+    return replace(PRICE, cache=cache_rule(model))
+
+
 def test_the_minimum_and_the_lifetime_are_the_model_s():
-    assert bill(turn(3000, 2000), replace(PRICE, min_cached_tokens=4096)).cost_usd == 3000
+    assert bill(turn(3000, 2000), under("gemini-3-pro")).cost_usd == 3000
     late = turn(2000, 2000, idle_seconds=900)
-    assert bill(late, replace(PRICE, cache_seconds=1800)).cache_read_tokens == 2000
+    assert bill(late, under("gpt-5.6")).cache_read_tokens == 2000
+
+
+@pytest.mark.parametrize(
+    ("model", "entry", "read"),
+    [
+        ("claude-sonnet-4-5", {}, 3000),
+        ("claude-sonnet-4-5", {"entry_blocks_back": 19}, 3000),
+        ("claude-sonnet-4-5", {"entry_blocks_back": 20}, 1500),
+        ("claude-sonnet-4-5", {"entry_tokens": 0}, 1500),
+        ("claude-sonnet-4-5", {"entry_tokens": 0, "opening_tokens": 1000}, 0),
+        ("claude-sonnet-4-5", {"entry_idle_seconds": 301}, 1500),
+        ("claude-sonnet-4-5", {"idle_seconds": 301, "hour_write_share": 1}, 3000),
+        ("gpt-5.6", {"entry_blocks_back": 500}, 3000),
+        ("gpt-5.6", {"entry_tokens": 0}, 0),
+        ("gpt-4o", {}, 39 * 128),
+        ("o3", {}, 39 * 128),
+        ("gemini-2.5-pro", {}, 5000),
+        ("our-own", {}, 5000),
+    ],
+)
+def test_each_family_reads_by_its_own_rule(model, entry, read):
+    usual = {"entry_tokens": 3000, "entry_blocks_back": 2, "opening_tokens": 1500}
+    billed = bill(turn(6000, 5000, **usual | entry), under(model))
+    assert (billed.cache_read_tokens, billed.cache_estimated) == (read, False)
+
+
+@pytest.mark.parametrize(("model", "estimated"), [("claude-opus-5", True), ("gpt-4o", False)])
+def test_a_turn_stored_without_entries_keeps_its_bill_and_may_be_an_estimate(model, estimated):
+    billed = bill(turn(6000, 5000), under(model))
+    assert (billed.cache_read_tokens, billed.cache_estimated) == (5000, estimated)
+
+
+def test_a_write_for_an_hour_costs_twice_the_input():
+    half = turn(2000, 0, hour_write_share=0.5)
+    assert bill(half, under("claude-sonnet-4-5")).cost_usd == pytest.approx(1000 * (1.25 + 2))
 
 
 def test_output_and_the_strategy_s_own_calls_are_billed_without_a_cache():

@@ -18,7 +18,11 @@ def test_a_model_without_a_cache_pays_in_full_for_reads():
     ("model", "tokens", "seconds"),
     [
         ("gpt-4o", 1024, 300),
+        ("gpt-5.5", 1024, 86_400),
         ("gpt-5.6", 1024, 1800),
+        ("gemini-2.5-pro", 2048, 300),
+        ("gemini-3-pro-preview", 4096, 300),
+        ("claude-opus-4-5-of-our-own:input=1,output=2", 4096, 300),
         ("claude-sonnet-4-5-20250929", 1024, 300),
         ("claude-opus-4-1", 1024, 300),
         ("claude-opus-4-5", 4096, 300),
@@ -34,7 +38,7 @@ def test_a_model_without_a_cache_pays_in_full_for_reads():
 )
 def test_cache_rules_by_model(model, tokens, seconds):
     price = parse_price(model)
-    assert (price.min_cached_tokens, price.cache_seconds) == (tokens, seconds)
+    assert (price.cache.shortest, price.cache.seconds) == (tokens, seconds)
 
 
 @pytest.mark.parametrize("name", ["openai:gpt-4o", "litellm_proxy/openai/gpt-4o", " GPT-4o "])
@@ -49,7 +53,7 @@ def test_a_tier_has_all_four_rates():
 def test_cache_prices_follow_an_overridden_input_price_unless_given():
     price = parse_price("claude-opus-4-5:input=10,cache_read=0")
     assert price.rates == Rates(input=10, output=25, cache_read=0, cache_write=12.5)
-    assert price.min_cached_tokens == 4096
+    assert price.cache.shortest == 4096
 
 
 def test_an_override_holds_at_every_size():

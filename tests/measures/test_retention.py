@@ -6,7 +6,8 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from ctxsweep.history.messages import calls_of, full_text_of, leaves, role_of
 from ctxsweep.history.values import occurrences, values_in
-from tests.histories import conversation, exchange, numbered, turns_of
+from tests.forgetful import step
+from tests.histories import conversation, numbered, turns_of
 from tests.replays import replayed
 
 LINE = "The parcel for the order AB-1234 left the depot on Monday morning."
@@ -18,10 +19,6 @@ def defined_occurrences(text):
         for match in re.finditer(r"[A-Za-z0-9_][A-Za-z0-9_./@-]{2,}[A-Za-z0-9]", line):
             if re.search(r"[0-9_/.@]|[a-z][A-Z]", match[0]):
                 yield match[0], line[max(match.start() - 20, 0) : match.end() + 20]
-
-
-def step(name, result="ok", **args):
-    return exchange(name, result, name=name, args=args or {"all": True})
 
 
 def random_steps(seed):
@@ -110,8 +107,30 @@ def test_the_figures_equal_a_count_by_brute_force(spec):
             view = "\n".join(map(full_text_of, viewing.view))
             used = "\n".join(leaves([call["args"] for call in calls_of(messages[len(history)])]))
             for value in dict(defined_occurrences(used)).keys() & dict(seen).keys():
-                needs, kept = needs + 1, kept + (value in view)
-                in_context += any(context in view for other, context in seen if other == value)
+                whole = bool(re.search(rf"{value}(?!\d)", view))
+                needs, kept = needs + 1, kept + whole
+                in_context += whole and any(c in view for other, c in seen if other == value)
         result = replayed(spec, messages)
         assert figures(result) == (needs, kept, in_context)
         assert len(result.items) == needs - in_context > 0
+
+
+def test_a_longer_id_does_not_keep_a_shorter_one_in_view():
+    steps = step("a", "order_12"), step("b", "order_1234"), step("c", id="order_12")
+    assert figures(replayed("window:size=2", conversation(*steps))) == (1, 0, 0)
+
+
+def test_user_text_is_a_mean_over_messages_and_then_over_turns():
+    said = ["Plan a trip. Keep it cheap!", "No flights.\nGo in May? Keep it cheap", "好。ok"]
+    messages = numbered([m for text in said for m in (HumanMessage(text), AIMessage("Noted."))])
+    assert replayed("baseline", messages).user_text_kept == 1
+    last_turn = (1 + 1 / 3 + 1) / 3
+    kept = replayed("window:size=1", messages).user_text_kept
+    assert kept == pytest.approx((1 + 1 + last_turn) / 3)
+
+
+def test_only_a_result_shortened_before_it_was_seen_whole_makes_a_truncated_turn():
+    sizes = (60, 60, 400, 60, 60, 60)
+    messages = conversation(*(step(f"t{n}", "words " * size) for n, size in enumerate(sizes)))
+    assert replayed("masking:max_tokens=300", messages).truncated_turns == 1
+    assert replayed("masking:max_tokens=750", messages).truncated_turns == 0

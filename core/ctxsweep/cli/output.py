@@ -43,7 +43,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
 
 def print_results(results: "Results", *, as_json: bool) -> None:
     from ctxsweep.measures.headline import recorded_against_modelled
-    from ctxsweep.measures.summary import faults_by_series
+    from ctxsweep.measures.summary import faults_by_series, notes_of
     from ctxsweep.measures.table import columns_of_rows
 
     if as_json:
@@ -58,6 +58,8 @@ def print_results(results: "Results", *, as_json: bool) -> None:
         print_table([column.title for column in columns], list(cells))
         if sentence := recorded_against_modelled(results.runs):
             print(sentence)
+    for note in notes_of(results.rows):
+        say(f"note: {note}")
     for series, faults in faults_by_series(results.rows).items():
         say(f"warning: {series}: {faults}. Its lower cost is no saving.")
 

@@ -2,26 +2,29 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ctxsweep.history.messages import from_openai
 from ctxsweep.history.transcript import Transcript
-from ctxsweep.measures.retention import measure_retention
+from ctxsweep.measures.needs import Needs
 from ctxsweep.measures.summary import Run
-from ctxsweep.records import RunResult
+from ctxsweep.records import NeedKind, RunResult
 
 BANDS = 8
 
 
 def needs_by_turn(run: RunResult) -> Counter[int | None]:
-    """Runs store only the needs that they lost. With nothing in view, that is all of them."""
+    """Runs store only the needs that they lost."""
     transcript = Transcript.unpack(run.history, run.views)
-    messages = [from_openai(message) for message in transcript.messages]
-    blind = replace(transcript, edits=[[] for _ in run.turns])
-    return Counter(need.turn for need in measure_retention(messages, run.turns, blind).lost)
+    needs = Needs([from_openai(message) for message in transcript.messages])
+    return Counter(
+        turn.turn
+        for turn in run.turns
+        for need in needs.at(turn.position)
+        if need.kind == NeedKind.VALUE
+    )
 
 
 def by_history(

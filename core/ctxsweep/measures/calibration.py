@@ -25,7 +25,7 @@ class Fit:
         return round(self.scale * counted + self.overhead)
 
 
-def calibrate(turns: Sequence[Turn], trace: Trace) -> Fit | None:
+def calibrate(turns: Sequence[Turn], trace: Trace, loop_turns: Sequence[Turn] = ()) -> Fit | None:
     """Change the turns in place. The fit rests on the history alone, so all strategies share it."""
     pairs = [
         (_whole_prompt(turn), billed)
@@ -34,15 +34,17 @@ def calibrate(turns: Sequence[Turn], trace: Trace) -> Fit | None:
     ]
     fit = fit_tokens(pairs, turns[0].schema_tokens, turns[0].system_tokens) if pairs else None
     never_cached = _never_cached(trace.calls)
-    for before, turn in zip([None, *turns], turns, strict=False):
-        call = _call(trace.calls, turn)
-        started = _call(trace.calls, before).timestamp if before else None
-        if started is not None and call.timestamp is not None:
-            turn.idle_seconds = max(call.timestamp - started, 0)
+    after_a_reread = False
+    for turn in [*turns, *loop_turns]:
+        before = turns[turn.turn - 2] if turn.turn > 1 else None
         if fit:
-            _apply(fit, turn, before, trace.calls)
+            _scale(fit, turn, _call(trace.calls, turn))
+        # The call after a re-read follows it at once: the pause and the miss came before both.
+        if not after_a_reread:
+            _follow_the_recorded_cache(fit, turn, before, trace.calls)
         if never_cached:
             turn.reported_cache_read_tokens = turn.reported_cache_write_tokens = 0
+        after_a_reread = turn.fetched_tokens > 0
     return fit
 
 
@@ -79,23 +81,34 @@ def fit_tokens(pairs: Sequence[tuple[int, int]], schema_tokens: int, system_toke
     return Fit(max(median(billed / counted for counted, billed in pairs), lowest))
 
 
-def _apply(fit: Fit, turn: Turn, before: Turn | None, calls: Mapping[int, Call]) -> None:
-    call = _call(calls, turn)
-    read = call.cache_read_tokens
+def _scale(fit: Fit, turn: Turn, call: Call) -> None:
     turn.input_tokens = fit.prompt(turn.input_tokens)
-    if before is None:
-        # Other conversations may have left the system prompt and the schemas in the cache.
-        opening = fit.prompt(turn.schema_tokens + turn.system_tokens)
-        turn.shared_tokens = min(read or 0, opening, turn.input_tokens)
-    else:
-        turn.shared_tokens = fit.prompt(turn.shared_tokens)
-        if read is not None:
-            cacheable = _call(calls, before).input_tokens or fit.prompt(_whole_prompt(before))
-            turn.cold = read < min(cacheable, call.input_tokens or cacheable) / 2
-    # No strategy changes the reply, and only the provider knows its hidden reasoning.
-    turn.output_tokens = call.output_tokens or round(fit.scale * turn.output_tokens)
+    turn.shared_tokens = fit.prompt(turn.shared_tokens)
+    turn.opening_tokens = fit.prompt(turn.opening_tokens or 0)
+    turn.entry_tokens = turn.entry_tokens and fit.prompt(turn.entry_tokens)
+    if not turn.fetched_tokens:
+        # No strategy changes the reply, and only the provider knows its hidden reasoning.
+        turn.output_tokens = call.output_tokens or round(fit.scale * turn.output_tokens)
     turn.strategy_input_tokens = round(fit.scale * turn.strategy_input_tokens)
     turn.strategy_output_tokens = round(fit.scale * turn.strategy_output_tokens)
+
+
+def _follow_the_recorded_cache(
+    fit: Fit | None, turn: Turn, before: Turn | None, calls: Mapping[int, Call]
+) -> None:
+    call = _call(calls, turn)
+    read = call.cache_read_tokens
+    started = _call(calls, before).timestamp if before else None
+    if started is not None and call.timestamp is not None:
+        turn.idle_seconds = max(call.timestamp - started, 0)
+    if fit and before is None:
+        # Other conversations may have left the system prompt and the schemas in the cache.
+        opening = fit.prompt(turn.schema_tokens + turn.system_tokens)
+        cached = min(read or 0, opening, turn.input_tokens)
+        turn.shared_tokens = turn.opening_tokens = turn.entry_tokens = cached
+    elif fit and before and read is not None:
+        cacheable = _call(calls, before).input_tokens or fit.prompt(_whole_prompt(before))
+        turn.cold = read < min(cacheable, call.input_tokens or cacheable) / 2
 
 
 def recorded_bill(turns: Sequence[Turn], trace: Trace) -> dict[str, float]:

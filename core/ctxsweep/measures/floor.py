@@ -22,6 +22,8 @@ class Floor:
         measure, figure = self.measure, row[self.measure]
         if not row.sound:
             return faults_of(row) or "flagged, or ended early, on other runs"
+        if measure in row.not_measured:
+            return f"its {measure.key} was not measured"
         if figure is None:
             return f"its {measure.why_none}"
         side = "over" if measure.better is Better.LOWER else "under"

@@ -55,8 +55,12 @@ class Measure:
     interval: bool = False
     unmeasurable: str = ""
     """Why a sound run may have no figure."""
+    taken: "Callable[[Run], bool]" = lambda run: True
+    """Whether a run measured it, which older ones did not. A row needs that of all its runs."""
 
     def amount(self, run: "Run") -> float | None:
+        if not self.taken(run):
+            return None
         return self.of(run) if self.of else run.figures.get(self.key)
 
     @property
@@ -93,6 +97,14 @@ def _on_traces(kind: "Kind") -> bool:
     return kind.on_traces
 
 
+def _has_quotes(run: "Run") -> bool:
+    return run.quotes is not None
+
+
+def _has_rereads(run: "Run") -> bool:
+    return run.rereads is not None
+
+
 # fmt: off
 QUALITY: Measure = define(Measure(
     "quality", "quality", Unit.SHARE, axis="quality (share of items right)", better=Better.HIGHER,
@@ -108,7 +120,33 @@ IN_CONTEXT = define(Measure(
     "retention_in_context", "in context", Unit.SHARE, axis="retention in context",
     better=Better.HIGHER, on=_on_traces, of=lambda run: run.needs_in_context, per=NEEDS,
 ))
+QUOTES = define(Measure(
+    "quotes", on=_on_traces, of=lambda run: run.quotes, summed=True, taken=_has_quotes,
+))
+QUOTE_RETENTION = define(Measure(
+    "quote_retention", "quotes", Unit.SHARE, axis="quotes in view", better=Better.HIGHER,
+    on=_on_traces, of=lambda run: run.quotes_kept, per=QUOTES, taken=_has_quotes,
+    unmeasurable="no tool call quotes an earlier line",
+))
 TURNS = define(Measure("turns", "turns", on=_all, peak_of="turn"))
+REREADS = define(Measure(
+    "rereads_per_100_turns", "re-reads/100", Unit.NUMBER, axis="re-reads per 100 turns",
+    better=Better.LOWER, on=_on_traces, of=lambda run: 100 * (run.rereads or 0), per=TURNS,
+    taken=_has_rereads,
+))
+CLEAN_SHARE = define(Measure(
+    "clean_share", unit=Unit.SHARE, axis="traces with no re-read", better=Better.HIGHER,
+    on=_on_traces, of=lambda run: float(not run.rereads), taken=_has_rereads,
+))
+USER_TEXT_KEPT = define(Measure(
+    "user_text_kept", unit=Unit.SHARE, axis="user text in view", better=Better.HIGHER,
+    on=_on_traces, of=lambda run: run.user_text_kept and run.user_text_kept * (run[TURNS] or 0),
+    per=TURNS, taken=_has_quotes, unmeasurable="no turn follows a human message",
+))
+TRUNCATED_TURNS = define(Measure(
+    "truncated_turns", unit=Unit.NUMBER, axis="truncated turns per run", better=Better.LOWER,
+    on=_on_traces, of=lambda run: run.truncated_turns, taken=_has_quotes,
+))
 INPUT_TOKENS = define(Measure(
     "input_tokens", "input", axis="input tokens per run", better=Better.LOWER, on=_all,
     sum_of="billed_tokens",
@@ -122,6 +160,10 @@ PEAK = define(Measure(
 COST = define(Measure(
     "cost_usd", "cost", Unit.DOLLARS, axis="dollars per run, with caching", better=Better.LOWER,
     on=_all, sum_of="cost_usd",
+))
+COST_WITH_REREADS = define(Measure(
+    "cost_with_rereads_usd", "with re-reads", Unit.DOLLARS, axis="dollars per run, with re-reads",
+    better=Better.LOWER, on=_on_traces, sum_of="cost_with_rereads_usd", taken=_has_rereads,
 ))
 UNCACHED = define(Measure(
     "cost_uncached_usd", "uncached", Unit.DOLLARS, axis="dollars per run, without caching",

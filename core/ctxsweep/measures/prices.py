@@ -8,18 +8,11 @@ from typing import Any
 from pydantic import Field
 
 from ctxsweep.errors import InputError
+from ctxsweep.measures.cache_rules import ANY_PREFIX, CacheRule, cache_rule
 from ctxsweep.parameters import Parameters, parse_assignments
 
 DEFAULT_PRICE = "gpt-4o"
 
-# From Anthropic's and OpenAI's prompt caching guides. The first match counts, and a model with
-# none takes the defaults of `Price`.
-_MIN_CACHED_TOKENS = (
-    (r"claude-(haiku-4|opus-4[-.][56](?!\d))", 4096),
-    (r"claude-(3.*haiku|opus-4[-.]7(?!\d))", 2048),
-    (r"claude-((opus|haiku|fable|mythos)-5|sonnet-5[-.]5(?!\d))", 512),
-)
-_CACHE_SECONDS = ((r"gpt-(5\.[6-9]|[6-9])", 1800),)
 _BEDROCK_ID = re.compile(r"(\w+\.)?(anthropic|amazon|meta|mistral)\.")
 
 
@@ -39,8 +32,7 @@ class Price:
     rates: Rates
     tiers: tuple[tuple[int, Rates], ...] = ()
     """Rates for the whole of a call whose prompt is longer than so many tokens."""
-    min_cached_tokens: int = 1024
-    cache_seconds: int = 300
+    cache: CacheRule = ANY_PREFIX
 
 
 class _Overrides(Parameters):
@@ -63,7 +55,7 @@ def parse_price(text: str) -> Price:
         )
     if known is None:
         uncached = {"cache_read": given["input"], "cache_write": given["input"]}
-        return Price(text, Rates(**uncached | given))
+        return Price(text, Rates(**uncached | given), cache=cache_rule(model))
     if not given:
         return known
     if "input" in given and known.rates.input:
@@ -92,8 +84,7 @@ def find_price(model: str) -> Price | None:
             name=found.model.id,
             rates=_rates(listed, 0),
             tiers=tuple((start, _rates(listed, start + 1)) for start in sorted(starts)),
-            min_cached_tokens=_rule(_MIN_CACHED_TOKENS, found.model.id, Price.min_cached_tokens),
-            cache_seconds=_rule(_CACHE_SECONDS, found.model.id, Price.cache_seconds),
+            cache=cache_rule(found.model.id),
         )
     return None
 
@@ -108,7 +99,3 @@ def _rates(listed: Any, prompt_tokens: int) -> Rates:
 
     plain = rate("input", 0)
     return Rates(plain, rate("output", 0), rate("cache_read", plain), rate("cache_write", plain))
-
-
-def _rule(rules: tuple[tuple[str, int], ...], model: str, otherwise: int) -> int:
-    return next((value for pattern, value in rules if re.search(pattern, model)), otherwise)

@@ -1,129 +1,128 @@
-"""Retention: whether the values that a recorded turn copied from its history were in its view."""
+"""What the views of a plain replay kept: values, quotes, the user's words, and new results."""
 
-from collections import defaultdict
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
-from ctxsweep.history.messages import calls_of, from_openai, full_text_of, leaves, role_of
-from ctxsweep.history.transcript import Edit, Transcript, apply_edit
-from ctxsweep.history.values import occurrences, values_in
-from ctxsweep.records import Item, Turn
+from ctxsweep.history.messages import role_of, text_of
+from ctxsweep.history.values import occurrences
+from ctxsweep.measures.needs import Need, Needs
+from ctxsweep.measures.sight import Sight
+from ctxsweep.records import Item, NeedKind, RunResult
+
+_MESSAGE_WEIGHT = 2**40
+"""Shared out among a message's sentences. Whole numbers add up without drifting."""
 
 
-@dataclass
 class Retention:
-    needs: int = 0
-    """With none, retention is not measurable."""
-    kept: int = 0
-    in_context: int = 0
-    lost: list[Item] = field(default_factory=list)
-    """The needs that were out of view, or in view without their context."""
+    """Call `see` on each recorded turn, once the sight has come to its view."""
 
+    def __init__(self, messages: Sequence[BaseMessage], needs: Needs, sight: Sight) -> None:
+        self._messages, self._needs, self._sight = messages, needs, sight
+        self._positions: list[int] = []
+        self._needed: Counter[NeedKind] = Counter()
+        self._kept: Counter[NeedKind] = Counter()
+        self._lost: list[Item] = []
+        self._truncated_turns = 0
+        self._contexts = _Contexts(needs)
+        self._user_text = _UserText(needs, sight)
 
-def measure_retention(
-    messages: Sequence[BaseMessage], turns: Sequence[Turn], transcript: Transcript
-) -> Retention:
-    """`transcript` holds the views of `turns`, which were made from these messages."""
-    used = [_used_values(messages[turn.position]) for turn in turns]
-    past = _Past(messages, wanted={value for values in used for value in values})
-    views, retention = _Views(messages, transcript), Retention()
-    for turn, values, edit in zip(turns, used, transcript.edits, strict=True):
-        past.advance(turn)
-        views.advance(turn.turn, edit)
-        for value, tool in values.items():
-            if value not in past.sources:
-                continue
-            source, first_turn = past.sources[value]
-            contexts = past.contexts[value]
-            in_context = source in views.current or views.holds(value, contexts)
-            kept = in_context or views.holds(value, [value])
-            retention.needs += 1
-            retention.kept += kept
-            retention.in_context += in_context
-            if not in_context:
-                dropped = views.turn_that_dropped(value, contexts if kept else [value])
-                item = Item("need", tool, value, kept, turn.turn, fact=next(reversed(contexts)))
-                item.in_context, item.dropped_turn = False, max(dropped, first_turn)
-                retention.lost.append(item)
-    return retention
+    def see(self, position: int, view: Sequence[BaseMessage]) -> None:
+        self._positions.append(position)
+        for need in self._needs.at(position):
+            self._needed[need.kind] += 1
+            self._kept[need.kind] += need.text in self._sight.holders
+            if need.kind == NeedKind.VALUE:
+                self._check_context(need, position)
+        self._user_text.see(position)
+        self._truncated_turns += self._shortens_a_new_result(position, view)
 
+    def fill(self, result: RunResult) -> None:
+        value, quote = NeedKind.VALUE, NeedKind.QUOTE
+        result.needs, result.needs_kept = self._needed[value], self._kept[value]
+        result.needs_in_context, result.items = self._needed[value] - len(self._lost), self._lost
+        result.quotes, result.quotes_kept = self._needed[quote], self._kept[quote]
+        shares = self._user_text.shares
+        result.user_text_kept = sum(shares) / len(shares) if shares else None
+        result.truncated_turns = self._truncated_turns
 
-def _used_values(reply: BaseMessage) -> dict[str, str]:
-    """The values in a reply's arguments, each with the first tool that was given it."""
-    used: dict[str, str] = {}
-    for call in calls_of(reply):
-        for value in values_in("\n".join(leaves(call["args"]))):
-            used.setdefault(value, call["name"])
-    return used
-
-
-class _Past:
-    """Where the wanted values have stood so far, outside the system prompt and the task."""
-
-    def __init__(self, messages: Sequence[BaseMessage], wanted: set[str]) -> None:
-        self.sources: dict[str, tuple[int, int]] = {}
-        """The latest message that holds the value, and the first turn that could see it."""
-        self.contexts: dict[str, dict[str, None]] = defaultdict(dict)
-        """The latest comes last."""
-        self._messages, self._wanted = messages, wanted
-        roles = [role_of(message) for message in messages]
-        self._task = roles.index("user") if "user" in roles else None
-        self._read = next((i for i, role in enumerate(roles) if role != "system"), len(roles))
-
-    def advance(self, turn: Turn) -> None:
-        for index in range(self._read, turn.position):
-            text = "" if index == self._task else full_text_of(self._messages[index])
-            for value, context in occurrences(text):
-                if value in self._wanted:
-                    self.sources[value] = (index, turn.turn)
-                    self.contexts[value].pop(context, None)
-                    self.contexts[value][context] = None
-        self._read = max(self._read, turn.position)
-
-
-class _Views:
-    """The current view, and the text that has left the views before it."""
-
-    def __init__(self, messages: Sequence[BaseMessage], transcript: Transcript) -> None:
-        self.current: set[int] = set()
-        self._references: list[int] = []
-        self._messages, self._derived = messages, transcript.derived
-        self._texts: dict[int, str] = {}
-        self._left: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        """For each value, the turns on which a message that holds it left, and that message."""
-
-    def advance(self, turn: int, edit: Edit) -> None:
-        # A view that only grew is not copied, which keeps the time linear for the baseline too.
-        grew = edit[:1] == [[0, len(self._references)]]
-        added = apply_edit(self._references, edit[grew:])
-        if grew:
-            self._references += added
-            self.current.update(added)
+    def _check_context(self, need: Need, position: int) -> None:
+        """Note a value that is out of view, or in view without its context."""
+        sight, source = self._sight, self._needs.latest_source(need, position)
+        if source in sight.references:
             return
-        previous, self.current, self._references = self.current, set(added), added
-        for reference in previous - self.current:
-            for value in values_in(self._text(reference)):
-                self._left[value].append((turn, reference))
+        holders, contexts = sight.holders.get(need.text, ()), self._contexts.of(need, position)
 
-    def holds(self, value: str, wordings: Iterable[str]) -> bool:
-        """Whether the view has one of these wordings, each of which contains the value."""
-        return any(self._has(reference, value, wordings) for reference in self._references)
+        def has(reference: int, wordings: Iterable[str]) -> bool:
+            return any(map(sight.text(reference).__contains__, wordings))
 
-    def turn_that_dropped(self, value: str, wordings: Iterable[str]) -> int:
-        """0 if no view ever had one of them."""
-        left = reversed(self._left.get(value, []))
-        return next((turn for turn, reference in left if self._has(reference, value, wordings)), 0)
+        if any(has(reference, reversed(contexts)) for reference in holders):
+            return
+        departures = sight.departures(need.text)
+        left = next((turn for turn, gone in departures if not holders or has(gone, contexts)), 0)
+        item = Item("need", need.tool, need.text, bool(holders), len(self._positions))
+        item.fact, item.in_context = next(reversed(contexts)), False
+        item.dropped_turn = max(left, bisect_right(self._positions, source) + 1)
+        self._lost.append(item)
 
-    def _has(self, reference: int, value: str, wordings: Iterable[str]) -> bool:
-        text = self._text(reference)
-        return value in text and any(wording in text for wording in wordings)
+    def _shortens_a_new_result(self, position: int, view: Sequence[BaseMessage]) -> bool:
+        lengths = {}
+        for index in reversed(range(position)):
+            message = self._messages[index]
+            if role_of(message) == "assistant":
+                break
+            if role_of(message) == "tool" and index not in self._sight.references:
+                lengths[message.__dict__["tool_call_id"]] = len(text_of(message))
+        # By the call's id, since users' strategies may rebuild a result under another of its own.
+        return bool(lengths) and any(
+            len(text_of(message)) < lengths[call]
+            for message in view
+            if (call := message.__dict__.get("tool_call_id")) in lengths
+        )
 
-    def _text(self, reference: int) -> str:
-        if reference not in self._texts:
-            is_recorded = reference >= 0
-            self._texts[reference] = full_text_of(
-                self._messages[reference] if is_recorded else from_openai(self._derived[~reference])
-            )
-        return self._texts[reference]
+
+class _Contexts:
+    """The wordings in which each value has stood so far. They are read only when asked for."""
+
+    def __init__(self, needs: Needs) -> None:
+        self._needs = needs
+        self._of_value: dict[str, dict[str, None]] = defaultdict(dict)
+        self._sources_read: Counter[str] = Counter()
+
+    def of(self, need: Need, position: int) -> dict[str, None]:
+        """The latest comes last."""
+        contexts = self._of_value[need.text]
+        for index in self._needs.sources(need, position, skip=self._sources_read[need.text]):
+            self._sources_read[need.text] += 1
+            lines = [line for line in self._needs.texts[index].split("\n") if need.text in line]
+            for value, context in occurrences("\n".join(lines)):
+                if value == need.text:
+                    contexts.pop(context, None)
+                    contexts[context] = None
+        return contexts
+
+
+class _UserText:
+    """For each turn, the share of a human message's sentences in view: the mean over messages."""
+
+    def __init__(self, needs: Needs, sight: Sight) -> None:
+        self.shares: list[float] = []
+        self._sight = sight
+        self._coming = [item for item in reversed(needs.sentences.items()) if item[1]]
+        self._weights: Counter[str] = Counter()
+        self._kept = self._total = 0
+
+    def see(self, position: int) -> None:
+        self._kept += sum(self._weights[text] for text in self._sight.appeared)
+        self._kept -= sum(self._weights[text] for text in self._sight.vanished)
+        while self._coming and self._coming[-1][0] < position:
+            _, sentences = self._coming.pop()
+            weight = _MESSAGE_WEIGHT // len(sentences)
+            for sentence in sentences:
+                self._weights[sentence] += weight
+                self._total += weight
+                self._kept += weight * (sentence in self._sight.holders)
+        if self._total:
+            self.shares.append(self._kept / self._total)

@@ -1,7 +1,7 @@
 """Priced runs, and their rows: one configuration at one length, or over all the traces."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -43,8 +43,17 @@ class Run(_Configured):
     needs: int | None
     needs_kept: int | None
     needs_in_context: int | None
+    quotes: int | None
+    quotes_kept: int | None
+    rereads: int | None
+    user_text_kept: float | None
+    truncated_turns: int | None
     embedding_model: str | None
     price: Price | None
+    priced_by_call: bool
+    """Whether a call that names its own model has that model's price, and not `price`."""
+    cache_estimated: bool
+    """Whether it was stored without what its price's cache rule needs."""
     history_tokens: int
     figures: Mapping[str, float]
     """Those that it stored, and the measures' totals over its turns."""
@@ -72,6 +81,9 @@ class Row(_Configured):
     flagged_turns_total: int
     sound: bool
     reasons: tuple[str, ...]
+    not_measured: tuple[Measure, ...]
+    notes: tuple[str, ...]
+    """What to know before trusting its figures, in sentences."""
 
     def __getitem__(self, measure: Measure) -> float | None:
         return self.figures.get(measure)
@@ -91,6 +103,9 @@ class Row(_Configured):
                 row |= {f"{measure.key}_by_trace": own.mean} if measure.per else {}
                 row |= {f"{measure.key}_low": own.low, f"{measure.key}_high": own.high}
         row |= {"flagged_turns_total": self.flagged_turns_total, "sound": self.sound}
+        if self.not_measured:
+            row["not_measured"] = [measure.key for measure in self.not_measured]
+        row |= {"notes": list(self.notes)} if self.notes else {}
         return row | {"reasons": list(self.reasons)}
 
 
@@ -147,14 +162,20 @@ def faults_by_series(rows: Sequence[Row]) -> dict[str, str]:
     return found
 
 
+def notes_of(rows: Iterable[Row]) -> list[str]:
+    return list(dict.fromkeys(note for row in rows for note in row.notes))
+
+
 def _row(group: list[Run]) -> Row:
     first, runs = group[0], measured(group)
     stored = sorted({key for run in runs for key in run.figures} - MEASURES.keys())
-    figures, intervals = {}, {}
+    figures, intervals, not_measured = {}, {}, []
     for measure in (*MEASURES.values(), *map(measure_named, stored)):
         own = [value for run in runs if (value := run[measure]) is not None]
         if own or (measure.on and measure.on(first.kind)):
-            figures[measure] = _pooled(measure, runs, own)
+            is_taken = all(map(measure.taken, runs))
+            figures[measure] = _pooled(measure, runs, own) if is_taken else None
+            not_measured += [] if is_taken else [measure]
             if measure.interval:
                 intervals[measure] = estimate(own)
     return Row(
@@ -166,7 +187,21 @@ def _row(group: list[Run]) -> Row:
         flagged_turns_total=int(sum(run[FLAGGED] or 0 for run in group)),
         sound=is_sound(group),
         reasons=tuple(dict.fromkeys(run.reason for run in group if run.reason))[:3],
+        not_measured=tuple(not_measured),
+        notes=tuple(dict.fromkeys(note for run in runs for note in _notes(run))),
     )
+
+
+def _notes(run: Run) -> Iterator[str]:
+    if run.kind.on_traces and run.quotes is None:
+        yield "Re-reads and quotes were not measured in runs of an earlier release: replay again."
+    elif run.kind.on_traces and run.rereads is None:
+        yield f"{run.series}: {run.reason}"
+    if run.cache_estimated:
+        yield (
+            "Cost is an estimate, and may be far too low: this model reads its cache only at "
+            "breakpoints, which runs of an earlier release did not record. Run them again."
+        )
 
 
 def _pooled(measure: Measure, runs: list[Run], figures: list[float]) -> float | None:

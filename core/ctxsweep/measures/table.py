@@ -32,9 +32,10 @@ def columns_of_rows(rows: Sequence[Row]) -> list[Column]:
             continue
         cells = [row[measure] for row in rows]
         none_at_all = measure.unmeasurable and set(cells) == {None} and any(r.sound for r in rows)
-        columns.append(
-            Column(measure.title, cells, measure.unit, "not measurable" if none_at_all else "-")
-        )
+        missing = "not measurable" if none_at_all else "-"
+        if any(measure in row.not_measured for row in rows):
+            missing = "not measured"
+        columns.append(Column(measure.title, cells, measure.unit, missing))
         bounds = [row.bounds(measure) for row in rows]
         if any(bounds) and not measure.per:
             columns.append(

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
@@ -16,6 +17,7 @@ from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.history.transcript import Edit, Transcript, edit_between
 from ctxsweep.history.validity import PairCheck, check_view
 from ctxsweep.records import Turn
+from ctxsweep.runs.cache_entries import CacheEntries
 from ctxsweep.strategies.base import View
 from ctxsweep.strategies.viewer import Viewing
 
@@ -43,7 +45,23 @@ class Recorder:
         self._previous: list[int] = []
         self._tokens_before = [0]
         """Running totals over the latest view."""
+        self._entries, self._system_count = CacheEntries(), 0
         self.switch("")
+
+    def fork(self) -> "Recorder":
+        """A recorder that has seen the same, and goes on apart from this one."""
+        fork = copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, list | dict | CacheEntries):
+                setattr(fork, name, copy(value))
+        fork.turns = list(map(copy, self.turns))
+        fork.transcript = Transcript(*map(list, vars(self.transcript).values()))
+        fork._growth, fork._pairs = Growth(), PairCheck()
+        for name, thread in self._threads.items():
+            history = History(thread.history, self.counter)
+            fork._threads[name] = _Thread(history, copy(thread.tokens_by_role))
+        fork.switch(self._name)
+        return fork
 
     def switch(self, thread: str) -> None:
         """Go on in another thread, which has a history of its own."""
@@ -64,10 +82,15 @@ class Recorder:
         self._thread.history.extend([message])
         self._thread.tokens_by_role[role_of(message)] += tokens
 
-    def viewed(self, viewing: Viewing) -> Turn:
+    def viewed(self, viewing: Viewing, time: float | None = None) -> Turn:
+        """`time` is when the call was made, in seconds, where a log says so."""
         view, history, by_role = viewing.view, self._thread.history, self._thread.tokens_by_role
         shared = self._note(view)
         tokens = self._tokens_before[-1]
+        entry = self._entries.send(view, self._previous, shared, time)
+        system = next((i for i, m in enumerate(view) if role_of(m) != "system"), len(view))
+        opening = system if shared >= system == self._system_count else 0
+        self._system_count = system
         findings = check_view(view, history, viewing.cap, viewing.tokens, self._pairs)
         turn = Turn(
             turn=len(self.turns) + 1,
@@ -80,7 +103,11 @@ class Recorder:
             ai_tokens=by_role["assistant"],
             tool_tokens=by_role["tool"],
             input_tokens=tokens + self._schema_tokens,
-            shared_tokens=self._tokens_before[shared] + self._schema_tokens if self.turns else 0,
+            shared_tokens=self._sent_before(shared),
+            entry_tokens=self._sent_before(entry.messages) if entry.messages else 0,
+            entry_blocks_back=entry.blocks_back,
+            entry_idle_seconds=entry.idle_seconds,
+            opening_tokens=self._sent_before(opening),
             strategy_input_tokens=viewing.spending.input_tokens,
             strategy_output_tokens=viewing.spending.output_tokens,
             embedding_tokens=viewing.spending.embedding_tokens,
@@ -102,6 +129,10 @@ class Recorder:
             self.turns[-1].input_tokens = self.turns[-1].shared_tokens = 0
         else:
             del self.turns[-1], self.transcript.edits[-1]
+
+    def _sent_before(self, messages: int) -> int:
+        """The tokens of the schemas and of that many messages; 0 on the first call."""
+        return self._tokens_before[messages] + self._schema_tokens if self.turns else 0
 
     def _note(self, view: View) -> int:
         """Add the view to the transcript. Returns how many messages it opens with as before."""

@@ -1,53 +1,48 @@
-"""Runs a strategy over a recorded conversation. The recording acts; only the views differ."""
+"""Runs a strategy over a recorded conversation: as recorded, and again with re-reads."""
 
-from collections.abc import Iterator
+from collections import deque
 
 from ctxsweep.history.counters import make_counter
 from ctxsweep.measures.calibration import calibrate, recorded_bill
-from ctxsweep.measures.retention import measure_retention
-from ctxsweep.records import RunEnded, RunResult
+from ctxsweep.measures.retention import Retention
+from ctxsweep.records import Ending, RunEnded, RunResult
 from ctxsweep.runs.job import Job
-from ctxsweep.runs.recorder import Recorder
+from ctxsweep.runs.walk import Walk
 from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.viewer import Viewer, Viewing, recorded_views
 from ctxsweep.traces.trace import Trace
 
 
 def replay(job: Job) -> RunResult:
     trace = Trace.from_content(job.trace_content)
-    recorder = Recorder(make_counter(job.sweep.counter), trace.tools)
-    viewer = Viewer(parse_strategy(job.configuration.spec, trusted=True), recorder.counter)
+    strategy = parse_strategy(job.configuration.spec, trusted=True)
+    walk = Walk(trace, strategy, make_counter(job.sweep.counter))
+    retention, closed_loop = Retention(trace.messages, walk.needs, walk.sight), None
     try:
-        _record(trace, viewer, recorder)
+        for view in walk.plain_views():
+            retention.see(walk.position, view)
+            if closed_loop is None and walk.missing():
+                closed_loop = walk.fork()
     except RunEnded as ended:
-        result = job.result(ended.ending, ended.reason, recorder)
+        result = job.result(ended.ending, ended.reason, walk.recorder)
     else:
-        result = job.result("done", recorder=recorder)
-        retention = measure_retention(trace.messages, recorder.turns, recorder.transcript)
-        result.needs, result.needs_kept = retention.needs, retention.kept
-        result.needs_in_context, result.items = retention.in_context, retention.lost
+        result = job.result(Ending.DONE, recorder=walk.recorder)
+        retention.fill(result)
+        # Only now, so that code which keeps something between calls gives the plain views unmixed.
+        _add_rereads(result, closed_loop)
     result.model = trace.model
-    if fit := calibrate(result.turns, trace):
+    if fit := calibrate(result.turns, trace, result.loop_turns):
         result.figures = {"token_scale": fit.scale, "token_overhead": fit.overhead}
     if result.strategy == "baseline":
         result.figures |= recorded_bill(result.turns, trace)
     return result
 
 
-def _record(trace: Trace, viewer: Viewer, recorder: Recorder) -> None:
-    def add_until(stop: int) -> None:
-        for message in trace.messages[len(recorder.messages) : stop]:
-            recorder.add(message)
-
-    for index, viewing in _views(trace, viewer):
-        if index >= trace.carried:
-            add_until(index)
-            recorder.viewed(viewing)
-    add_until(len(trace.messages))
-
-
-def _views(trace: Trace, viewer: Viewer) -> Iterator[tuple[int, Viewing]]:
-    try:
-        yield from recorded_views(trace.messages, viewer)
-    except Exception as error:
-        raise RunEnded.from_strategy(error) from error
+def _add_rereads(result: RunResult, closed_loop: Walk | None) -> None:
+    if closed_loop:
+        try:
+            deque(closed_loop.closed_loop_views(), maxlen=0)
+        except RunEnded as ended:
+            result.reason = f"re-reads were not measured, since it failed after one: {ended.reason}"
+            return
+        result.loop_turns, result.missed = closed_loop.loop_turns(), closed_loop.missed
+    result.rereads = sum(turn.fetched_tokens > 0 for turn in result.loop_turns)

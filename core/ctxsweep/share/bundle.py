@@ -10,7 +10,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from ctxsweep.measures.summary import Run
-from ctxsweep.records import RunResult
+from ctxsweep.records import RunResult, Turn
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.scenarios.registry import available_scenarios
 from ctxsweep.store.blobs import get_traces
@@ -95,8 +95,12 @@ class Redaction:
 
     def run(self, run: RunResult) -> RunResult:
         names = ("strategy", "spec", "params", "reason", "model", "embedding_model")
-        turns = [replace(t, **self._fields(t, "finding")) if t.finding else t for t in run.turns]
-        return replace(run, turns=turns, **self._fields(run, *names))
+        turns, loop_turns = (list(map(self._turn, own)) for own in (run.turns, run.loop_turns))
+        return replace(run, turns=turns, loop_turns=loop_turns, **self._fields(run, *names))
+
+    def _turn(self, turn: Turn) -> Turn:
+        has_text = turn.finding or turn.model
+        return replace(turn, **self._fields(turn, "finding", "model")) if has_text else turn
 
     def _fields(self, record: object, *names: str) -> dict[str, Any]:
         return {name: self.value(getattr(record, name), name) for name in names}

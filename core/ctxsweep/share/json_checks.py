@@ -49,8 +49,25 @@ def _check_run(run: RunRecord, place: str) -> None:
     _require(numbers == list(range(1, len(numbers) + 1)), f"{place}.turns should count from 1")
     _require(_are_counts(run.turns), f"{place}.turns has a count that is out of range")
     _require(_are_counts(run.items), f"{place}.items has a turn that is out of range")
+    _require(_are_counts(run.loop_turns), f"{place}.loop_turns has a count that is out of range")
+    _require(_loop_holds_together(run), f"{place}'s re-reads do not match its turns")
+    shares = (turn.hour_write_share for turn in (*run.turns, *run.loop_turns))
+    _require(all(0 <= share <= 1 for share in shares), f"{place} has a share that is out of range")
     if run.transcript:
         _require(_holds_together(run.transcript), f"{place}.transcript refers to what it lacks")
+
+
+def _loop_holds_together(run: RunRecord) -> bool:
+    """From the first re-read on, each turn has its call, and at most one re-read that missed."""
+    rereads = [turn.turn for turn in run.loop_turns if turn.fetched_tokens]
+    recorded = [turn.turn for turn in run.loop_turns if not turn.fetched_tokens]
+    return (
+        recorded == [turn.turn for turn in run.turns if rereads and turn.turn >= rereads[0]]
+        and rereads == sorted({need.turn for need in run.missed} & set(recorded))
+        and len(rereads) == (run.rereads or 0) == len({need.turn for need in run.missed})
+        and _are_counts(run.missed)
+        and all(1 <= need.dropped_turn <= need.turn for need in run.missed)
+    )
 
 
 def _is_message(record: dict[str, Any]) -> bool:

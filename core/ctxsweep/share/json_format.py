@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ctxsweep.records import Ending, Evidence, Item, Turn
+from ctxsweep.records import Ending, Evidence, Item, MissedNeed, Turn
 from ctxsweep.store.sweeps import Status
 
 FORMAT = "ctxsweep-sweep"
-VERSION = 1
+VERSION = 2
 MAX_COUNT = 2**31 - 1
 
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT)]
@@ -74,6 +74,14 @@ class RunRecord(_Record):
     turns: Annotated[list[Turn], BeforeValidator(_as_rows)]
     items: Annotated[list[Item], BeforeValidator(_as_rows)]
     transcript: TranscriptRecord | None
+    # From version 2 on.
+    quotes: Count | None = None
+    quotes_kept: Count | None = None
+    rereads: Count | None = None
+    user_text_kept: Annotated[float, Field(ge=0, le=1)] | None = None
+    truncated_turns: Count | None = None
+    loop_turns: Annotated[list[Turn], BeforeValidator(_as_rows)] = []
+    missed: Annotated[list[MissedNeed], BeforeValidator(_as_rows)] = []
 
 
 class TraceContent(_Record):

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ctxsweep.history.transcript import Transcript
-from ctxsweep.records import Item, RunResult, Turn
+from ctxsweep.records import Item, MissedNeed, RunResult, Turn
 from ctxsweep.share.bundle import Bundle
 from ctxsweep.share.json_format import FORMAT, VERSION, origin_key
 from ctxsweep.store.tables import columns_of
@@ -50,6 +50,8 @@ def _run(run: RunResult, messages: _Messages) -> dict[str, Any]:
         "key": origin_key(run.key),
         "turns": columns_of(run.turns, [field.name for field in fields(Turn)]),
         "items": columns_of(run.items, [field.name for field in fields(Item)]),
+        "loop_turns": columns_of(run.loop_turns, [field.name for field in fields(Turn)]),
+        "missed": columns_of(run.missed, [field.name for field in fields(MissedNeed)]),
         "transcript": vars(transcript) | referred if run.history else None,
     }
 

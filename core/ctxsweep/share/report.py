@@ -16,7 +16,7 @@ from ctxsweep.measures.headline import headline
 from ctxsweep.measures.kinds import SIMULATED
 from ctxsweep.measures.measure import COST, INPUT_TOKENS
 from ctxsweep.measures.paired import with_baseline
-from ctxsweep.measures.summary import Row, faults_of, is_sound, measured, of_series
+from ctxsweep.measures.summary import Row, faults_of, is_sound, measured, notes_of, of_series
 from ctxsweep.measures.table import columns_of_rows
 from ctxsweep.store.database import Store
 from ctxsweep.sweep.results import Results, load_turns
@@ -54,6 +54,7 @@ def html_report(store: Store, results: Results) -> str:
         sweep=sweep,
         finished=len(results.runs),
         prices=results.prices,
+        notes=notes_of(rows),
         curves=_curves(rows, sweep.length_unit) if rows else [],
         configurations=[_configuration(store, results, series) for series in compared],
         headings=[column.title for column in columns],

@@ -55,6 +55,9 @@ WITH own AS (
 SELECT (SELECT coalesce(sum(octet_length(data)), 0) FROM blobs SEMI JOIN texts USING (digest))
     + (SELECT count(*) * {_ROW_BYTES} FROM turns WHERE run_id IN (SELECT id FROM own))
     + (SELECT count(*) * {_ROW_BYTES} FROM items WHERE run_id IN (SELECT id FROM own))
+    + (SELECT count(*) * {_ROW_BYTES} FROM loop_turns WHERE run_id IN (SELECT id FROM own))
+    + (SELECT coalesce(sum({_ROW_BYTES} + strlen(text)), 0) FROM missed
+        WHERE run_id IN (SELECT id FROM own))
 """
 
 

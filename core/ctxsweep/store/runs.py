@@ -4,20 +4,26 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 
 from ctxsweep.errors import InputError
 from ctxsweep.history.transcript import Transcript
-from ctxsweep.records import Ending, Evidence, Item, RunResult, Turn, series_name
+from ctxsweep.records import Ending, Evidence, Item, MissedNeed, RunResult, Turn, series_name
 from ctxsweep.store.blobs import digest_of_blob, get_blobs, put_blobs
 from ctxsweep.store.database import Connection, Store
 from ctxsweep.store.tables import columns_of, dicts, insert
 
-_TURN_FIELDS = [field.name for field in fields(Turn)]
-_ITEM_FIELDS = [field.name for field in fields(Item)]
-_STORED_APART = ("params", "figures", "turns", "items", "history", "views")
+_PARTS: dict[str, tuple[Any, str]] = {
+    "turns": (Turn, "turn"),
+    "loop_turns": (Turn, "turn, fetched_tokens DESC"),
+    "items": (Item, "item"),
+    "missed": (MissedNeed, "item"),
+}
+"""A run's lists, each in the table of its name: the record, and the order of the rows."""
+_STORED_APART = ("params", "figures", "history", "views", *_PARTS)
 _RUN_FIELDS = [field.name for field in fields(RunResult) if field.name not in _STORED_APART]
 _AMONG = "IN (SELECT unnest(?::VARCHAR[]))"
 _PLANNED = "runs JOIN sweep_runs ON key = run_key WHERE sweep_id = ?"
@@ -56,19 +62,18 @@ def insert_runs(connection: Connection, results: Sequence[RunResult]) -> None:
         "figures": [json.dumps(result.figures) for result in new],
     }
     insert(connection, "runs", columns_of(new, _RUN_FIELDS) | described | digests)
-    numbered = list(zip(ids, new, strict=True))
-    turns = columns_of([turn for result in new for turn in result.turns], _TURN_FIELDS)
-    turns["run_id"] = [run_id for run_id, result in numbered for _ in result.turns]
-    insert(connection, "turns", turns)
-    items = columns_of([item for result in new for item in result.items], _ITEM_FIELDS)
-    items["run_id"] = [run_id for run_id, result in numbered for _ in result.items]
-    items["item"] = [number for result in new for number in range(len(result.items))]
-    insert(connection, "items", items)
+    for table, (record, order) in _PARTS.items():
+        parts = [getattr(result, table) for result in new]
+        columns = columns_of(list(chain(*parts)), [field.name for field in fields(record)])
+        columns["run_id"] = [run_id for run_id, own in zip(ids, parts, strict=True) for _ in own]
+        if order == "item":
+            columns["item"] = [number for own in parts for number in range(len(own))]
+        insert(connection, table, columns)
 
 
 def delete_runs(connection: Connection, ids: list[int]) -> None:
     if ids:
-        for table, column in (("turns", "run_id"), ("items", "run_id"), ("runs", "id")):
+        for table, column in (dict.fromkeys(_PARTS, "run_id") | {"runs": "id"}).items():
             connection.execute(f"DELETE FROM {table} WHERE {column} IN (SELECT unnest(?))", [ids])
 
 
@@ -96,15 +101,20 @@ def run_records(
 
 
 def turn_frame(store: Store, run_ids: Sequence[int]) -> pd.DataFrame:
-    with store.reading() as connection:
-        query = f"SELECT * FROM turns WHERE {_of_runs(run_ids)} ORDER BY run_id, turn"
-        return connection.execute(query).df()
+    return _frame(store, "turns", run_ids)
+
+
+def loop_turn_frame(store: Store, run_ids: Sequence[int]) -> pd.DataFrame:
+    return _frame(store, "loop_turns", run_ids)
 
 
 def item_frame(store: Store, run_ids: Sequence[int]) -> pd.DataFrame:
+    return _frame(store, "items", run_ids)
+
+
+def _frame(store: Store, table: str, run_ids: Sequence[int]) -> pd.DataFrame:
     with store.reading() as connection:
-        query = f"SELECT * FROM items WHERE {_of_runs(run_ids)} ORDER BY run_id, item"
-        return connection.execute(query).df()
+        return connection.execute(f"SELECT * FROM {_rows_of(table, run_ids)}").df()
 
 
 def load_run(store: Store, key: str) -> RunResult:
@@ -130,19 +140,19 @@ def drop_imported_runs(connection: Connection, key_suffix: str) -> None:
 def _whole(store: Store, source: str, parameter: str) -> list[RunResult]:
     with store.reading() as connection:
         runs = dicts(connection, f"SELECT runs.* FROM {source}", [parameter])
-        own = _of_runs([run["id"] for run in runs])
-        turns = _by_run(connection, Turn, f"turns WHERE {own} ORDER BY run_id, turn")
-        items = _by_run(connection, Item, f"items WHERE {own} ORDER BY run_id, item")
+        ids = [run["id"] for run in runs]
+        parts = {table: _by_run(connection, table, ids) for table in _PARTS}
         blobs = get_blobs(connection, [run[name] for run in runs for name in ("history", "views")])
     for run in runs:
         run |= {name: json.loads(run[name]) for name in ("params", "figures")}
         run |= {name: blobs[run[name]] for name in ("history", "views")}
-        run |= {"turns": turns[run["id"]], "items": items[run["id"]]}
+        run |= {table: by_run[run["id"]] for table, by_run in parts.items()}
         run |= {"evidence": Evidence(run["evidence"]), "ending": Ending(run["ending"])}
     return [RunResult(**{f.name: run[f.name] for f in fields(RunResult)}) for run in runs]
 
 
-def _by_run(connection: Connection, record: Any, source: str) -> dict[int, list[Any]]:
+def _by_run(connection: Connection, table: str, run_ids: Sequence[int]) -> dict[int, list[Any]]:
+    record, source = _PARTS[table][0], _rows_of(table, run_ids)
     columns = ", ".join(f'"{field.name}"' for field in fields(record))
     found = defaultdict(list)
     for run_id, *values in connection.execute(f"SELECT run_id, {columns} FROM {source}").fetchall():
@@ -152,6 +162,10 @@ def _by_run(connection: Connection, record: Any, source: str) -> dict[int, list[
 
 def transcript_of(run: RunResult) -> Transcript:
     return Transcript.unpack(run.history, run.views)
+
+
+def _rows_of(table: str, run_ids: Sequence[int]) -> str:
+    return f"{table} WHERE {_of_runs(run_ids)} ORDER BY run_id, {_PARTS[table][1]}"
 
 
 def _of_runs(run_ids: Sequence[int]) -> str:

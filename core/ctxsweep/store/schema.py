@@ -45,7 +45,30 @@ CREATE TABLE items (
 CREATE TABLE blobs (digest VARCHAR NOT NULL, data BLOB NOT NULL USING COMPRESSION uncompressed);
 """
 
-MIGRATIONS = [_FIRST]
+_SECOND = """
+ALTER TABLE runs ADD COLUMN quotes INTEGER;
+ALTER TABLE runs ADD COLUMN quotes_kept INTEGER;
+ALTER TABLE runs ADD COLUMN rereads INTEGER;
+ALTER TABLE runs ADD COLUMN user_text_kept DOUBLE;
+ALTER TABLE runs ADD COLUMN truncated_turns INTEGER;
+ALTER TABLE turns ADD COLUMN entry_tokens INTEGER;
+ALTER TABLE turns ADD COLUMN entry_blocks_back INTEGER;
+ALTER TABLE turns ADD COLUMN entry_idle_seconds DOUBLE;
+ALTER TABLE turns ADD COLUMN opening_tokens INTEGER;
+ALTER TABLE turns ADD COLUMN model VARCHAR;
+ALTER TABLE turns ADD COLUMN hour_write_share DOUBLE DEFAULT 0;
+ALTER TABLE turns ADD COLUMN output_estimated BOOLEAN DEFAULT false;
+ALTER TABLE turns ADD COLUMN fetched_tokens INTEGER DEFAULT 0;
+-- The two tables hold the same record, so a column of turns is added above this line.
+CREATE TABLE loop_turns AS FROM turns LIMIT 0;
+CREATE TABLE missed (
+    run_id BIGINT NOT NULL, item INTEGER NOT NULL, turn INTEGER NOT NULL, kind VARCHAR NOT NULL,
+    text VARCHAR NOT NULL, tool VARCHAR NOT NULL,
+    dropped_turn INTEGER NOT NULL, source INTEGER NOT NULL
+);
+"""
+
+MIGRATIONS = [_FIRST, _SECOND]
 """`MIGRATIONS[n]` takes a file from version n to version n + 1."""
 
 

@@ -17,7 +17,7 @@ from ctxsweep.measures.prices import DEFAULT_PRICE, Price, find_price, parse_pri
 from ctxsweep.measures.summary import Row, Run, prices_of, summarise
 from ctxsweep.records import Ending
 from ctxsweep.store.database import Store
-from ctxsweep.store.runs import run_records, turn_frame
+from ctxsweep.store.runs import loop_turn_frame, run_records, turn_frame
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.strategies.spec import Spec
 
@@ -67,6 +67,7 @@ def load_runs(
     for record in run_records(store, [sweep.id for sweep in sweeps], series):
         record |= {"kind": kind, "spec": Spec(record["spec"]), "ending": Ending(record["ending"])}
         record |= {"figures": json.loads(record["figures"]), "history_tokens": 0}
+        record |= {"priced_by_call": not (asked or kind.spends), "cache_estimated": False}
         record["trace_name"] = names.get(record["trace"])
         record["price"] = asked or _own_price(record["model"], kind)
         runs.append(Run(**{name: record[name] for name in Run.__dataclass_fields__}))
@@ -78,6 +79,8 @@ def load_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
     """The fields of `Turn` and of `price_turns`, with `run_id`, `series` and `flagged`.
 
     `whole_usd` and `whole_uncached_usd` price the turn as if its whole history had been sent.
+    `cost_with_rereads_usd` is its cost in the closed loop. Where `rereads` is 1, `reread_usd` of
+    that went on the extra call, which brought in `fetched_tokens`.
     """
     turns = _priced_turns(store, runs)
     ids = turns["run_id"]
@@ -88,9 +91,15 @@ def load_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
         turns["input_tokens"] > 0, 0
     )
     is_reported = turns["reported_input_tokens"].notna()
+    before = prompt.groupby(ids).shift(fill_value=0)
+    grew = turns["entry_tokens"] == turns["input_tokens"].groupby(ids).shift(fill_value=0)
+    is_first = turns["turn"] == 1
     whole = turns.assign(
         input_tokens=prompt,
-        shared_tokens=prompt.groupby(ids).shift(fill_value=0),
+        shared_tokens=before.mask(is_first, turns["shared_tokens"]),
+        entry_tokens=before.mask(is_first | turns["entry_tokens"].isna(), turns["entry_tokens"]),
+        entry_blocks_back=turns["entry_blocks_back"].where(grew.fillna(False), 0),
+        entry_idle_seconds=np.nan,
         **dict.fromkeys(("strategy_input_tokens", "strategy_output_tokens", "embedding_tokens"), 0),
         reported_input_tokens=np.nan,
         # A live provider's cache figures are for the view alone; a log's "none" holds for any.
@@ -107,22 +116,42 @@ def _own_price(model: str | None, kind: Kind) -> Price | None:
 
 
 def _costs(turns: pd.DataFrame, runs: Sequence[Run]) -> pd.DataFrame:
-    groups: dict[tuple[Price | None, str | None], list[Run]] = {}
+    groups: dict[tuple[Price | None, bool, str | None], list[int]] = {}
     for run in runs:
-        groups.setdefault((run.price, run.embedding_model), []).append(run)
+        groups.setdefault((run.price, run.priced_by_call, run.embedding_model), []).append(run.id)
     parts = []
-    for (price, embedding_model), members in groups.items():
+    for (price, by_call, embedding_model), ids in groups.items():
         embedding = find_price(embedding_model) if embedding_model else None
-        own = turns[turns["run_id"].isin([r.id for r in members])] if len(groups) > 1 else turns
+        own = turns[turns["run_id"].isin(ids)] if len(groups) > 1 else turns
         rate = embedding.rates.input if embedding else 0
-        parts.append(price_turns(own, price, rate))
+        if not by_call or own["model"].isna().all():
+            parts.append(price_turns(own, price, rate))
+            continue
+        for model, calls in own.groupby(own["model"].fillna("")):
+            parts.append(price_turns(calls, (find_price(model) if model else None) or price, rate))
     return pd.concat(parts).sort_index() if parts else price_turns(turns, None)
 
 
 def _priced_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
     turns = turn_frame(store, [run.id for run in runs])
     flagged = turns["invalid"] | turns["empty"] | turns["over_budget"]
-    return pd.concat([turns, _costs(turns, runs), flagged.rename("flagged")], axis=1)
+    turns = pd.concat([turns, _costs(turns, runs), flagged.rename("flagged")], axis=1)
+    return _with_rereads(store, turns, [run for run in runs if run.rereads is not None])
+
+
+def _with_rereads(store: Store, turns: pd.DataFrame, looped: Sequence[Run]) -> pd.DataFrame:
+    """Until its first re-read, the closed loop's calls are the plain replay's."""
+    cost = turns["cost_usd"].where(turns["run_id"].isin([run.id for run in looped]))
+    turns = turns.assign(cost_with_rereads_usd=cost, rereads=0, reread_usd=0.0)
+    if parted := [run for run in looped if run.rereads]:
+        calls = loop_turn_frame(store, [run.id for run in parted])
+        cost, is_reread = _costs(calls, parted)["cost_usd"], calls["fetched_tokens"] > 0
+        own = {"cost_with_rereads_usd": cost, "rereads": is_reread, "reread_usd": cost * is_reread}
+        by_turn = calls.assign(**own).groupby(["run_id", "turn"])[[*own, "fetched_tokens"]]
+        sums = by_turn.sum(min_count=1)
+        rows = pd.MultiIndex.from_frame(turns[["run_id", "turn"]]).get_indexer(sums.index)
+        turns.update(sums.set_index(turns.index[rows]).astype(turns.dtypes[sums.columns]))
+    return turns
 
 
 def _with_totals(runs: list[Run], turns: pd.DataFrame) -> Iterator[Run]:
@@ -133,6 +162,7 @@ def _with_totals(runs: list[Run], turns: pd.DataFrame) -> Iterator[Run]:
         return dict(zip(ids.tolist(), totals.tolist(), strict=True))
 
     sizes = by_run(np.maximum, "history_tokens")
+    estimated = by_run(np.maximum, "cache_estimated")
     totals = {
         key: by_run(np.add if measure.sum_of else np.maximum, column)
         for key, measure in MEASURES.items()
@@ -141,5 +171,9 @@ def _with_totals(runs: list[Run], turns: pd.DataFrame) -> Iterator[Run]:
     for run in runs:
         own = {key: values.get(run.id, 0.0) for key, values in totals.items()}
         known = {key: total for key, total in own.items() if not math.isnan(total)}
-        size = int(sizes.get(run.id, 0))
-        yield replace(run, history_tokens=size, figures={**run.figures, **known})
+        yield replace(
+            run,
+            history_tokens=int(sizes.get(run.id, 0)),
+            cache_estimated=bool(estimated.get(run.id)),
+            figures={**run.figures, **known},
+        )

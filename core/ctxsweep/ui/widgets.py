@@ -11,7 +11,7 @@ from ctxsweep.budgets import parse_budgets
 from ctxsweep.errors import InputError
 from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.prices import DEFAULT_PRICE, parse_price
-from ctxsweep.measures.summary import Row, Run, faults_by_series
+from ctxsweep.measures.summary import Row, Run, faults_by_series, notes_of
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.strategies.spec import BASELINE
 from ctxsweep.sweep.catalogue import Stored
@@ -49,6 +49,8 @@ def flag_warnings(rows: Sequence[Row]) -> None:
     if lines:
         opening = "Marked × in the charts. A lower cost is no saving for these:"
         st.warning("\n".join([opening, *lines]), icon=":material/flag:")
+    if notes := notes_of(rows):
+        st.info("\n\n".join(map(plain, notes)), icon=":material/info:")
 
 
 def price_control() -> str | None:

@@ -21,6 +21,11 @@ def register(commands: flags.Commands) -> None:
     parser.add_argument("--strategy", required=True, metavar="SPEC")
     parser.add_argument("--max-tokens", type=flags.budget, default=4000, metavar="N")
     parser.add_argument("--window", type=flags.whole_number(1), default=10, metavar="N")
+    parser.add_argument(
+        "--rereads",
+        action="store_true",
+        help="print the closed loop's views: a turn with a re-read has one before it and one after",
+    )
     flags.add_counter(parser)
 
 
@@ -43,22 +48,19 @@ def _views(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.traces import read_named
     from ctxsweep.history.counters import make_counter
     from ctxsweep.history.messages import to_openai
+    from ctxsweep.records import RunEnded
     from ctxsweep.runs.log_tools import with_tools
+    from ctxsweep.runs.walk import Walk
     from ctxsweep.strategies.registry import parse_strategy
-    from ctxsweep.strategies.viewer import Viewer, recorded_views
 
     traces = read_named([arguments.path], arguments.counter)
     (spec,) = with_tools([arguments.strategy], traces, warn)
     axes = {"max_tokens": arguments.max_tokens, "size": arguments.window}
     strategy = parse_strategy(spec, **axes, trusted=True)
     for trace in traces:
-        viewer = Viewer(strategy, make_counter(arguments.counter or "approximate"))
+        walk = Walk(trace, strategy, make_counter(arguments.counter or "approximate"))
         try:
-            for index, viewing in recorded_views(trace.messages, viewer):
-                if index >= trace.carried:
-                    print(json.dumps([to_openai(message) for message in viewing.view], default=str))
-        except (BrokenPipeError, InputError):
-            raise
-        except Exception as error:
-            why = f"{type(error).__name__}: {error}"
-            raise InputError(f"{strategy.label} failed on {trace.name}: {why}") from error
+            for view in walk.closed_loop_views() if arguments.rereads else walk.plain_views():
+                print(json.dumps([to_openai(message) for message in view], default=str))
+        except RunEnded as ended:
+            raise InputError(f"{strategy.label} failed on {trace.name}: {ended.reason}") from ended

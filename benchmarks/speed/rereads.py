@@ -1,0 +1,57 @@
+"""Replay with re-reads against the last commit without them, which git writes out for the run."""
+
+import os
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from benchmarks.long_corpus import TRACES, long_corpus
+from benchmarks.speed.ratio import Ratio, side_by_side
+from ctxsweep.traces.trace import Trace
+
+WITHOUT_REREADS = "0d4eab4"
+ROOT = Path(__file__).parents[2]
+STRATEGIES = ("baseline", "trimming", "batched", "masking", "ledger", "summary")
+
+_REPLAY = """
+import sys, time
+from pathlib import Path
+import ctxsweep.runs.replay
+from ctxsweep.runs.plan import make_plan
+from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.work import run_offline
+from ctxsweep.traces.trace import Trace
+
+source, folder, strategy = sys.argv[1:]
+assert ctxsweep.__file__.startswith(source)
+traces = [Trace.from_content(p.read_bytes(), p.name) for p in Path(folder).glob("*.json")]
+plan = make_plan(SweepSpec(strategies=strategy, max_tokens=32_000), traces)
+jobs = [job for job in plan.jobs() if job.configuration.strategy == strategy]
+started = time.process_time()
+assert all(run_offline(job).needs for job in jobs)
+print(time.process_time() - started)
+"""
+
+
+def cpu_seconds(source, folder, strategy):
+    command = [sys.executable, "-c", _REPLAY, source, folder, strategy]
+    return float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)}))
+
+
+def measure(folder):
+    if not TRACES.is_dir():
+        print(f"rereads: skipped, since {TRACES} is absent", file=sys.stderr)
+        return
+    archive = subprocess.check_output(["git", "archive", WITHOUT_REREADS, "core"], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    for number, (_, trace) in enumerate(long_corpus()):
+        # Without the calls' usage, whose stored form the older code may not read.
+        plain = Trace(trace.name, trace.messages, tools=trace.tools, carried=trace.carried)
+        (folder / f"{number}.json").write_bytes(plain.content)
+    for strategy in STRATEGIES:
+        sides = [partial(cpu_seconds, root / "core", folder, strategy) for root in (ROOT, folder)]
+        what = (
+            f"`{strategy}` on the long corpus, plain and with re-reads / plain at {WITHOUT_REREADS}"
+        )
+        yield Ratio(what, *side_by_side(*sides, rounds=3), "s of CPU", at_most=2.5)
