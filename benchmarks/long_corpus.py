@@ -71,13 +71,13 @@ def cost(calls):
 def figures(result):
     if result.rereads is None:
         raise SystemExit(f"{result.spec} failed: {result.reason}")
-    turns, loop = result.turns, result.loop_turns
+    turns = result.turns
     counts = ("needs", "needs_kept", "quotes", "quotes_kept", "rereads", "truncated_turns")
     return {name: getattr(result, name) for name in counts} | {
         "spec": result.spec,
         "turns": len(turns),
         "cost": cost(turns),
-        "with_rereads": cost(turns[: loop[0].turn - 1] + loop if loop else turns),
+        "with_rereads": cost(result.closed_loop),
         "user_text": (result.user_text_kept or 0) * len(turns),
         "flagged": sum(turn.invalid or turn.empty or turn.over_budget for turn in turns),
     }

@@ -209,6 +209,12 @@ class RunResult:
     """This and `views` are a packed `Transcript`."""
     views: bytes = b""
 
+    @property
+    def closed_loop(self) -> list[Turn]:
+        """Every call of the replay with re-reads."""
+        shared = self.loop_turns[0].turn - 1 if self.loop_turns else len(self.turns)
+        return self.turns[:shared] + self.loop_turns
+
 
 def series_name(spec: str, memory: str | None) -> str:
     """What one curve is called."""

@@ -5,7 +5,10 @@ import pytest
 from ctxsweep.measures.diagnosis import Cause, finding_in_words, is_miss, miss_in_words
 from ctxsweep.records import Ending, Item
 from ctxsweep.traces.sample import sample_trace
+from ctxsweep.traces.trace import Trace
 from tests.diagnosed import late_need, opened, replayed, simulated
+from tests.forgetful import step
+from tests.histories import conversation
 
 
 def causes(findings):
@@ -114,3 +117,9 @@ def test_a_run_that_failed_before_its_first_turn_says_why():
     failed = replace(run, ending=Ending.FAILED, reason="KeyError", turns=[], items=[], history=b"")
     (finding,) = opened(failed)[2]
     assert finding_in_words(finding, failed) == "It failed in its strategy (KeyError)."
+
+
+def test_a_longer_id_in_view_does_not_make_a_lost_one_misread():
+    steps = step("a", "order_12"), step("b", "order_1234"), step("c", id="order_12")
+    _, _, [finding] = replayed("window:size=2", Trace("ids", conversation(*steps)))
+    assert (finding.cause, finding.turn) == (Cause.DROPPED, 3)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from ctxsweep.charts.rereads import reread_marks
 from ctxsweep.charts.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, faded, figure
 
 _KINDS = {
@@ -37,9 +38,14 @@ def dollar_deltas(
     uncached = _series(deltas, f"{which}_uncached_usd", "without caching", colour)
     uncached["line"] |= {"dash": "dot", "width": 1.5}
     cached = _series(deltas, f"{which}_usd", "with caching", colour, bars=which != "running")
+    traces = [cached, uncached, *_flags(deltas)]
+    if (column := f"{which}_with_rereads_usd") in deltas:
+        looped = _series(deltas, column, "with caching and re-reads", RED)
+        looped["line"]["width"] = 2 if which == "running" else 1
+        traces += [looped, *reread_marks(deltas, deltas[column], RED)]
     title = _AXIS_TITLES[which].format("dollars")
     axis = {"tickformat": "$,.4~f"}
-    return _turn_figure([cached, uncached, *_flags(deltas)], evidence, title, y=axis)
+    return _turn_figure(traces, evidence, title, y=axis)
 
 
 def history_and_view(deltas: pd.DataFrame, evidence: str, colour: str) -> go.Figure:

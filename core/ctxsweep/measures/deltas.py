@@ -22,6 +22,7 @@ def turn_deltas(turns: pd.DataFrame, pairs: Sequence[tuple[Run, Run]]) -> pd.Dat
     Sizes and `cut_*` (own history minus view) are means over the runs that reached the turn.
     `delta_*` (this run minus the baseline's) are means over all pairs, a run that has ended
     counting as zero, so that `running_*` ends at the difference between the mean totals.
+    Runs with a closed loop add `rereads` and the `*_with_rereads_usd` of those two.
     """
     ids, numbers = turns["run_id"].to_numpy(), turns["turn"].to_numpy()
     own = np.isin(ids, [run.id for run, _ in pairs])
@@ -40,7 +41,11 @@ def turn_deltas(turns: pd.DataFrame, pairs: Sequence[tuple[Run, Run]]) -> pd.Dat
     for suffix in ("usd", "uncached_usd"):
         saved = total(f"whole_{suffix}", own) - total(f"cost_{suffix}", own)
         columns[f"cut_{suffix}"] = saved / divisor
-    for name, column in _AGAINST_BASELINE.items():
+    against = dict(_AGAINST_BASELINE)
+    if pairs and all(run.rereads is not None for pair in pairs for run in pair):
+        against["delta_with_rereads_usd"] = "cost_with_rereads_usd"
+        columns["rereads"] = total("rereads", own)
+    for name, column in against.items():
         columns[name] = (total(column, own) - total(column, base)) / max(len(pairs), 1)
         columns[name.replace("delta", "running")] = np.cumsum(columns[name])
     return pd.DataFrame(columns)

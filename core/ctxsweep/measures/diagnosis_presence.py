@@ -12,6 +12,7 @@ import numpy.typing as npt
 
 from ctxsweep.history.messages import from_openai, full_text_of
 from ctxsweep.history.transcript import Transcript
+from ctxsweep.measures.needs import holds
 from ctxsweep.records import Turn
 
 
@@ -81,7 +82,9 @@ class Presence:
     def holders(self, text: str) -> list[int]:
         """The references of the messages, copies and notes that hold the text word for word."""
         if text not in self._holders:
-            self._holders[text] = [ref for ref, own in self._texts.items() if text and text in own]
+            self._holders[text] = [
+                ref for ref, own in self._texts.items() if text and holds(own, text)
+            ]
         return self._holders[text]
 
     def last_seen(self, references: Sequence[int], until: int) -> tuple[int, int] | None:

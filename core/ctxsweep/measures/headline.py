@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from ctxsweep.measures.measure import (
     COST,
+    COST_WITH_REREADS,
     INPUT_TOKENS,
     RECORDED_COST,
     RECORDED_TURNS,
+    REREADS,
     TURNS,
     Measure,
 )
@@ -40,7 +42,10 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
     cost = _change(row, base_row, COST, "less", "more")
     if cost is None:
         return f"{where}{series} {kept} and sends {tokens} tokens."
-    return f"{where}{series} {kept}, sends {tokens} tokens and costs {cost} with caching."
+    sentence = f"{where}{series} {kept}, sends {tokens} tokens and costs {cost} with caching."
+    if row[REREADS] and (looped := _change(row, base_row, COST_WITH_REREADS, "less", "more")):
+        sentence += f" With its {row[REREADS]:.1f} re-reads per 100 turns, it costs {looped}."
+    return sentence
 
 
 def recorded_against_modelled(runs: Sequence[Run]) -> str | None:

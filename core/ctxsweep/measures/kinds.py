@@ -53,8 +53,8 @@ REPLAYED = Kind(
     cells=_traces,
     runner="ctxsweep.runs.replay:replay",
     main=RETENTION,
-    caveat="Recorded conversations. The views are exact, but a replay cannot show how the agent "
-    "would have acted on a smaller view.",
+    caveat="Recorded conversations. The views are exact, but how the agent would have acted on "
+    "a smaller view is not known: its re-reads are an estimate.",
 )
 LIVE = Kind(
     Evidence.LIVE,

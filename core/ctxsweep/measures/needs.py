@@ -148,6 +148,18 @@ class _Finder:
         return frozenset(found)
 
 
+def holds(text: str, wanted: str) -> bool:
+    """Word for word; and for a value, only where no letter or digit touches it."""
+    return wanted in text and (values_in(wanted) != [wanted] or _last_whole(wanted, text) >= 0)
+
+
+def _last_whole(value: str, text: str) -> int:
+    start = text.rfind(value)
+    while start >= 0 and not _stands_alone(text, start, len(value)):
+        start = text.rfind(value, 0, start + len(value) - 1)
+    return start
+
+
 def _stands_alone(text: str, start: int, length: int) -> bool:
     before, after = text[start - 1 : start], text[start + length : start + length + 1]
     return before not in _LETTERS_AND_DIGITS and after not in _LETTERS_AND_DIGITS
@@ -182,9 +194,7 @@ def _single_spaced(text: str) -> str:
 
 def _line_around(value: str, text: str) -> str:
     """The last line of the text that holds the value, cut to what stands near it."""
-    start = text.rfind(value)
-    while not _stands_alone(text, start, len(value)):
-        start = text.rfind(value, 0, start + len(value) - 1)
+    start = _last_whole(value, text)
     end = start + len(value)
     before = text[max(start - FETCHED_CHARACTERS, 0) : start].rpartition("\n")[2]
     return before + value + text[end : end + FETCHED_CHARACTERS].partition("\n")[0]

@@ -9,12 +9,13 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from ctxsweep.charts.curves import against_cost, budget_curves, length_curves
+from ctxsweep.charts.rereads import BOTH_COSTS, has_rereads, on_one_scale
 from ctxsweep.charts.style import colour_of
 from ctxsweep.charts.turns import dollar_deltas, token_deltas
 from ctxsweep.measures.deltas import turn_deltas
 from ctxsweep.measures.headline import headline
 from ctxsweep.measures.kinds import SIMULATED
-from ctxsweep.measures.measure import COST, INPUT_TOKENS
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, REREADS
 from ctxsweep.measures.paired import with_baseline
 from ctxsweep.measures.summary import Row, faults_of, is_sound, measured, notes_of, of_series
 from ctxsweep.measures.table import columns_of_rows
@@ -76,7 +77,12 @@ def _curves(rows: list[Row], unit: str) -> list[tuple[str, str]]:
         longest = max(row.length or 0 for row in rows)
         rows, where = [row for row in rows if row.length == longest], f", at {longest} {unit}"
     titles = [measure.axis.partition(" (")[0].capitalize() for measure in measures]
-    figures.append(against_cost(rows, main))
+    if has_rereads(rows):
+        figures[2:] = on_one_scale(rows, lambda cost: budget_curves(rows, cost)).values()
+        titles[2:] = BOTH_COSTS.values()
+        figures.append(budget_curves(rows, REREADS))
+        titles.append(REREADS.axis.capitalize())
+    figures.append(against_cost(rows, main, COST_WITH_REREADS if has_rereads(rows) else COST))
     titles.append(f"{main.title.capitalize()} against cost{where}")
     return [
         (title, figure.to_json(validate=False))

@@ -7,14 +7,16 @@ from typing import Any
 import streamlit as st
 
 from ctxsweep.charts.curves import against_cost, evidence_of, length_curves
+from ctxsweep.charts.rereads import has_rereads
 from ctxsweep.measures.intervals import Estimate
-from ctxsweep.measures.measure import COST, Measure
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS, Measure
 from ctxsweep.measures.paired import paired_difference, pairs, verdict
 from ctxsweep.measures.summary import Row, Run, is_sound, prices_of, summarise
 from ctxsweep.shipping.snippets import graph_snippet, snippet
 from ctxsweep.sweep.catalogue import Stored, protocol_differences
 from ctxsweep.ui import data
 from ctxsweep.ui.navigation import go_to
+from ctxsweep.ui.rereads_view import compare_both_costs
 from ctxsweep.ui.sweep_view import clicked_point
 from ctxsweep.ui.tables import rows_table
 from ctxsweep.ui.text import plain
@@ -102,7 +104,10 @@ def _show_alike(chosen: Mapping[str, Stored], runs: dict[str, list[Run]], rows: 
         st.dataframe(differences, hide_index=True, placeholder="n/a")
         st.markdown(f"**{main.title.title()} against cost**: up and to the left is better")
         at_length = [row for row in rows if row.length == length]
-        chart(against_cost(at_length, main), f"{kind}_against_cost")
+        if has_rereads(rows):
+            compare_both_costs(runs, rows, main)
+        else:
+            chart(against_cost(at_length, main), f"{kind}_against_cost")
 
 
 def _difference(title: str, own: list[Run], reference: list[Run], main: Measure) -> dict[str, Any]:
@@ -114,14 +119,18 @@ def _difference(title: str, own: list[Run], reference: list[Run], main: Measure)
         mean, low, high = (None if value is None else form.format(value) for value in values)
         return mean and (f"{mean} ({low} to {high})" if low else mean)
 
-    return {
+    found = {
         "configuration": title,
         "pairs": len(pairs(own, reference)),
         f"{main.title} (95%)": with_interval(gain, "{:+.3f}"),
         f"on {main.title}": verdict(gain, "better", "worse"),
         "dollars per run (95%)": with_interval(cost, "{:+.4f}"),
-        "on cost": verdict(cost, "dearer", "cheaper") if sound else "flagged: no saving",
     }
+    judged = "on cost"
+    if (looped := paired_difference(own, reference, COST_WITH_REREADS)).mean is not None:
+        found["with re-reads (95%)"] = with_interval(looped, "{:+.4f}")
+        cost, judged = looped, "on cost with re-reads"
+    return found | {judged: verdict(cost, "dearer", "cheaper") if sound else "flagged: no saving"}
 
 
 def _show_snippet(chosen: Mapping[str, Stored], runs: Mapping[str, list[Run]]) -> None:

@@ -6,11 +6,12 @@ import streamlit as st
 from ctxsweep.charts.style import colour_of
 from ctxsweep.charts.turns import dollar_deltas, history_and_view, history_by_kind, token_deltas
 from ctxsweep.measures.deltas import payoff_turn
-from ctxsweep.measures.measure import COST, INPUT_TOKENS, UNCACHED
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, UNCACHED
 from ctxsweep.measures.paired import with_baseline
 from ctxsweep.measures.summary import Run, is_sound, prices_of, summarise
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
+from ctxsweep.ui.rereads_view import WHAT_A_REREAD_IS
 from ctxsweep.ui.tables import download_csv
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import chart, evidence_note, flag_warnings
@@ -18,6 +19,7 @@ from ctxsweep.ui.widgets import chart, evidence_note, flag_warnings
 _TOTALS = (
     ("Input tokens per run", INPUT_TOKENS, "running_tokens"),
     ("Dollars with caching", COST, "running_usd"),
+    ("Dollars with caching and re-reads", COST_WITH_REREADS, "running_with_rereads_usd"),
     ("Dollars without caching", UNCACHED, "running_uncached_usd"),
 )
 _WHY_THEY_DIFFER = (
@@ -78,8 +80,13 @@ def show_costs(results: Results, runs: list[Run]) -> None:
 def _show_totals(own: list[Run], base: list[Run], deltas: pd.DataFrame) -> None:
     row, base_row = summarise(own)[0], summarise(base)[0]
     comparable = is_sound(own) and is_sound(base) and own != base
-    for column, (title, measure, running) in zip(st.columns(3, border=True), _TOTALS, strict=True):
+    totals = [total for total in _TOTALS if total[1] in row.figures]
+    columns = st.columns(len(totals), border=True)
+    for column, (title, measure, running) in zip(columns, totals, strict=True):
         ours, theirs = row[measure], base_row[measure]
+        if measure in row.not_measured + base_row.not_measured:
+            column.metric(title, "not measured")
+            continue
         if ours is None or theirs is None:
             column.metric(title, "unknown", help="This model has no known price. Choose one above.")
             continue
@@ -91,6 +98,8 @@ def _show_totals(own: list[Run], base: list[Run], deltas: pd.DataFrame) -> None:
         payoff = f"Paid off from turn {turn}." if turn else "It never pays off."
         baseline = plain(measure.unit.text(theirs))
         column.caption(f"Baseline: {baseline}. {payoff if comparable else 'Not comparable.'}")
+    if count := sum(run.rereads or 0 for run in own):
+        st.caption(f"Triangles mark the turns with a re-read: {count:,} in all. {WHAT_A_REREAD_IS}")
     tokens, dollars = ((row[m] or 0) - (base_row[m] or 0) for m in (INPUT_TOKENS, COST))
     if comparable and tokens < 0 < dollars:
         st.info(f"**Fewer tokens, yet more dollars.** {_WHY_THEY_DIFFER}", icon=":material/info:")

@@ -11,6 +11,7 @@ from ctxsweep.ui.inspect.causes import show_causes
 from ctxsweep.ui.inspect.choice import Opened, open_run
 from ctxsweep.ui.inspect.message_list import show_messages
 from ctxsweep.ui.inspect.turns import reply_to, show_map, show_turn
+from ctxsweep.ui.rereads_view import show_rereads
 from ctxsweep.ui.tables import download_csv
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import evidence_note
@@ -27,11 +28,13 @@ def show_run(results: Results, chosen: Run) -> None:
             f"{flagged[0].turn}: {plain(flagged[0].finding)}.",
             icon=":material/flag:",
         )
-    if (run.items or run.needs) and not opened.findings:
+    if (run.items or run.needs) and not (opened.findings or run.rereads):
         st.success("Nothing was missed.", icon=":material/check_circle:")
     # One container whatever it holds, so that the map below keeps its place.
     with st.container():
         show_causes(results, chosen, opened)
+        if run.needs is not None:
+            show_rereads(chosen, run)
     if run.turns:
         with st.container(border=True):
             show_map(opened)

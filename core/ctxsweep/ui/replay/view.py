@@ -7,15 +7,17 @@ import pandas as pd
 import streamlit as st
 
 from ctxsweep.charts.curves import budget_curves, history_curves
+from ctxsweep.charts.rereads import has_rereads
 from ctxsweep.measures.by_history import by_history, needs_by_turn
 from ctxsweep.measures.headline import headline, recorded_against_modelled
-from ctxsweep.measures.measure import COST, RETENTION, TURNS, UNCACHED
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS, REREADS, RETENTION, TURNS, UNCACHED
 from ctxsweep.measures.summary import Row, Run, faults_of, measured, of_series
 from ctxsweep.store.runs import item_frame, load_run
 from ctxsweep.store.sweeps import Status
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
 from ctxsweep.ui.navigation import link_to
+from ctxsweep.ui.rereads_view import show_both_costs
 from ctxsweep.ui.sweep_view import clickable_chart, show_deltas
 from ctxsweep.ui.tables import download_csv, rows_table
 from ctxsweep.ui.text import plain
@@ -27,6 +29,8 @@ from ctxsweep.ui.widgets import (
     flag_warnings,
     series_control,
 )
+
+_MONTHLY = {"with caching": COST, "with re-reads": COST_WITH_REREADS, "without caching": UNCACHED}
 
 
 def show_replay(results: Results) -> None:
@@ -43,12 +47,15 @@ def show_replay(results: Results) -> None:
             else:
                 st.info(f"{sweep.kind.main.why_none.capitalize()}.")
         with cost:
-            clickable_chart(budget_curves(rows, COST), "cost", sweep.id)
+            beside, key = (REREADS, "rereads") if has_rereads(rows) else (COST, "cost")
+            clickable_chart(budget_curves(rows, beside), key, sweep.id)
         st.caption(
             "A need is an id, path or figure that a tool call copies from an earlier message."
         )
         evidence_note(sweep.kind, results.prices)
     flag_warnings(rows)
+    if has_rereads(rows):
+        show_both_costs(rows, sweep.id)
     # Its needs come from the baseline's runs, which may not all be there before the end.
     if sweep.status == Status.DONE:
         _show_by_history(results)
@@ -106,23 +113,24 @@ def _show_bill(results: Results) -> None:
             [_monthly(row, baseline, count) for row in rows],
             hide_index=True,
             placeholder="n/a",
-            column_config=dict.fromkeys(("with caching", "without caching", "saved"), dollars)
+            column_config=dict.fromkeys([*_MONTHLY, "saved"], dollars)
             | {"retention": st.column_config.NumberColumn(format="%.3f")},
         )
-        st.caption(f"If they are like the mean {plain(results.sweep.evidence)} conversation here.")
+        like = f"If they are like the mean {plain(results.sweep.evidence)} conversation here."
+        st.caption(like + " The saving is with re-reads." * has_rereads(rows))
         if sentence := recorded_against_modelled(results.runs):
             st.caption(plain(sentence))
 
 
 def _monthly(row: Row, baseline: Row, count: int) -> dict[str, Any]:
     comparable = row.sound and row is not baseline and row.runs == baseline.runs
-    cost, uncached = ((row[measure] or 0) * count for measure in (COST, UNCACHED))
+    cost = COST if baseline[COST_WITH_REREADS] is None else COST_WITH_REREADS
+    whole, own = baseline[cost] or 0, row[cost]
     return {
         "configuration": row.series,
         "retention": row[RETENTION],
-        "with caching": cost,
-        "without caching": uncached,
-        "saved": (baseline[COST] or 0) * count - cost if comparable else None,
+        **{title: (each := row[measure]) and each * count for title, measure in _MONTHLY.items()},
+        "saved": (whole - own) * count if comparable and own is not None else None,
         "flags": faults_of(row),
     }
 

@@ -1,0 +1,97 @@
+"""What forgetting costs, on the Replay, Compare and Inspect pages."""
+
+from collections.abc import Mapping, Sequence
+
+import streamlit as st
+
+from ctxsweep.charts.curves import against_cost, budget_curves
+from ctxsweep.charts.rereads import BOTH_COSTS, has_rereads, on_one_scale, running_costs
+from ctxsweep.measures.measure import (
+    CLEAN_SHARE,
+    COST,
+    COST_WITH_REREADS,
+    QUOTE_RETENTION,
+    REREADS,
+    TRUNCATED_TURNS,
+    USER_TEXT_KEPT,
+    Measure,
+)
+from ctxsweep.measures.rereads import reread_table
+from ctxsweep.measures.summary import Row, Run, summarise
+from ctxsweep.records import RunResult
+from ctxsweep.ui import data
+from ctxsweep.ui.sweep_view import clickable_chart
+from ctxsweep.ui.tables import download_csv
+from ctxsweep.ui.text import plain
+from ctxsweep.ui.widgets import IN_URL, chart
+
+WHAT_A_REREAD_IS = (
+    "A re-read is one more model call, made when a view lacks an id, a path or a quoted line that "
+    "the recorded turn went on to use. Some misses could be guessed and some take several calls, "
+    "so read the two costs together."
+)
+_FORGOTTEN = (REREADS, CLEAN_SHARE, QUOTE_RETENTION, USER_TEXT_KEPT, TRUNCATED_TURNS)
+
+
+def show_both_costs(rows: Sequence[Row], sweep_id: str) -> None:
+    """Against the budget, with what each configuration forgot."""
+    charts = on_one_scale(rows, lambda cost: budget_curves(rows, cost))
+    with st.container(border=True):
+        for column, (cost, figure) in zip(st.columns(2), charts.items(), strict=True):
+            with column:
+                st.markdown(f"**{BOTH_COSTS[cost]}**")
+                clickable_chart(figure, cost.key.removesuffix("_usd"), sweep_id)
+        st.caption(WHAT_A_REREAD_IS)
+        table = {"configuration": [row.series for row in rows]}
+        st.dataframe(
+            table | {measure.axis: [row[measure] for row in rows] for measure in _FORGOTTEN},
+            hide_index=True,
+            placeholder="n/a",
+            column_config={
+                measure.axis: st.column_config.NumberColumn(format=f"%.{measure.unit.digits}f")
+                for measure in _FORGOTTEN
+            },
+        )
+
+
+def compare_both_costs(runs: Mapping[str, list[Run]], rows: Sequence[Row], main: Measure) -> None:
+    """`main` against each cost, and then the turns of one trace."""
+    charts = on_one_scale(rows, lambda cost: against_cost(rows, main, cost), "xaxis")
+    for column, (cost, figure) in zip(st.columns(2), charts.items(), strict=True):
+        with column:
+            chart(figure, f"replay_against_{cost.key.removesuffix('_usd')}")
+    st.caption(WHAT_A_REREAD_IS)
+    looped = [run for own in runs.values() for run in own if run[COST_WITH_REREADS] is not None]
+    looped.sort(key=lambda run: -run.history_tokens)
+    names = list(dict.fromkeys(run.trace_name for run in looped))
+    st.markdown("**Cost so far**: pale without re-reads, and a triangle on each turn with one")
+    name = st.selectbox("On the trace", names, key="turns_of", bind=IN_URL)
+    # Sweeps may give one name to different logs.
+    trace = next(run.trace for run in looped if run.trace_name == name)
+    shown = [run for run in looped if run.trace == trace]
+    chart(running_costs(data.turns_of(shown), summarise(shown, list(runs))), "running_costs")
+
+
+def show_rereads(chosen: Run, run: RunResult) -> None:
+    """Each re-read of one run."""
+    if run.rereads is None:
+        st.caption(plain(summarise([chosen])[0].notes[0]))
+        return
+    with st.container(border=True, key="rereads"):
+        count = f"{run.rereads:,} re-read{'s' * (run.rereads != 1)}"
+        if has_rereads(summarise([chosen])):
+            without, with_them = (COST.unit.text(chosen[cost] or 0) for cost in BOTH_COSTS)
+            count += f": {with_them} with them, {without} without" * bool(run.rereads)
+        st.markdown(f"**{plain(count)}**")
+        if run.rereads:
+            table = reread_table(run, data.turns_of([chosen]))
+            dollars = st.column_config.NumberColumn(format="$%.4f")
+            config = dict.fromkeys(("extra call", "turn with it", "turn without"), dollars)
+            config["tokens fetched"] = st.column_config.NumberColumn(format="%d")
+            text = {"missing": st.column_config.TextColumn(width="medium")}
+            st.dataframe(table, hide_index=True, placeholder="", column_config=config | text)
+            st.caption(
+                f"{WHAT_A_REREAD_IS} What is fetched stays in the history, so from the first "
+                "re-read on, these cuts can differ from those in the map below."
+            )
+            download_csv(table.assign(evidence=chosen.kind.evidence), "rereads.csv")

@@ -1,0 +1,61 @@
+import json
+
+import pytest
+
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS
+from ctxsweep.store.runs import load_run
+from tests.forgetful import LINE, TRACES
+from tests.histories import ROOT
+from tests.pages import opened, table_with
+from tests.sweeps import swept
+
+WINDOW = "window:size=2"
+
+
+def marked_turns(page):
+    charts = [json.loads(chart.proto.spec)["data"] for chart in page.get("plotly_chart")]
+    return [trace["x"] for traces in charts for trace in traces if trace.get("name") == "re-read"]
+
+
+def test_each_page_has_both_costs_and_marks_the_turn(store, ctxsweep):
+    results = swept(store, TRACES[:1], strategies=WINDOW)
+    baseline, row = results.rows
+    without, with_them = row[COST], row[COST_WITH_REREADS]
+
+    replay = opened("replay", traces=results.sweep.id, strategies=WINDOW)
+    monthly = table_with(replay, "saved").iloc[1][["with caching", "with re-reads", "saved"]]
+    expected = [without, with_them, baseline[COST] - with_them]
+    assert monthly.tolist() == pytest.approx([1000 * dollars for dollars in expected])
+
+    costs = opened("costs")
+    assert [metric.value for metric in costs.metric[1:3]] == [
+        f"${without:.4f}",
+        f"${with_them:.4f}",
+    ]
+
+    compare = opened("compare")
+    difference = table_with(compare, "with re-reads (95%)")["with re-reads (95%)"][0]
+    assert difference == f"{with_them - baseline[COST]:+.4f}"
+    assert [marked_turns(page) for page in (replay, costs, compare)] == [[[4]], [[4], [4]], [[4]]]
+
+    report = ctxsweep("export", "latest", "--format=html").out
+    assert all(text in report for text in ("Cost with re-reads", "triangle-up&#34;,&#34;color"))
+
+
+def test_inspect_says_what_was_missing_which_cut_dropped_it_and_what_it_cost(store):
+    run = swept(store, TRACES[:1], strategies=WINDOW).runs[-1]
+    table = table_with(opened("inspect", series=WINDOW), "missing")
+    facts = table[["turn", "missing", "dropped on turn", "from message"]].to_numpy().tolist()
+    assert facts == [[4, "AB-1234", 4, 6], [4, LINE, 3, 4]]
+    sizes = [turn.history_tokens for turn in load_run(store, run.key).turns]
+    assert table["tokens cut then"][1] == sizes[1] - sizes[0]
+    added = table["turn with it"].sum() - table["turn without"].sum()
+    assert added == pytest.approx(run[COST_WITH_REREADS] - run[COST])
+    assert 0 < table["extra call"].sum() < added
+
+
+@pytest.mark.parametrize("name", ["costs", "compare", "inspect"])
+def test_a_sweep_of_the_first_release_opens_and_says_what_was_not_measured(store, ctxsweep, name):
+    sweep = ctxsweep("import", ROOT / "tests/share/version-1.json", "--json").json["id"]
+    page = opened(name, sweep=sweep)
+    assert any("not measured" in note.value for note in [*page.info, *page.caption])
