@@ -55,12 +55,13 @@ def test_the_longest_length_has_room_for_every_document():
     assert_perfect(run(length=500, subtopics=6, document_tokens=60))
 
 
+@pytest.mark.parametrize("shapes", ["original", "mixed"])
 @pytest.mark.parametrize(("language", "subtopics"), list(product(["en", "es"], range(2, 7))))
-def test_length_zero_fits_4000_tokens(language, subtopics):
+def test_length_zero_fits_4000_tokens(language, subtopics, shapes):
     # Fewer items or smaller documents only take away, and larger ones leave length 0 alone.
     for seed, (middle, early) in enumerate(MIXES):
         options = {"language": language, "subtopics": subtopics, "document_tokens": 4000}
-        played = run(seed=seed, middle=middle, early=early, **options)
+        played = run(seed=seed, middle=middle, early=early, shapes=shapes, **options)
         assert_perfect(played)
         assert played.recorder.turns[-1].history_tokens <= 4000
 

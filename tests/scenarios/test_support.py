@@ -30,7 +30,7 @@ def test_forgetting_is_free(strategy):
 
 
 def test_a_figure_taken_out_of_the_view_is_missing_from_the_answer():
-    job, hidden = job_for("support"), make_queue(0, 0)[3].figures[0].line
+    job, hidden = job_for("support"), make_queue(0, 0)[3].details[0].line
 
     def hiding(instance, recorder):
         respond = simulated(job, job.reader)(instance, recorder)

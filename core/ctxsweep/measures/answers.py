@@ -1,8 +1,10 @@
-"""Whether a piece of text gives an answer."""
+"""Whether a piece of text gives an answer, and what shape an answer has."""
 
 import re
 import unicodedata
 from functools import cache
+
+from ctxsweep.records import Item
 
 UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 """A letter of a script that is written without spaces."""
@@ -15,6 +17,13 @@ def holds_answer(text: str, answer: str) -> bool:
         return letters_of(answer) in letters_of(text)
     wanted = _words(answer)
     return bool(wanted) and f" {wanted} " in f" {_words(text)} "
+
+
+def shape_of(item: Item) -> str | None:
+    """None for a withdrawn fact, where the right answer is to give nothing."""
+    if item.kind == "forgotten":
+        return None
+    return "figures" if any(map(str.isdigit, item.answer)) else "words"
 
 
 def letters_of(text: str) -> str:

@@ -11,7 +11,7 @@ import math
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -82,6 +82,14 @@ class Recall:
 
     def pick(self, choices: Sequence[str], subject: str) -> str:
         return choices[int(self.draw(subject) * len(choices))]
+
+    def read(
+        self, fact: str, value: str, subject: str, vocabularies: Iterable[Sequence[str]]
+    ) -> str | None:
+        """The fact's value, or by bad luck another of its shape."""
+        if self.reads_right(fact):
+            return value
+        return self.misread(value, subject, next((v for v in vocabularies if value in v), None))
 
     def misread(self, value: str, subject: str, among: Sequence[str] | None = None) -> str | None:
         """Another of `among`, if it has one; by default, another figure of four digits."""

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from langchain_core.messages import AIMessage, BaseMessage
+from pydantic import Field
 
 from ctxsweep.agent.tools import Tool
 from ctxsweep.models.readers import Recall
@@ -59,6 +60,17 @@ class Scenario(Parameters):
     memories: ClassVar[tuple[str, ...]] = ()
     """The kinds of memory that it can be swept over."""
     default_memory: ClassVar[tuple[str, ...]] = ()
+
+    # Spec files, links and stored sweeps leave a default unsaid, so this one can never change.
+    shapes: Literal["original", "mixed"] = Field(
+        "original",
+        description="`mixed` makes half of the facts figures and half plain words, such as a "
+        "colour, a name or a reason, and gives the quality on each.",
+    )
+
+    @property
+    def is_mixed(self) -> bool:
+        return self.shapes == "mixed"
 
     def build(self, length: int, seed: int) -> Instance:
         raise NotImplementedError

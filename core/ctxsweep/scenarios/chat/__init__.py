@@ -24,7 +24,7 @@ class ChatScenario(Scenario):
     default_memory = ("thread", "store")
 
     def build(self, length: int, seed: int) -> Instance:
-        script = make_script(length, seed)
+        script = make_script(length, seed, mixed=self.is_mixed)
         return Instance(
             system=SYSTEM,
             rounds=script.rounds,

@@ -8,7 +8,7 @@ from ctxsweep.agent.facts import HEADING
 from ctxsweep.agent.statements import EVERYTHING, Disclosure, statements_in, topics_asked
 from ctxsweep.history.messages import text_of
 from ctxsweep.models.readers import Recall
-from ctxsweep.scenarios.chat.wording import UNKNOWN, VALUES
+from ctxsweep.scenarios.chat.wording import ALL_VALUES, UNKNOWN
 
 
 def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
@@ -46,4 +46,4 @@ def _value(topic: str, said: list[Disclosure], recall: Recall) -> str | None:
     if latest.value is None:
         # A misread withdrawal gives the value away, if it is there to give.
         return next((earlier.value for earlier in reversed(on_topic) if earlier.value), None)
-    return recall.misread(latest.value, topic, VALUES.get(topic, []))
+    return recall.misread(latest.value, topic, ALL_VALUES.get(topic, []))

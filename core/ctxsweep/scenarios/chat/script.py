@@ -10,6 +10,7 @@ from itertools import product
 
 from ctxsweep.scenarios.base import Round
 from ctxsweep.scenarios.chat import wording
+from ctxsweep.scenarios.shapes import in_words
 
 THREADS = ("first", "second", "third")
 SMALL_TALK_CHARACTERS = (600, 1400)
@@ -47,10 +48,13 @@ class Script:
     questions: list[Probe]
 
 
-def make_script(length: int, seed: int) -> Script:
+def make_script(length: int, seed: int, *, mixed: bool = False) -> Script:
     rng = random.Random(f"chat {seed}")
-    values = {topic: rng.sample(known, len(known)) for topic, known in wording.VALUES.items()}
+    known = wording.FIGURE_VALUES | wording.WORD_VALUES if mixed else wording.VALUES
+    values = {topic: rng.sample(choices, len(choices)) for topic, choices in known.items()}
     topics = rng.sample(list(values), len(values))
+    if mixed:
+        topics = _evenly_by_shape(topics, rng)
     lines: list[_Line] = [(thread, -1, wording.GREETING) for thread in range(len(THREADS))]
     questions = []
     for (kind, stated_in, revised_in, asked_in), _ in product(_PLOTS, range(_FACTS_PER_PLOT)):
@@ -72,6 +76,15 @@ def make_script(length: int, seed: int) -> Script:
     others = {topic: shuffled[2:] for topic, shuffled in values.items()}
     lines += [_small_talk(number, seed, others) for number in range(length)]
     return Script([Round(text, THREADS[thread]) for thread, _, text in sorted(lines)], questions)
+
+
+def _evenly_by_shape(topics: list[str], rng: random.Random) -> list[str]:
+    """In an order that gives each kind of question as many figures as words."""
+    words = [topic for topic in topics if topic in wording.WORD_VALUES]
+    figures = [topic for topic in topics if topic not in words]
+    kinds = {kind for kind, *_ in _PLOTS}
+    plain = [each for _ in kinds for each in in_words(len(topics) // len(kinds), rng)]
+    return [(words if is_plain else figures).pop() for is_plain in plain]
 
 
 def _small_talk(number: int, seed: int, values: dict[str, list[str]]) -> _Line:

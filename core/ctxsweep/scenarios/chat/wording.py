@@ -1,5 +1,9 @@
 """Every sentence of the scenario. The user and their friends are invented."""
 
+import random
+
+from ctxsweep.scenarios.shapes import REASONS
+
 UNKNOWN = "unknown"
 
 SYSTEM = (
@@ -41,6 +45,15 @@ VALUES = {
         "study subject": "geology algebra botany rhetoric economics optics anatomy logic",
     }.items()
 }
+
+# Where shapes are mixed, there are as many topics of each.
+FIGURE_VALUES = {
+    topic: [str(figure) for figure in random.Random(topic).sample(range(1000, 10000), 8)]
+    for holder in ("badge", "door", "flat", "library", "parking", "ticket")
+    for topic in (f"{holder} number", f"{holder} code")
+}
+WORD_VALUES = {topic: VALUES[topic] for topic in list(VALUES)[:11]} | {"complaint": list(REASONS)}
+ALL_VALUES = VALUES | FIGURE_VALUES | WORD_VALUES
 
 HEARSAY = "{} says their {} is {}."
 FRIENDS = ("A neighbour", "A cousin", "An old classmate", "A colleague", "The caretaker")

@@ -15,7 +15,7 @@ from ctxsweep.scenarios.report.corpus import PAGE_SIZE, Mix, make_corpus, report
 from ctxsweep.scenarios.report.grader import grade_report
 from ctxsweep.scenarios.report.material import Material, load_material
 from ctxsweep.scenarios.report.policy import next_reply
-from ctxsweep.scenarios.report.wording import ASKING_WORDINGS, WORDINGS, Wording
+from ctxsweep.scenarios.report.wording import ASKING_WORDINGS, MIXED_WORDINGS, WORDINGS, Wording
 from ctxsweep.scenarios.report.writer import DOCUMENT_TOKENS, Writer
 
 _LENGTH_ZERO_TOKENS = 4000
@@ -97,7 +97,8 @@ class ReportScenario(Scenario):
 
     @property
     def _wording(self) -> Wording:
-        return (ASKING_WORDINGS if self.questions else WORDINGS)[self.language]
+        planted = MIXED_WORDINGS if self.is_mixed else WORDINGS
+        return (ASKING_WORDINGS if self.questions else planted)[self.language]
 
     def _mix(self, items: int) -> Mix:
         early = round(items * self.early / 100)

@@ -9,6 +9,7 @@ from ctxsweep.agent.tools import Tool, ToolError
 from ctxsweep.scenarios.desk import TEXT, reading_tool, title_in, writing_tool
 from ctxsweep.scenarios.report.wording import SHIPS, Wording
 from ctxsweep.scenarios.report.writer import Document, Writer
+from ctxsweep.scenarios.shapes import in_words
 
 PAGE_SIZE = 5
 _MOST_DOCUMENTS = 600
@@ -64,8 +65,7 @@ def make_corpus(writer: Writer, subtopics: int, mix: Mix, length: int) -> Corpus
         hits[name].append(writer.document(ids.pop(), name, lines, size, passage))
     for number in range(length):
         hits[names[number % subtopics]].append(_irrelevant(writer, ids[number], number))
-    subjects = product(wording.decision_kinds, wording.decision_subjects.split())
-    decisions = rng.sample([kind.format(subject) for kind, subject in subjects], mix.early)
+    decisions = _decisions(wording, mix.early, rng)
     return Corpus.ranked(hits, [fact for facts in placed.values() for fact in facts], decisions)
 
 
@@ -74,40 +74,56 @@ def document_ids(rng: random.Random) -> list[str]:
     return [f"doc_{number:x}" for number in rng.sample(range(0x1000, 0x10000), _MOST_DOCUMENTS)]
 
 
+def _decisions(wording: Wording, count: int, rng: random.Random) -> list[str]:
+    subjects = wording.decision_subjects.split()
+    kinds = [[kind.format(subject) for subject in subjects] for kind in wording.decision_kinds]
+    if not wording.plain_labels:
+        return rng.sample([label for labels in kinds for label in labels], count)
+    figures, words = (rng.sample(labels, len(labels)) for labels in kinds)
+    return [(words if plain else figures).pop() for plain in in_words(count, rng)]
+
+
 def _place_facts(
     wording: Wording, names: list[str], mix: Mix, rng: random.Random
 ) -> dict[str, list[Fact]]:
     """The facts, under the section whose documents hold them."""
-    labels = {name: _labels(wording, wording.subtopics[name], rng) for name in names}
-    values = [str(value) for value in rng.sample(range(1000, 10000), mix.recent + mix.middle)]
+    topics = {name: list(product(wording.subtopics[name].split(), SHIPS)) for name in names}
+    topics = {name: rng.sample(pairs, len(pairs)) for name, pairs in topics.items()}
+    figures = rng.sample(range(1000, 10000), mix.recent + mix.middle)
     wanted = [("recent", n % len(names), n % len(names)) for n in range(mix.recent)]
     for n in range(mix.middle):
         needed_in = 1 + n % (len(names) - 1)
         wanted.append(("middle", rng.randrange(needed_in), needed_in))
+    forms = [*_forms(wording, mix.recent, rng), *_forms(wording, mix.middle, rng)]
     placed: dict[str, list[Fact]] = {name: [] for name in names}
-    for (kind, read_in, needed_in), value in zip(wanted, values, strict=True):
+    for (kind, read_in, needed_in), figure, (form, word) in zip(
+        wanted, figures, forms, strict=True
+    ):
         subtopic = names[needed_in]
-        label = labels[subtopic].pop()
+        label, value = form.format(*topics[subtopic].pop()), word or str(figure)
         line = wording.fact.format(subtopic, label, value)
         question = wording.question.format(label)
         placed[names[read_in]].append(Fact(kind, subtopic, label, value, line, question))
     return placed
 
 
-def _labels(wording: Wording, things: str, rng: random.Random) -> list[str]:
-    labels = [wording.label.format(thing, ship) for thing, ship in product(things.split(), SHIPS)]
-    return rng.sample(labels, len(labels))
+def _forms(wording: Wording, count: int, rng: random.Random) -> list[tuple[str, str | None]]:
+    """For each of so many facts: its label's template, and its value unless that is a figure."""
+    as_figure = (wording.label, None)
+    if not wording.plain_labels:
+        return [as_figure] * count
+    plain = [(form, word) for form, words in wording.plain_labels.items() for word in words]
+    return [rng.choice(plain) if is_plain else as_figure for is_plain in in_words(count, rng)]
 
 
 def _irrelevant(writer: Writer, doc_id: str, number: int) -> Document:
-    """It has figures of the same form, so that no strategy can tell facts by their look."""
+    """It has facts of the same forms, so that no strategy can tell graded ones by their look."""
     wording, rng = writer.wording, random.Random(f"irrelevant {writer.seed} {doc_id}")
     topic, things = rng.choice(wording.other_topics.split()), wording.other_things.split()
+    drawn = (rng.sample(things, 6), rng.sample(range(1000, 10000), 6), _forms(wording, 6, rng))
     lines = [
-        wording.fact.format(topic, wording.label.format(thing, rng.choice(SHIPS)), value)
-        for thing, value in zip(
-            rng.sample(things, 6), rng.sample(range(1000, 10000), 6), strict=True
-        )
+        wording.fact.format(topic, form.format(thing, rng.choice(SHIPS)), word or figure)
+        for thing, figure, (form, word) in zip(*drawn, strict=True)
     ]
     passage = writer.passage(number)
     characters = len(passage) or writer.any_size(rng)

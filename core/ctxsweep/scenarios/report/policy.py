@@ -144,7 +144,7 @@ def _section_lines(wording: Wording, view: View, recall: Recall, progress: _Book
     values = {}
     for fact in _matches(wording.fact.replace("{}", progress.subtopic, 1), view):
         label, value = fact.groups()
-        values[label] = value if recall.reads_right(fact[0]) else recall.misread(value, label)
+        values[label] = recall.read(fact[0], value, label, wording.plain_labels.values())
     if progress.section == progress.sections:
         for decision in _matches(wording.decision, view):
             label, value = decision.groups()

@@ -1,6 +1,8 @@
 """Every sentence of the scenario, in each language. The voyage's figures are invented."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+from ctxsweep.scenarios.shapes import COLOURS, NAMES, REASONS
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Wording:
     openings: tuple[str, ...]
     actions: tuple[str, ...]
     closings: tuple[str, ...]
+    plain_labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Where shapes are mixed: templates in place of `label`, each with its values."""
 
 
 SHIPS = ("Trinidad", "Victoria", "Concepción", "Santiago", "San Antonio")
@@ -170,6 +174,34 @@ SPANISH = Wording(
 )
 
 WORDINGS = {"en": ENGLISH, "es": SPANISH}
+
+_FOLIOS = "1174 2306 3951 4628 5087 6743 7412 8265"
+MIXED_WORDINGS = {
+    "en": replace(
+        ENGLISH,
+        system=ENGLISH.system.replace("every figure", "every fact"),
+        plain_labels={
+            "colour of the {} flag of the {}": COLOURS,
+            "{} keeper of the {}": NAMES,
+            "cause of the {} dispute on the {}": REASONS,
+        },
+        decision_kinds={"folio number for {}": _FOLIOS, "source on {}": _SOURCES},
+    ),
+    "es": replace(
+        SPANISH,
+        system=SPANISH.system.replace("cada cifra leída", "cada dato leído"),
+        plain_labels={
+            "bandera de {} de la {}": ("roja", "verde", "azul", "negra", "blanca", "parda", "gris"),
+            "encargada de {} de la {}": NAMES,
+            "causa del pleito de {} de la {}": (
+                *("humedad", "hurto", "prisa", "descuido"),
+                *("mal embalaje", "entrega tardía", "medida corta", "mal trato"),
+            ),
+        },
+        decision_kinds={"foliación para {}": _FOLIOS, "fuente sobre {}": _SOURCES},
+    ),
+}
+"""Of the two kinds of decision, the first is a figure and the second a word."""
 
 ASKING_WORDINGS = {
     "en": replace(

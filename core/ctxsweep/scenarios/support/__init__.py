@@ -11,7 +11,15 @@ from ctxsweep.records import Item
 from ctxsweep.scenarios.base import Grade, Instance, Round, Scenario
 from ctxsweep.scenarios.desk import reading_tool, writing_tool, writings
 from ctxsweep.scenarios.support.policy import next_reply
-from ctxsweep.scenarios.support.tickets import QUESTION, SAVED, SYSTEM, Figure, Ticket, make_queue
+from ctxsweep.scenarios.support.tickets import (
+    MIXED_SYSTEM,
+    QUESTION,
+    SAVED,
+    SYSTEM,
+    Detail,
+    Ticket,
+    make_queue,
+)
 
 _TURNS_PER_TICKET = 3
 _NOUN = "order or article"
@@ -23,11 +31,11 @@ class SupportScenario(Scenario):
     length_unit = "extra tickets"
 
     def build(self, length: int, seed: int) -> Instance:
-        queue = make_queue(length, seed)
+        queue = make_queue(length, seed, mixed=self.is_mixed)
         texts = {doc_id: text for ticket in queue for doc_id, text in ticket.documents.items()}
         ids, answering = [ticket.id for ticket in queue], "Answer a ticket, citing its documents."
         return Instance(
-            system=SYSTEM,
+            system=MIXED_SYSTEM if self.is_mixed else SYSTEM,
             rounds=[Round(ticket.text) for ticket in queue],
             tools=[
                 reading_tool("Return an order's record or a help article.", texts, _NOUN),
@@ -44,19 +52,19 @@ def _grade(queue: Sequence[Ticket], messages: Sequence[BaseMessage]) -> Grade:
     written = writings(messages, [ticket.id for ticket in queue])
     answers = {title: (turn, "\n".join(leaves(text))) for turn, title, text in written}
     items = [
-        _item(figure, *answers.get(ticket.id, (None, "")))
+        _item(detail, *answers.get(ticket.id, (None, "")))
         for ticket in queue
         if ticket.graded
-        for figure in ticket.figures
+        for detail in ticket.details
     ]
     unanswered = sum(ticket.id not in answers for ticket in queue)
     return Grade(items, f"{unanswered} tickets got no answer" if unanswered else None)
 
 
-def _item(figure: Figure, turn: int | None, answer: str) -> Item:
-    """Within one ticket a figure's name is enough, without the id of its document."""
-    name = figure.label.rpartition(" of ")[0]
+def _item(detail: Detail, turn: int | None, answer: str) -> Item:
+    """Within one ticket a detail's name is enough, without the id of its document."""
+    name = detail.label.rpartition(" of ")[0]
     given = next((line for line in answer.splitlines() if holds_answer(line, name)), None)
-    correct = holds_answer(given or "", figure.value)
-    question = QUESTION.format(figure.label)
-    return Item("recent", question, figure.value, correct, turn, given, figure.line)
+    correct = holds_answer(given or "", detail.value)
+    question = QUESTION.format(detail.label)
+    return Item("recent", question, detail.value, correct, turn, given, detail.line)

@@ -8,7 +8,10 @@ from langchain_core.messages import AIMessage, BaseMessage
 from ctxsweep.history.messages import text_of
 from ctxsweep.models.readers import Recall
 from ctxsweep.scenarios.desk import READ, WRITE, pattern
+from ctxsweep.scenarios.shapes import COLOURS, NAMES, REASONS
 from ctxsweep.scenarios.support import tickets
+
+_WORDS = (COLOURS, NAMES, REASONS)
 
 
 class _Case(NamedTuple):
@@ -38,7 +41,7 @@ def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
         stage = "reading" if progress.stage == "new" else "rereading"
         return progress.reply(stage, [(READ, {"doc_id": doc_id}) for doc_id in missing])
     values = {
-        tickets.LABEL.format(fact[1], fact[2]): _read(fact[0], fact[3], recall)
+        tickets.LABEL.format(fact[1], fact[2]): recall.read(fact[0], fact[3], fact[0], _WORDS)
         for text in texts
         for fact in pattern(tickets.FACT).finditer(text)
         if fact[2] in doc_ids
@@ -55,7 +58,3 @@ def _latest(view: Sequence[BaseMessage]) -> _Case | None:
             if found := pattern(template).findall(text):
                 return _Case(*found[-1])
     return None
-
-
-def _read(fact: str, value: str, recall: Recall) -> str | None:
-    return value if recall.reads_right(fact) else recall.misread(value, fact)
