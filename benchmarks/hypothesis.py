@@ -1,6 +1,6 @@
 """Does trimming beat the baseline at middling lengths, and fall once it drops early decisions?
 
-Simulated runs of the report scenario, paired by seed. Prints the tables of docs/report.md.
+Simulated runs of the report scenario, paired by seed. Prints the figures of docs/results.md.
 """
 
 import argparse
