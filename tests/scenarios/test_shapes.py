@@ -11,6 +11,7 @@ from ctxsweep.runs.play import play, simulated
 from ctxsweep.scenarios.desk import pattern
 from ctxsweep.scenarios.report.wording import ENGLISH
 from ctxsweep.scenarios.shapes import COLOURS, NAMES, REASONS
+from tests.pages import opened, table_with
 from tests.plays import job_for, played
 
 MIXED = {
@@ -54,3 +55,35 @@ def test_irrelevant_documents_hold_every_shape_too():
 def test_the_same_items_are_graded_at_every_length(scenario):
     short, long = (played(scenario, length=n, **MIXED[scenario]).items for n in (0, 4))
     assert [(i.question, i.answer) for i in short] == [(i.question, i.answer) for i in long]
+
+
+SWEEP = ("sweep", "--mix=0,100,0", "--lengths=6", "--seeds=2", "--reader=perfect")
+DIGITS_ONLY = """
+def digits_only(messages):
+    for message in messages[:-1]:
+        if message.type == "tool" and "For " in message.text:
+            lines = message.text.splitlines()
+            kept = [line for line in lines if not line.startswith("For ") or line[-2].isdigit()]
+            message.content = "\\n".join(kept)
+    return messages
+"""
+
+
+def test_a_strategy_that_keeps_only_figures_is_found_out(ctxsweep, tmp_path):
+    (tmp_path / "mine.py").write_text(DIGITS_ONLY)
+    flags = (*SWEEP, f"--strategy={tmp_path}/mine.py:digits_only")
+    assert ctxsweep(*flags, "--json").json["rows"][1]["quality"] == 1
+    assert "on words" not in ctxsweep("show", "latest").out
+
+    swept = ctxsweep(*flags, "--shapes=mixed", "--json").json
+    keys = ("quality", "quality_figures", "quality_words")
+    assert [[row[key] for key in keys] for row in swept["rows"]] == [[1, 1, 1], [0.5, 1, 0]]
+    assert "on figures  on words" in ctxsweep("show", "latest").out
+    page = opened("", sweep=swept["id"], figure="words")
+    assert page.segmented_control(key="figure").value == "words"
+    assert list(table_with(opened("compare"), "on words")["on words"]) == [1, 0]
+
+    ctxsweep("export", "latest", f"--out={tmp_path}/sweep.json")
+    other = f"--db={tmp_path}/other.duckdb"
+    ctxsweep("import", tmp_path / "sweep.json", other)
+    assert ctxsweep("show", "latest", other, "--json").json["rows"][1]["quality_words"] == 0

@@ -1,7 +1,7 @@
 """The measures. Rows, tables, charts, floors, advice and exports all draw on this one list."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import Enum, IntEnum
 from functools import cache
 from typing import TYPE_CHECKING
@@ -110,6 +110,8 @@ QUALITY: Measure = define(Measure(
     "quality", "quality", Unit.SHARE, axis="quality (share of items right)", better=Better.HIGHER,
     on=lambda kind: kind.main is QUALITY, of=lambda run: run.quality, interval=True,
 ))
+for _shape in ("figures", "words"):
+    define(replace(_undefined(f"quality_{_shape}"), title=f"on {_shape}"))
 NEEDS = define(Measure("needs", on=_on_traces, of=lambda run: run.needs, summed=True))
 RETENTION = define(Measure(
     "retention", "retention", Unit.SHARE, axis="retention (share of needs in view)",

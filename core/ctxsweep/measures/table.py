@@ -37,7 +37,7 @@ def columns_of_rows(rows: Sequence[Row]) -> list[Column]:
             missing = "not measured"
         columns.append(Column(measure.title, cells, measure.unit, missing))
         bounds = [row.bounds(measure) for row in rows]
-        if any(bounds) and not measure.per:
+        if any(bounds) and not measure.per and any(measure is row.kind.main for row in rows):
             columns.append(
                 Column("95% interval", [b and f"{b[0]:.2f} to {b[1]:.2f}" for b in bounds])
             )

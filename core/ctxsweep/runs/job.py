@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from ctxsweep.measures.answers import shape_of
 from ctxsweep.models.readers import Reader
 from ctxsweep.records import Cell, Ending, Item, RunResult
 from ctxsweep.runs.recorder import Recorder
@@ -62,7 +63,10 @@ class Job:
         if graded and result.ending.is_measured:
             result.items = graded
             result.quality = fmean(item.correct for item in graded)
-            for kind in dict.fromkeys(item.kind for item in graded):
-                own = [item.correct for item in graded if item.kind == kind]
-                result.figures[f"quality_{kind}"] = fmean(own)
+            groups = [(item.kind, item) for item in graded]
+            if self.scenario and self.scenario.is_mixed:
+                groups += [(shape, item) for item in graded if (shape := shape_of(item))]
+            for name in dict(groups):
+                own = [item.correct for group, item in groups if group == name]
+                result.figures[f"quality_{name}"] = fmean(own)
         return result

@@ -26,6 +26,12 @@ def register(commands: flags.Commands) -> None:
     parser.add_argument(
         "--context-limit", type=flags.whole_number(1), metavar="N", help="default: 128000"
     )
+    parser.add_argument(
+        "--shapes",
+        choices=("original", "mixed"),
+        help="mixed makes half of the facts plain words, and gives the quality on figures and on "
+        "words (default: original)",
+    )
     report = parser.add_argument_group("the report scenario")
     report.add_argument(
         "--mix",
@@ -59,7 +65,7 @@ def _sweep(arguments: argparse.Namespace) -> int:
 
 
 def _scenario_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    options = {name: getattr(arguments, name) for name in ("language", "subtopics")}
+    options = {name: getattr(arguments, name) for name in ("shapes", "language", "subtopics")}
     for name in ("corpus", "questions"):
         path = getattr(arguments, name)
         options[name] = path and str(path.resolve())
