@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage
 
 from ctxsweep.scenarios.report.corpus import Corpus, Fact
 from ctxsweep.scenarios.report.grader import grade_report
-from ctxsweep.scenarios.report.wording import ENGLISH, SPANISH
+from ctxsweep.scenarios.report.wording import ENGLISH, MIXED_WORDINGS, SPANISH
 
 WINE, BEAN = "wine tally of the Concepción", "bean tally of the Victoria"
 FACTS = [
@@ -133,3 +133,20 @@ def test_a_decision_that_was_never_stated_cannot_be_right():
 )
 def test_answers_to_a_users_questions(text, expected):
     assert marks(section(text), facts=ASKED) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("The cause of the wine dispute on the Victoria was **Short Measure**.", True),
+        ("| Cause of the wine dispute on the Victoria | short measure (doc_1a2b) |", True),
+        ("cause of the wine dispute on the Victoria: short measure or theft", False),
+        ("cause of the wine dispute on the Victoria: a short rope", False),
+    ],
+)
+def test_plain_words_are_held_to_the_same_rules_as_figures(text, right):
+    label = "cause of the wine dispute on the Victoria"
+    key = Corpus(
+        {"provisions": []}, [Fact("recent", "provisions", label, "short measure", "", "")], []
+    )
+    assert grade_report(key, MIXED_WORDINGS["en"], [section(text)]).items[0].correct == right

@@ -46,12 +46,12 @@ def grade_report(corpus: Corpus, wording: Wording, messages: Sequence[BaseMessag
     facts = [*corpus.facts, *_decided(corpus, wording, replies)]
     missing = [subtopic for subtopic, written in drafts.items() if not written]
     return Grade(
-        [_graded(fact, drafts[fact.subtopic]) for fact in facts],
+        [_graded(fact, drafts[fact.subtopic], wording) for fact in facts],
         f"no section on {', '.join(missing)}" if missing else None,
     )
 
 
-def _graded(fact: Fact, drafts: list[_Draft]) -> Item:
+def _graded(fact: Fact, drafts: list[_Draft], wording: Wording) -> Item:
     """Where a section was written more than once, the last word on the fact counts."""
     turn, given = drafts[-1].turn if drafts else None, None
     for draft in drafts:
@@ -61,19 +61,19 @@ def _graded(fact: Fact, drafts: list[_Draft]) -> Item:
             said = draft.values.get(fact.label)
         if said is not None:
             turn, given = draft.turn, said
-    return Item(
-        fact.kind, fact.question, fact.value, _is_right(given, fact), turn, given, fact.line
-    )
+    correct = given is not None and _is_right(given, fact, wording)
+    return Item(fact.kind, fact.question, fact.value, correct, turn, given, fact.line)
 
 
-def _is_right(given: str | None, fact: Fact) -> bool:
-    if given is None:
-        return False
+def _is_right(given: str, fact: Fact, wording: Wording) -> bool:
+    """Two values for one name are wrong, in either shape."""
     if fact.note:
         return given == fact.quote or holds_answer(given, fact.value)
     if fact.value.isdecimal():
         return _figures_in(given) == {fact.value}
-    return holds_answer(fold(given), fold(fact.value))
+    alike = next((words for words in wording.plain_labels.values() if fact.value in words), ())
+    named = {word for word in (fact.value, *alike) if holds_answer(fold(given), fold(word))}
+    return named == {fact.value}
 
 
 def _decided(corpus: Corpus, wording: Wording, replies: Sequence[BaseMessage]) -> list[Fact]:
