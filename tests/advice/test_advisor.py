@@ -3,10 +3,15 @@
 from datetime import datetime
 from itertools import product
 
+import pytest
+
 from ctxsweep.advice import words
 from ctxsweep.advice.advisor import advise
 from ctxsweep.advice.growth import BudgetRange
 from ctxsweep.advice.search import Cases, Step
+from ctxsweep.errors import InputError
+from ctxsweep.measures.kinds import REPLAYED
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS, RETENTION
 from ctxsweep.runs.fingerprint import code_versions
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.store.sweeps import Status, Sweep
@@ -134,7 +139,7 @@ def test_luck_in_the_search_is_caught_and_the_next_in_order_is_taken():
     world = World(rule)
     advice = world.advise()
     assert advice.choice.series == "trimming:max_tokens=4000"
-    assert "Passed over trimming:max_tokens=2000: its quality was 0.500" in world.text
+    assert "Passed over trimming:max_tokens=2000: quality 0.500 is under 0.9" in world.text
     assert len(world.confirmations) == 2
 
 
@@ -178,3 +183,85 @@ def test_users_code_is_left_out_of_the_search():
     assert world.advise().choice is None
     assert all(Spec("mine.py:cut") not in step.specs for step in world.steps)
     assert "might spend money: mine.py:cut" in world.text
+
+
+class Logs(World):
+    """Six traces, on which a configuration costs its budget and forgets nothing, but for `rule`."""
+
+    def __init__(self, rule, count=6):
+        self.rule, self.steps = rule, []
+        digests = tuple(f"t{n:02}" for n in range(count))
+        spec = SweepSpec(
+            traces=[{"name": f"{digest}.json", "digest": digest} for digest in digests]
+        )
+        fixed = ("", "", ["baseline"], 0, "", False, datetime(2026, 1, 1))
+        sweep = Sweep("id", "", Status.DONE, "", spec, {"code": code_versions()}, *fixed)
+        self.results = Results(sweep, self.fetch(Step("", (), None, Cases(traces=digests))), None)
+
+    def fetch(self, step):
+        specs = dict.fromkeys(["baseline", *map(str, step.specs)])
+        return [self.replay(spec, trace) for spec in specs for trace in step.cases.traces]
+
+    def replay(self, spec, trace):
+        name, _, budget = spec.partition(":max_tokens=")
+        run = {"kind": REPLAYED, "spec": spec, "strategy": name, "trace": trace, "turns": 100}
+        run |= {"max_tokens": int(budget) if budget else None, "trace_name": f"{trace}.json"}
+        run |= {"needs": 100, "needs_kept": 100, "needs_in_context": 100, "rereads": 0}
+        run |= {"quotes": 10, "quotes_kept": 10, "cost_usd": int(budget or 50_000)}
+        run |= self.rule(run) or {}
+        extra = {"input_tokens": run["cost_usd"], "history_tokens": 40_000 - int(trace[1:])}
+        return priced_run(
+            **run, **extra, cost_with_rereads_usd=run["cost_usd"] + 900 * run["rereads"]
+        )
+
+    def advise(self, floor=None, max_rereads=None):
+        advice = advise(self.results, BUDGETS, floor, self.fetch, max_rereads)
+        self.text = " ".join([words.headline(advice), *words.reasons(advice, "")])
+        return advice
+
+
+def thrashing(run):
+    """All re-read at small budgets, `masking` least; so the cost with re-reads falls at first."""
+    budget = run["max_tokens"]
+    if budget and (budget < 8000 or run["strategy"] != "masking"):
+        return {"rereads": 10 if budget >= 4000 else 30, "quotes_kept": 5}
+    return budget and {"rereads": int(budget < 16_000)}
+
+
+def test_logs_are_ranked_by_cost_with_rereads_and_the_cheaper_looking_are_named():
+    world = Logs(thrashing)
+    advice = world.advise()
+    assert advice.choice.series == "masking:max_tokens=8000"
+    assert "No floor was given, so it is a retention of 0.95" in world.text
+    assert "only looks cheaper" in world.text and "50.0% of 30 quotes" in world.text
+    assert all(row[COST] < 8000 < row[COST_WITH_REREADS] for row in advice.cheaper)
+
+
+def test_a_limit_on_rereads_is_a_second_floor():
+    world = Logs(thrashing)
+    assert world.advise(max_rereads=0.5).choice.series == "masking:max_tokens=16000"
+    assert "holds at most 0.5 re-reads per 100 turns." in world.text
+    assert "masking:max_tokens=8000 is cheaper" in world.text
+    world.advise(0.9, 0.5)
+    assert "a retention of 0.9 and at most 0.5 re-reads" in world.text
+    with pytest.raises(InputError, match="is for replays"):
+        advise(World(lambda run: None).results, BUDGETS, 0.9, None, max_rereads=1)
+
+
+def test_it_leads_with_all_the_logs_and_names_the_one_that_lost_most():
+    lost = {"t00": 4, "t02": 8}
+    world = Logs(lambda run: run["max_tokens"] and {"needs_kept": 100 - lost.get(run["trace"], 0)})
+    advice = world.advise()
+    assert (advice.overall.row[RETENTION], advice.choice[RETENTION]) == (0.98, 1)
+    assert advice.overall.worst.trace_name == "t02.json"
+    assert words.reasons(advice, "")[0].startswith("On all 6 traces, its retention is 0.980")
+
+
+def test_a_choice_must_hold_on_the_logs_that_neither_half_had():
+    def rule(run):
+        small = run["max_tokens"] and run["max_tokens"] < 8000
+        return small and int(run["trace"][1:]) % 4 > 1 and {"needs_kept": 0}
+
+    world = Logs(rule, count=44)
+    assert world.advise().verdict == "keep_everything"
+    assert "over all 44 traces, retention 0.500 is under 0.95" in world.text

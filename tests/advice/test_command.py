@@ -1,9 +1,11 @@
 """`ctxsweep advise` on real sweeps whose best answer is known by construction."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
+from ctxsweep.history.messages import to_openai
 from ctxsweep.store.runs import delete_runs
 from ctxsweep.store.sweeps import update_sweep
 from ctxsweep.strategies.registry import parse_strategy
@@ -11,7 +13,7 @@ from ctxsweep.sweep.launch import begin
 from ctxsweep.traces.trace import Trace
 from tests.diagnosed import late_need
 from tests.histories import conversation, exchange
-from tests.sweeps import small_plan, swept
+from tests.sweeps import figures, small_plan, swept
 
 NO_CACHE = "flat:input=1,output=1"
 
@@ -94,8 +96,54 @@ def test_a_sweep_with_no_finished_baseline_is_refused(store, ctxsweep):
     assert "no run of the baseline has finished" in ctxsweep("advise", "latest").err
 
 
-def test_one_trace_says_nothing_of_where_a_strategy_starts_to_pay(ctxsweep):
-    ctxsweep("replay", "--sample", "--strategy=batched")
-    advice = ctxsweep("advise", "latest", "--min-quality=0.1", "--json").json["advice"]
+def test_one_trace_says_nothing_of_where_a_strategy_starts_to_pay(store, ctxsweep):
+    swept(store, [late_need(between=12)], price=NO_CACHE)
+    advice = ctxsweep("advise", "latest", "--min-quality=0", "--json").json["advice"]
     assert advice["verdict"] == "use" and advice["pays_from_length"] is None
     assert "pays on all" not in " ".join(advice["reasons"])
+
+
+def written(folder, *traces):
+    for number, trace in enumerate(traces):
+        (folder / f"{number}.json").write_text(json.dumps([*map(to_openai, trace.messages)]))
+    return [folder / f"{number}.json" for number in range(len(traces))]
+
+
+def test_logs_go_to_a_recommendation_and_its_code_in_one_command(ctxsweep, tmp_path):
+    logs = written(tmp_path, late_need(between=20), late_need(between=21))
+    data = ctxsweep("advise", "--logs", *logs, "--price", NO_CACHE, "--json").json
+    advice, spec = data["advice"], data["advice"]["choice"]["spec"]
+    assert (advice["min_quality"], advice["ranked_by"]) == (0.95, "cost_with_rereads_usd")
+    assert spec in advice["snippet"] and f"--strategy {spec}" in advice["evaluate"]
+    assert [caution.split(":")[0] for caution in data["cautions"]] == [
+        "Too few traces to tell",
+        "Too few needs to tell what is forgotten",
+    ]
+    stored = ctxsweep("list", "--json").json
+    said = ctxsweep("advise", "--logs", *logs, "--price", NO_CACHE).out
+    assert said.rstrip().endswith(advice["evaluate"]) and "No floor was given" in said
+    assert [sweep["id"] for sweep in ctxsweep("list", "--json").json] == [s["id"] for s in stored]
+    replayed = ctxsweep("replay", *logs, "--strategy", spec, "--price", NO_CACHE, "--json").json
+    assert figures([advice["overall"]]) == figures(replayed["rows"][1:])
+
+
+def test_logs_with_nothing_to_forget_get_the_range_and_what_to_bring(ctxsweep, tmp_path):
+    logs = written(tmp_path, Trace("", conversation(exchange("a"), exchange("b"))))
+    outcome = ctxsweep("advise", "--logs", *logs)
+    assert outcome.code == 0 and "Bring longer conversations" in " ".join(outcome.out.split())
+    assert "--min-quality" not in outcome.out
+
+
+@pytest.mark.parametrize("arguments", [[], ["latest", "--sample"]])
+def test_it_takes_a_sweep_or_logs(ctxsweep, arguments):
+    assert "either a stored SWEEP" in ctxsweep("advise", *arguments).err
+
+
+def test_a_failed_floor_names_the_measure_and_the_traces_that_lost_most(ctxsweep, tmp_path):
+    logs = written(tmp_path, late_need(between=1), late_need(between=20))
+    replay = ("replay", *logs, "--strategy=window:size=6")
+    outcome = ctxsweep(*replay, "--max-rereads=0", "--fail-under=0.9")
+    assert outcome.code == 1
+    assert "window:size=6: retention 0.500 is under 0.9; most in 1.json (0.000)" in outcome.err
+    assert "rereads_per_100_turns" in outcome.err and "0.json (" not in outcome.err
+    assert ctxsweep(*replay, "--max-rereads=50").code == 0

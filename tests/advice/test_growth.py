@@ -1,8 +1,12 @@
 import pytest
+from langchain_core.messages import HumanMessage
 
 from ctxsweep.advice.growth import ladder, round_budget
 from ctxsweep.advice.report import report_on
 from ctxsweep.models.readers import load_reader
+from ctxsweep.strategies.base import Capped
+from ctxsweep.strategies.registry import builtin_strategies
+from ctxsweep.traces.trace import Trace
 from tests.diagnosed import late_need
 from tests.sweeps import swept
 
@@ -41,3 +45,15 @@ def test_budgets_are_round_and_never_under_the_floor():
     assert ladder(1900, 9000) == [2000, 4000, 8000]
     assert ladder(2100, 8000) == [2100, 4000]
     assert ladder(5000, 3000) == []
+
+
+def test_the_range_starts_at_a_budget_that_every_cap_holds(store):
+    messages = late_need(between=30, filler=20).messages
+    pasted = HumanMessage("Here is the whole stack trace. " * 400, id="pasted")
+    trace = Trace("a long request", [*messages[:-6], pasted, *messages[-6:]])
+    budgets = budgets_of(store, [trace])
+    assert 3100 < budgets.floor < 3500
+    capped = [name for name, kind in builtin_strategies().items() if issubclass(kind, Capped)]
+    assert all(
+        row.sound for row in swept(store, [trace], strategies=capped, max_tokens=budgets.floor).rows
+    )

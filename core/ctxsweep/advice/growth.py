@@ -15,6 +15,8 @@ from ctxsweep.measures.summary import Run, longest, measured, of_series, summari
 EXCHANGES = 3
 """How many the smallest budget holds: the newest, and enough before it to see its own progress."""
 KNEE_DROP = 0.05
+_SHORTENED_CALL, _SHORTENED_RESULT = 250, 30
+"""Generous sizes for what is left of a message that has been shortened as far as it goes."""
 KINDS = {"tool": "tool results", "ai": "AI messages", "human": "human messages"}
 
 
@@ -40,6 +42,8 @@ class BudgetRange:
     knee: Knee | None
     floor: int
     ceiling: int
+    uncuttable_tokens: int = 0
+    """The most that one turn must keep, whatever the cap."""
 
 
 def round_budget(tokens: float, *, up: bool = True) -> int:
@@ -79,10 +83,22 @@ def budget_range(baseline: Sequence[Run], turns: pd.DataFrame) -> BudgetRange:
     first = by_run.head(1)
     opening = int((first["system_tokens"] + first["human_tokens"]).max())
     peak, knee = int(turns["view_tokens"].max()), find_knee(baseline)
-    floor = round_budget(opening + EXCHANGES * growth)
+    uncuttable = _uncuttable(turns)
+    floor = round_budget(max(opening + EXCHANGES * growth, uncuttable))
     ceiling = round_budget(knee.tokens, up=False) if knee else round_budget(peak)
     ranked = dict(sorted(shares.items(), key=lambda share: -share[1]))
-    return BudgetRange(growth, ranked, opening, peak, knee, floor, max(floor, ceiling))
+    return BudgetRange(growth, ranked, opening, peak, knee, floor, max(floor, ceiling), uncuttable)
+
+
+def _uncuttable(turns: pd.DataFrame) -> int:
+    """The system prompt, the first and the latest request, and the newest exchange cut short."""
+    ids, sizes = turns["run_id"], turns[["human_tokens", "ai_tokens", "position"]]
+    added = sizes.groupby(ids).diff().clip(lower=0).fillna(0)
+    request = added["human_tokens"].where(added["human_tokens"] > 0).groupby(ids).ffill().fillna(0)
+    task = turns["human_tokens"].groupby(ids).transform("first")
+    reply = added["ai_tokens"].clip(upper=_SHORTENED_CALL * added["position"])
+    stubs = _SHORTENED_RESULT * added["position"]
+    return int((turns["system_tokens"] + task + request + reply + stubs).max())
 
 
 def find_knee(baseline: Sequence[Run]) -> Knee | None:

@@ -1,22 +1,28 @@
 """All the advice on one sweep: made there and then, and given as text or JSON."""
 
+import shlex
 import textwrap
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ctxsweep.advice import words
-from ctxsweep.advice.advisor import advise, advised_id, working_name
+from ctxsweep.advice.advisor import advise, advised_id, default_measure, working_name, working_sweep
 from ctxsweep.advice.growth import BudgetRange, baseline_runs, budget_range
 from ctxsweep.advice.search import Advice, Cases, Rival, Step
 from ctxsweep.errors import InputError
-from ctxsweep.measures.summary import Run, longest
+from ctxsweep.measures.kinds import REPLAYED
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS, QUOTE_RETENTION, REREADS
+from ctxsweep.measures.summary import Run, longest, summarise
+from ctxsweep.measures.table import Column
 from ctxsweep.shipping.snippets import snippet
 from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import Status, Sweep, sweep_with_id
+from ctxsweep.store.sweeps import OWNER, Status, Sweep, list_sweeps, sweep_with_id
 from ctxsweep.sweep import launch
 from ctxsweep.sweep.results import Results, load_results, load_turns
 from ctxsweep.sweep.runner import Progress
+
+_WIDTH = 96
 
 
 @dataclass(frozen=True)
@@ -26,9 +32,27 @@ class AdviceReport:
     advice: Advice | None = None
 
     @property
+    def has_a_measure(self) -> bool:
+        """Whether there is anything in the sweep to set a floor on."""
+        return default_measure(summarise(longest(baseline_runs(self.results.runs)))[0]) is not None
+
+    @property
     def range_reasons(self) -> dict[str, str]:
         lengths = {run.length for run in baseline_runs(self.results.runs)}
         return words.range_reasons(self.budgets, has_curve=len(lengths) > 1)
+
+    @property
+    def cautions(self) -> list[str]:
+        return words.cautions(summarise(longest(baseline_runs(self.results.runs)))[0])
+
+    @property
+    def next_step(self) -> str | None:
+        """A replay cannot show that the agent still does its job. This command can."""
+        rows = self.advice.shortlist if self.advice and self.results.sweep.kind is REPLAYED else []
+        flags = [flag for row in rows for flag in ("--strategy", str(row.spec))]
+        if (counter := self.results.sweep.spec.counter) != "approximate":
+            flags += ["--counter", counter]
+        return shlex.join(["ctxsweep", "evaluate", "my_agent.py", *flags]) if rows else None
 
     @property
     def reasons(self) -> list[str]:
@@ -47,11 +71,13 @@ class AdviceReport:
         reasons = [f"{title}: {reason}" for title, reason in self.range_reasons.items()]
         parts = [
             f"sweep {sweep.id}: {sweep.status}; prices: {prices}\n{words.evidence(sweep.kind)}",
+            "\n".join(textwrap.fill(caution, _WIDTH) for caution in self.cautions),
             _section(words.range_headline(self.budgets), reasons),
             _section(words.headline(self.advice), self.reasons) + _frontier(self.advice)
             if self.advice
-            else "For a strategy as well, give a floor: --min-quality 0.9",
-            self.snippet,
+            else "For a strategy as well, give a floor: --min-quality 0.9" * self.has_a_measure,
+            self.snippet and self.snippet.rstrip(),
+            self.next_step and f"Before you ship, check on your own agent:\n  {self.next_step}",
         ]
         return "\n\n".join(filter(None, parts)).rstrip()
 
@@ -63,6 +89,7 @@ class AdviceReport:
             "evidence": sweep.evidence,
             "prices": self.results.prices,
             "range": asdict(self.budgets) | {"reasons": reasons},
+            "cautions": self.cautions,
             "advice": self.advice and self._advice_as_json(self.advice),
         }
 
@@ -81,8 +108,14 @@ class AdviceReport:
             "reasons": self.reasons,
             "figure": advice.goal.measure.key,
             "min_quality": advice.goal.floor.bound,
+            "max_rereads": advice.goal.bound_on(REREADS),
+            "ranked_by": advice.goal.cost.key,
             "length": next(iter(advice.searched.lengths), None),
             "choice": advice.choice and advice.choice.as_json(),
+            "overall": advice.overall and advice.overall.row.as_json(),
+            "overall_baseline": advice.overall and rival(advice.overall.baseline),
+            "cheaper": [row.series for row in advice.cheaper],
+            "evaluate": self.next_step,
             "confirmed": advice.confirmed,
             "baseline": rival(advice.baseline),
             "tie": rival(advice.tie),
@@ -99,19 +132,23 @@ class AdviceReport:
 
 
 def _section(heading: str, lines: list[str]) -> str:
-    wrapper = textwrap.TextWrapper(96, "- ", "  ", break_on_hyphens=False, break_long_words=False)
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, "- ", "  ", break_on_hyphens=False, break_long_words=False
+    )
     return "\n".join([heading, *map(wrapper.fill, lines)])
 
 
 def _frontier(advice: Advice) -> str:
-    goal = advice.goal
-    lines = [
-        f"  {row[goal.measure]:.3f}  {words.cost_in_words(advice, row)}  {row.series}"
-        for row in advice.frontier
+    goal, rows = advice.goal, advice.frontier
+    more = (QUOTE_RETENTION, REREADS, COST) if goal.cost is COST_WITH_REREADS else ()
+    columns = [
+        [measure.title, *Column("", [row[measure] for row in rows], measure.unit).texts()]
+        for measure in dict.fromkeys([goal.measure, *more, goal.cost])
     ]
-    return "\n".join(
-        [f"\n\nThe frontier of {goal.measure.title} against cost, in the search:", *lines]
-    )
+    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+    lines = zip(*padded, ["", *(row.series for row in rows)], strict=True)
+    heading = f"\n\nThe frontier of {goal.measure.title} against cost, in the search:"
+    return "\n".join([heading, *(f"  {'  '.join(line)}".rstrip() for line in lines)])
 
 
 def report_on(
@@ -119,6 +156,8 @@ def report_on(
     sweep: Sweep,
     floor: float | None,
     *,
+    max_rereads: float | None = None,
+    pick_floor: bool = False,
     price: str | None = None,
     workers: int | None = None,
     on_step: Callable[[str], None] = lambda title: None,
@@ -129,9 +168,9 @@ def report_on(
     results = load_results(store, sweep, price)
     baseline = baseline_runs(results.runs)
     report = AdviceReport(results, budget_range(baseline, load_turns(store, longest(baseline))))
-    if floor is None:
+    if floor is None and max_rereads is None and not (pick_floor and report.has_a_measure):
         return report
-    working: Sweep | None = None
+    working = working_sweep(list_sweeps(store), sweep, OWNER)
 
     def fetch(step: Step) -> list[Run]:
         nonlocal working
@@ -146,4 +185,4 @@ def report_on(
             raise InputError(f"the search was {working.status}; ask again, and its runs are reused")
         return load_results(store, working, results.price).runs
 
-    return replace(report, advice=advise(results, report.budgets, floor, fetch))
+    return replace(report, advice=advise(results, report.budgets, floor, fetch, max_rereads))

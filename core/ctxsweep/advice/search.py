@@ -10,7 +10,7 @@ from typing import Any
 from ctxsweep.advice.growth import BudgetRange, ladder, round_budget
 from ctxsweep.measures.floor import Floor
 from ctxsweep.measures.intervals import Estimate
-from ctxsweep.measures.measure import INPUT_TOKENS, Measure
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, Measure
 from ctxsweep.measures.summary import Row, Run, summarise
 from ctxsweep.records import Cell, series_name
 from ctxsweep.store.sweeps import Sweep
@@ -67,14 +67,19 @@ Fetch = Callable[[Step], list[Run]]
 """Runs a step, offline, and returns its priced runs."""
 
 
+def all_cases(sweep: Sweep, length: int | None) -> Cases:
+    if length is None:
+        return Cases(traces=tuple(sweep.trace_names))
+    return Cases((length,), range(sweep.spec.first_seed, sweep.spec.first_seed + sweep.spec.seeds))
+
+
 def split_cases(sweep: Sweep, baseline: Sequence[Run], *, hold_out: bool) -> tuple[Cases, Cases]:
     """For the search and for confirming, from the baseline's runs at one length."""
     if not sweep.kind.on_traces:
-        first, count = sweep.spec.first_seed, sweep.spec.seeds
-        cases = Cases((baseline[0].length or 0,), range(first, first + count))
+        cases = all_cases(sweep, baseline[0].length)
         if not hold_out:
             return cases, Cases()
-        unseen = range(first + count, first + count + CONFIRM_SEEDS)
+        unseen = range(cases.seeds.stop, cases.seeds.stop + CONFIRM_SEEDS)
         return replace(cases, seeds=cases.seeds[:SEARCH_SEEDS]), replace(cases, seeds=unseen)
     # Every second trace by size, so that both halves hold long ones and short ones.
     ranked = sorted(baseline, key=lambda r: (not r.needs, -r.history_tokens, r.trace))
@@ -92,16 +97,27 @@ _NEAR = 1.25
 
 @dataclass(frozen=True)
 class Goal:
-    floor: Floor
+    floors: tuple[Floor, ...]
     cost: Measure
-    """In dollars, or in tokens where no price is known."""
+    """With re-reads where they were measured; in tokens where no price is known."""
+
+    @property
+    def floor(self) -> Floor:
+        """The one that the frontier is drawn on."""
+        return self.floors[0]
 
     @property
     def measure(self) -> Measure:
         return self.floor.measure
 
+    def bound_on(self, measure: Measure) -> float | None:
+        return next((floor.bound for floor in self.floors if floor.measure is measure), None)
+
+    def shortfall(self, row: Row) -> str:
+        return next(filter(None, (floor.shortfall(row) for floor in self.floors)), "")
+
     def met_by(self, row: Row) -> bool:
-        return not self.floor.shortfall(row)
+        return not self.shortfall(row)
 
     def cost_of(self, figures: Row | Run) -> float:
         """With nothing measured, it is dearer than any other."""
@@ -170,7 +186,10 @@ class Search:
                 self.run(fetch, title, [plain.varied(max_tokens=between)], best.memory)
 
     def _may_climb(self, series: str) -> bool:
-        """It takes a larger budget to cost more. A faulty run's cost says nothing either way."""
+        """It takes a larger budget to cost more, but for the re-reads, which it may save.
+
+        A faulty run's cost says nothing either way.
+        """
         listed, cost = self.shortlist(), self.goal.cost_of
         row = next((row for row in self.rows if row.series == series), None)
         if not listed or row is None:
@@ -178,7 +197,8 @@ class Search:
         bar = cost(listed[0]) * _NEAR
         if len(listed) >= SHORTLIST or listed[-1].spec.is_baseline:
             bar = min(bar, cost(listed[:SHORTLIST][-1]))
-        return cost(row) < bar or not row.sound
+        least = row[COST] if self.goal.cost is COST_WITH_REREADS else cost(row)
+        return (least or 0) < bar or not row.sound
 
 
 class Verdict(StrEnum):
@@ -206,6 +226,17 @@ class Rival:
     """The choice's cost minus the rival's, pair by pair."""
 
 
+@dataclass(frozen=True)
+class Overall:
+    """The choice on all of the sweep's own data, as every other page shows it."""
+
+    cases: Cases
+    row: Row
+    baseline: Rival | None
+    worst: Run | None
+    """The run on which it forgot most; None if it forgot nothing."""
+
+
 @dataclass
 class Advice:
     verdict: Verdict
@@ -216,6 +247,8 @@ class Advice:
     """On the searched cases, the cheapest first."""
     attempts: list[Attempt] = field(default_factory=list)
     choice: Row | None = None
+    """On the cases held out, where there are any; likewise `baseline` and `tie`."""
+    overall: "Overall | None" = None
     baseline: Rival | None = None
     tie: Rival | None = None
     """One that meets the floor too, and whose cost cannot be told from the choice's."""
@@ -228,6 +261,34 @@ class Advice:
     @property
     def confirmed(self) -> bool:
         return self.choice is not None and bool(self.held_out.cells)
+
+    @property
+    def shortlist(self) -> list[Row]:
+        """What is worth evaluating: the choice, and the cheapest of other strategies that hold."""
+        rows = [*filter(None, [self.choice]), *filter(self.goal.met_by, self.tried)]
+        failed = {attempt.row.series for attempt in self.attempts if attempt.failure}
+        first: dict[str, Row] = {}
+        for row in rows:
+            if not row.spec.is_baseline and row.series not in failed:
+                first.setdefault(row.strategy, row)
+        return list(first.values())[:SHORTLIST]
+
+    @property
+    def cheaper(self) -> list[Row]:
+        """For each strategy, the best of what missed a floor for less, or only looked cheaper."""
+        chosen = next(
+            (r for r in self.tried if self.choice and r.series == self.choice.series), None
+        )
+        if chosen is None:
+            return []
+        costs = (self.goal.cost, COST)
+        best: dict[str, Row] = {}
+        for row in sorted(self.tried, key=lambda row: -(row[self.goal.measure] or 0)):
+            looks_cheaper = any((row[cost] or 0) < (chosen[cost] or 0) for cost in costs)
+            is_dearer = self.goal.cost_of(row) > self.goal.cost_of(chosen)
+            if row.sound and looks_cheaper and (is_dearer or not self.goal.met_by(row)):
+                best.setdefault(row.strategy, row)
+        return list(best.values())[:SHORTLIST]
 
     @property
     def frontier(self) -> list[Row]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ctxsweep.cli.live_flags import before_live, live_values
 from ctxsweep.cli.output import ProgressLine, print_results, say, warn
-from ctxsweep.measures.floor import Floor, shortfalls
+from ctxsweep.measures.floor import Floor, floors_for, shortfalls
 from ctxsweep.runs.log_tools import with_tools
 from ctxsweep.runs.plan import Plan, make_plan
 from ctxsweep.runs.spec import SweepSpec
@@ -46,15 +46,17 @@ def run_new(
         spec = spec.model_copy(update={"strategies": with_tools(spec.strategies, traces, warn)})
     plan = make_plan(spec, traces, trusted=True)
     store = Store(arguments.db)
-    floor = file.fail_under if arguments.fail_under is None else arguments.fail_under
-    return run_plan(arguments, plan, lambda: begin(store, plan, name=arguments.name), floor)
+    given = {name: getattr(arguments, name, None) for name in ("fail_under", "max_rereads")}
+    bounds = [getattr(file, name, None) if flag is None else flag for name, flag in given.items()]
+    floors = floors_for(plan.kind, *bounds)
+    return run_plan(arguments, plan, lambda: begin(store, plan, name=arguments.name), floors)
 
 
 def run_plan(
     arguments: argparse.Namespace,
     plan: Plan,
     claim: Callable[[], Runner],
-    floor: float | None = None,
+    floors: Sequence[Floor] = (),
 ) -> int:
     if plan.spec.live and not before_live(plan, arguments):
         return 0
@@ -77,7 +79,7 @@ def run_plan(
     if sweep.status != Status.DONE:
         say(f"{sweep.message or sweep.status}. Go on with: ctxsweep resume {sweep.id}")
         return INTERRUPTED if sweep.status == Status.INTERRUPTED else UNFINISHED
-    below = [] if floor is None else shortfalls(results.rows, Floor(plan.kind.main, floor))
+    below = shortfalls(results.rows, results.runs, floors)
     for shortfall in below:
         say(f"failed the check: {shortfall}")
     return BELOW_FLOOR if below else 0

@@ -64,6 +64,15 @@ def share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"must be a number from 0 to 1, not {text!r}")
 
 
+def rate(text: str) -> float:
+    try:
+        if 0 <= float(text) < float("inf"):
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be a number from 0, not {text!r}")
+
+
 def add_command(commands: Commands, name: str, summary: str, run: Run) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
     parser.set_defaults(run=run)
@@ -97,6 +106,11 @@ def add_price(parser: argparse.ArgumentParser) -> None:
         help="whose prices to apply (default: the run's own model, else gpt-4o); "
         "override per million tokens as MODEL:input=2.5,output=10,cache_read=1.25",
     )
+
+
+def add_max_rereads(parser: argparse.ArgumentParser, what: str) -> None:
+    text = f"{what} re-reads per 100 turns than this"
+    parser.add_argument("--max-rereads", type=rate, metavar="N", help=text)
 
 
 def add_counter(parser: argparse.ArgumentParser) -> None:
@@ -134,6 +148,8 @@ def add_grid(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="exit with 1 if a strategy's quality or retention is lower, or it has flagged turns",
     )
+    if parser.prog.endswith("replay"):
+        add_max_rereads(parser, "exit with 1 if a strategy has more")
     parser.add_argument("--name", default="", help="a name for the sweep")
     add_workers(parser)
     add_db(parser)

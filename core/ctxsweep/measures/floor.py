@@ -1,12 +1,15 @@
 """The worst figure that a user accepts: the check behind `--fail-under` and advice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ctxsweep.measures.measure import Better, Measure
-from ctxsweep.measures.summary import Row, faults_of
+from ctxsweep.errors import InputError
+from ctxsweep.measures.kinds import Kind
+from ctxsweep.measures.measure import REREADS, Better, Measure
+from ctxsweep.measures.summary import Row, Run, faults_of, is_sound, of_series
 
 _ROUNDING = 1e-9
+_TRACES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,43 @@ class Floor:
         return "" if self.admits(figure) else missed
 
 
-def shortfalls(rows: Sequence[Row], floor: Floor) -> list[str]:
+def floors_for(kind: Kind, least: float | None, most_rereads: float | None) -> tuple[Floor, ...]:
+    if most_rereads is not None and not kind.on_traces:
+        raise InputError("a limit on re-reads is for replays: a scenario's agent has its own turns")
+    bounds = ((kind.main, least), (REREADS, most_rereads))
+    return tuple(Floor(measure, bound) for measure, bound in bounds if bound is not None)
+
+
+def lost_most(runs: Iterable[Run], measure: Measure) -> list[Run]:
+    """The runs that lost anything by the measure, by how much they took from its pooled figure."""
+
+    def loss(run: Run) -> float:
+        if (figure := run[measure]) is None:
+            return 0
+        weight = (run[measure.per] or 0) if measure.per else 1
+        return weight * (figure if measure.better is Better.LOWER else 1 - figure)
+
+    return sorted((run for run in runs if loss(run) > _ROUNDING), key=loss, reverse=True)
+
+
+def shortfalls(rows: Sequence[Row], runs: Sequence[Run], floors: Sequence[Floor]) -> list[str]:
     """The baseline is only a yardstick, unless it ran alone."""
-    return [
-        f"{row.series}{'' if row.length is None else f' at length {row.length}'}: {why}"
-        for row in [row for row in rows if not row.spec.is_baseline] or rows
-        if (why := floor.shortfall(row))
-    ]
+    found = []
+    for row in [row for row in rows if not row.spec.is_baseline] or rows:
+        where = row.series + ("" if row.length is None else f" at length {row.length}")
+        for floor in floors if row.sound else floors[:1]:
+            if why := floor.shortfall(row):
+                found.append(f"{where}: {why}{_worst_traces(row, runs, floor.measure)}")
+    return found
+
+
+def _worst_traces(row: Row, runs: Sequence[Run], measure: Measure) -> str:
+    own = [run for run in of_series(runs, row.series) if run.trace_name]
+    if row.sound:
+        worst = [
+            f"{r.trace_name} ({measure.unit.text(r[measure] or 0)})"
+            for r in lost_most(own, measure)
+        ]
+    else:
+        worst = [str(run.trace_name) for run in own if not is_sound([run])]
+    return f"; most in {', '.join(worst[:_TRACES_NAMED])}" if worst else ""

@@ -1,23 +1,46 @@
 import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
+from ctxsweep.errors import InputError
+
+if TYPE_CHECKING:
+    from ctxsweep.store.database import Store
+    from ctxsweep.store.sweeps import Sweep
+    from ctxsweep.sweep.runner import Progress
 
 
 def register(commands: flags.Commands) -> None:
-    summary = "Recommend a range of budgets and, given a floor, a configuration."
+    summary = "Recommend a range of budgets and, given a floor or logs, a configuration."
     parser = flags.add_command(commands, "advise", summary, run)
-    flags.add_sweep_reference(parser)
+    parser.add_argument(
+        "sweep", nargs="?", metavar="SWEEP", help="an id or its start, a name, or `latest`"
+    )
+    parser.add_argument(
+        "--logs",
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="PATH",
+        help="in place of a sweep: replay these logs, and search with a default floor or yours",
+    )
+    parser.add_argument("--sample", action="store_true", help="the same, on the made-up sample")
     parser.add_argument(
         "--min-quality",
         type=flags.share,
         metavar="SHARE",
         help="search for the cheapest configuration with this quality, or for a replay this "
-        "retention; the search is offline and free, and without this flag nothing is run",
+        "retention; the search is offline and free",
     )
+    flags.add_max_rereads(parser, "for a replay: search for a configuration with no more")
+    flags.add_counter(parser)
     flags.add_price(parser)
     parser.add_argument(
         "--workers", type=flags.whole_number(1, 256), metavar="N", help="default: one per core"
     )
+    flags.add_db(parser)
     flags.add_json(parser)
 
 
@@ -26,7 +49,13 @@ def run(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import ProgressLine, print_json, printable, say
     from ctxsweep.sweep.workers import stop_workers
 
-    line = ProgressLine()
+    line, from_logs = ProgressLine(), bool(arguments.logs or arguments.sample)
+    if from_logs == bool(arguments.sweep):
+        raise InputError("name either a stored SWEEP, such as `latest`, or logs with --logs PATH")
+    if arguments.counter and not from_logs:
+        raise InputError(
+            "--counter goes with --logs: a stored sweep keeps the one that it ran with"
+        )
 
     def announce(title: str) -> None:
         line.end()
@@ -34,8 +63,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     try:
         report = report_on(
-            *flags.named_sweep(arguments),
+            *(_replayed(arguments, line.show) if from_logs else flags.named_sweep(arguments)),
             arguments.min_quality,
+            max_rereads=arguments.max_rereads,
+            pick_floor=from_logs,
             price=arguments.price,
             workers=arguments.workers,
             on_step=announce,
@@ -48,3 +79,26 @@ def run(arguments: argparse.Namespace) -> None:
         print_json(report.as_json())
     else:
         print(printable(report.as_text()))
+
+
+def _replayed(
+    arguments: argparse.Namespace, on_progress: Callable[["Progress"], None]
+) -> tuple["Store", "Sweep"]:
+    """The baseline on the logs. Asking again about the same logs stores no second sweep."""
+    from ctxsweep.cli.traces import read_named
+    from ctxsweep.runs.plan import make_plan
+    from ctxsweep.runs.spec import SweepSpec
+    from ctxsweep.store.database import Store
+    from ctxsweep.store.sweeps import OWNER, Status, find_by_digest
+    from ctxsweep.sweep.launch import begin
+    from ctxsweep.traces.sample import sample_trace
+
+    traces = read_named(arguments.logs or [], arguments.counter)
+    traces += [sample_trace()] if arguments.sample else []
+    given = {name: value for name in ("counter", "price") if (value := getattr(arguments, name))}
+    spec = SweepSpec.checked({"strategies": (), **given}, "bad replay")
+    store, plan = Store(arguments.db), make_plan(spec, traces, trusted=True)
+    sweep = find_by_digest(store, plan.digest, OWNER)
+    if sweep is None or sweep.status != Status.DONE:
+        sweep = begin(store, plan).run(workers=arguments.workers, on_progress=on_progress)
+    return store, sweep
