@@ -18,4 +18,26 @@ def long_history(size):
         call = {"id": call_id, "name": "read", "args": {"path": path}}
         messages.append(AIMessage(f"Next is {path}.", tool_calls=[call]))
         messages.append(ToolMessage("\n".join(lines + paths[-3:]), tool_call_id=call_id))
+    return _numbered(messages)
+
+
+def editing_history(size):
+    """An agent that edits lines which it has read, most of them recently, for a talkative user."""
+    rng = random.Random(0)
+    messages = [SystemMessage("You maintain a code base."), HumanMessage("Rename the totals.")]
+    read = []
+    while len(messages) < size:
+        call_id = f"call_{len(messages)}"
+        start = max(len(read) - 3 - int(rng.expovariate(1 / 150)), 0)
+        call = {"id": call_id, "name": "edit", "args": {"old": "\n".join(read[start : start + 3])}}
+        lines = [f"total_{len(read) + n} = add(price, tax, shipping)" for n in range(30)]
+        read += lines
+        messages.append(AIMessage("", tool_calls=[call]))
+        messages.append(ToolMessage("\n".join(lines), tool_call_id=call_id))
+        if rng.random() < 0.1:
+            messages += [AIMessage("Done."), HumanMessage(f"Good. Go on from {len(read)}.")]
+    return _numbered(messages)
+
+
+def _numbered(messages):
     return [message.model_copy(update={"id": f"m{i}"}) for i, message in enumerate(messages)]

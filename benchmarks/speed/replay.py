@@ -1,8 +1,9 @@
+import time
 import tracemalloc
 from functools import partial
 
-from benchmarks.speed.histories import long_history
-from benchmarks.speed.ratio import Ratio, seconds, side_by_side
+from benchmarks.speed.histories import editing_history, long_history
+from benchmarks.speed.ratio import Ratio, side_by_side
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
@@ -24,7 +25,9 @@ def peak_megabytes(plan):
 
 
 def replay_seconds(plan):
-    return seconds(partial(replay, plan))
+    started = time.process_time()
+    replay(plan)
+    return time.process_time() - started
 
 
 def in_a_worker(measurement, plan):
@@ -33,11 +36,12 @@ def in_a_worker(measurement, plan):
 
 
 def measure(folder):
-    plans = [make_plan(SweepSpec(), [Trace("long", long_history(n))]) for n in (9000, 900)]
-    in_a_worker(replay, plans[1])
-    timed = [partial(in_a_worker, replay_seconds, plan) for plan in plans]
-    what = "the default replay of 9,000 messages / of 900"
-    yield Ratio(f"{what}, in time", *side_by_side(*timed), "s", at_most=12)
-    peaks = [in_a_worker(peak_megabytes, plan) for plan in plans]
-    yield Ratio(f"{what}, in peak memory", *peaks, "MB", at_most=12)
+    for name, history in (("reads", long_history), ("edits", editing_history)):
+        plans = [make_plan(SweepSpec(), [Trace(name, history(n))]) for n in (9000, 900)]
+        in_a_worker(replay, plans[1])
+        timed = [partial(in_a_worker, replay_seconds, plan) for plan in plans]
+        what = f"the default replay of 9,000 messages of {name} / of 900"
+        yield Ratio(f"{what}, in time", *side_by_side(*timed, rounds=3), "s of CPU", at_most=12)
+        peaks = [in_a_worker(peak_megabytes, plan) for plan in plans]
+        yield Ratio(f"{what}, in peak memory", *peaks, "MB", at_most=12)
     stop_workers()

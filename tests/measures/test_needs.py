@@ -75,3 +75,10 @@ def test_a_value_comes_with_its_latest_line_up_to_100_characters_on_either_side(
 
 def test_a_value_that_came_with_a_quote_is_not_fetched_again():
     assert fetched(f"{A}\nab_12", "later ab_12", used=f"ab_12\n{A}") == f"{A}\nab_12"
+
+
+def test_a_huge_line_that_repeats_itself_is_a_quote_only_where_it_stands_whole():
+    line = "0, " * 200_000 + "1"
+    needs, position = last_turn(f"[{line}]", used=line)
+    assert [need.text for need in needs.at(position)] == [line]
+    assert not needs.held_in(line[:-1] * 2)

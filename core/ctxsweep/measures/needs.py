@@ -7,7 +7,7 @@ import re
 import string
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import ahocorasick
@@ -127,25 +127,42 @@ class _Finder:
 
     def __init__(self, whole: set[str], anywhere: set[str]) -> None:
         """A string of `whole` counts only where no letter or digit touches it."""
+        self._anywhere = anywhere
         # The automaton takes many bytes for a character, so it holds only a long string's start.
-        by_key: dict[str, set[int]] = defaultdict(set)
-        self._strings, self._anywhere = {text: text for text in whole | anywhere}, anywhere
-        for text in self._strings:
-            by_key[text[:_LONGEST_KEY]].add(len(text))
+        self._long: dict[str, set[str]] = defaultdict(set)
         self._automaton = ahocorasick.Automaton()
-        for key, lengths in by_key.items():
-            self._automaton.add_word(key, (len(key), tuple(lengths)))
+        for text in whole | anywhere:
+            key = text[:_LONGEST_KEY]
+            self._automaton.add_word(key, key)
+            if len(key) == _LONGEST_KEY:
+                self._long[key].add(text)
         self._automaton.make_automaton()
+        self._lengths = {key: set(map(len, texts)) for key, texts in self._long.items()}
 
     def find(self, text: str) -> frozenset[str]:
-        found = set()
-        for last, (key_length, lengths) in self._automaton.iter(text) if self._strings else ():
-            start = last + 1 - key_length
-            for length in lengths:
-                match = self._strings.get(text[start : start + length])
-                if match and (match in self._anywhere or _stands_alone(text, start, len(match))):
-                    found.add(match)
+        found: set[str] = set()
+        starts: dict[str, list[int]] = defaultdict(list)
+        for last, key in self._automaton.iter(text) if len(self._automaton) else ():
+            if key in found:
+                continue
+            start = last + 1 - len(key)
+            if len(key) == _LONGEST_KEY:
+                starts[key].append(start)
+            elif key in self._anywhere or _stands_alone(text, start, len(key)):
+                found.add(key)
+        for key, places in starts.items():
+            found.update(self._long_ones(text, key, places))
         return frozenset(found)
+
+    def _long_ones(self, text: str, key: str, starts: list[int]) -> Iterator[str]:
+        candidates = self._long[key]
+        # Text that repeats itself matches a key everywhere, and is then searched once instead.
+        if len(starts) < len(candidates):
+            slices = (text[start : start + n] for start in starts for n in self._lengths[key])
+            candidates = candidates.intersection(slices)
+        for long in candidates:
+            if long in text and (long in self._anywhere or _last_whole(long, text) >= 0):
+                yield long
 
 
 def holds(text: str, wanted: str) -> bool:
