@@ -8,14 +8,17 @@ from ctxsweep.history.messages import calls_of, full_text_of, leaves, role_of, t
 from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.history.validity import broken_pairs
 from ctxsweep.history.values import values_in
+from ctxsweep.measures.cache_rules import cache_rule
+from ctxsweep.measures.prices import Price, Rates
 from ctxsweep.records import MissedNeed
 from ctxsweep.runs.walk import Walk
 from ctxsweep.strategies.builtin.window import Window
 from ctxsweep.strategies.registry import parse_strategy
+from ctxsweep.traces.read import read_paths
 from ctxsweep.traces.trace import Call, Trace
 from tests.forgetful import FILE, FORGETS, LINE, step
-from tests.histories import conversation
-from tests.replays import replayed
+from tests.histories import TRACES, conversation, needs_traces
+from tests.replays import priced, replayed
 
 OWN = """
 from langchain.agents.middleware import SummarizationMiddleware
@@ -156,3 +159,13 @@ def test_a_pause_falls_before_the_reread_and_the_recorded_output_after_it():
     assert (reread.idle_seconds, reread.cold, reread.output_tokens) == (1000, True, 40)
     assert (recorded.idle_seconds, recorded.cold, recorded.output_tokens) == (None, None, 77)
     assert reread.input_tokens == result.turns[3].input_tokens > 500
+
+
+@needs_traces
+def test_a_long_real_log_is_billed_at_breakpoints_as_an_independent_script_billed_it():
+    [trace] = read_paths([TRACES / "openai-chat" / "long-coding.json"]).traces
+    runs = [replayed(spec, trace) for spec in ("masking:max_tokens=16000", "baseline")]
+    for model, expected in (("claude", 0.29), ("any other", 0.21)):
+        price = Price("input only", Rates(1, 0, 0.1, 1.25), cache=cache_rule(model))
+        own, whole = (priced(run.turns, price).cost_usd.sum() for run in runs)
+        assert own / whole == pytest.approx(expected, rel=0.1)
