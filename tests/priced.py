@@ -11,6 +11,7 @@ def priced_run(spec="baseline", **values):
     spec = Spec(str(spec))
     own = dict.fromkeys(Run.__dataclass_fields__) | {"kind": SIMULATED, "history_tokens": 0}
     own |= {"strategy": "+".join(spec.names), "spec": spec, "series": str(spec), "reason": ""}
+    own["call_models"] = ()
     own["figures"] = {k: v for k, v in values.items() if k not in own and v is not None}
     own |= {name: value for name, value in values.items() if name in own}
     return Run(**own | {"ending": Ending(values.get("ending", "done"))})

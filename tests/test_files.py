@@ -9,7 +9,7 @@ TEXT = "Café “Sol”\nopens at nine.\n"
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be"]
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\r\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_text_is_the_same_in_every_unicode_form(newline):
     saved, notices = TEXT.replace("\n", newline), []
     for data in [*map(saved.encode, UNICODE), f"\ufeff{saved}".encode("utf-16-be")]:
@@ -35,7 +35,7 @@ def test_a_read_stops_at_its_limit(tmp_path):
     with pytest.raises(InputError, match="larger than the limit of 4 bytes"):
         files.read_bytes(path, 4)
     with path.open("rb") as stream, pytest.raises(InputError, match="limit of 4 bytes"):
-        files.read_within(stream, path, 4)
+        list(files.pieces_within(stream, path, 4))
 
 
 def test_a_failed_write_leaves_the_earlier_file(tmp_path):

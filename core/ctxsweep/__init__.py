@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ctxsweep.shipping.agent_middleware import middleware
     from ctxsweep.shipping.manager import HistoryManager, ManagedState
     from ctxsweep.strategies.base import Context, Strategy
+    from ctxsweep.traces.saving import save_logs
 
 __all__ = [
     "Context",
@@ -21,6 +22,7 @@ __all__ = [
     "ManagedState",
     "Strategy",
     "middleware",
+    "save_logs",
 ]
 
 _HOMES = {
@@ -31,6 +33,7 @@ _HOMES = {
     "ManagedState": "shipping.manager",
     "Strategy": "strategies.base",
     "middleware": "shipping.agent_middleware",
+    "save_logs": "traces.saving",
 }
 
 

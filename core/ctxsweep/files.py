@@ -7,7 +7,7 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -30,38 +30,46 @@ def read_bytes(path: Path, limit: int) -> bytes:
         if path.stat().st_size > limit:
             raise too_large(path, limit)
         with path.open("rb") as stream:
-            return read_within(stream, path, limit)
+            return b"".join(pieces_within(stream, path, limit))
     except OSError as error:
         raise unreadable(path, error) from None
 
 
-def read_within(
+def pieces_within(
     stream: IO[bytes] | io.BufferedIOBase, name: Path | str, limit: int, when: str = ""
-) -> bytes:
+) -> Iterator[bytes]:
     """All of a stream of unknown size, stopping as soon as it passes the limit."""
-    whole = io.BytesIO()
-    while chunk := stream.read(2**20):
-        if whole.tell() + len(chunk) > limit:
+    size = 0
+    while piece := stream.read(2**20):
+        size += len(piece)
+        if size > limit:
             raise too_large(name, limit, when)
-        whole.write(chunk)
-    return whole.getvalue()
+        yield piece
 
 
-def unpack(data: bytes, name: Path | str, limit: int) -> bytes:
-    """What gzip or Zstandard data holds. Other data stays as it is."""
-    if not data.startswith((GZIP, ZSTANDARD)):
-        return data
+def size_of(source: Path | bytes) -> int:
+    return source.stat().st_size if isinstance(source, Path) else len(source)
+
+
+def unpacked(source: Path | bytes, name: Path | str, limit: int) -> Iterator[bytes]:
+    """In pieces, what gzip or Zstandard data holds. Other data stays as it is."""
     import zstandard
 
-    kind = "gzip" if data.startswith(GZIP) else "Zstandard"
-    try:
-        if kind == "gzip":
-            stream: IO[bytes] | io.BufferedIOBase = gzip.GzipFile(fileobj=io.BytesIO(data))
-        else:
-            stream = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
-        return read_within(stream, name, limit, " once unpacked")
-    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
-        raise InputError(f"{name}: the {kind} data is damaged or cut off ({error})") from None
+    if size_of(source) > limit:
+        raise too_large(name, limit)
+    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as stored:
+        start = stored.read(len(ZSTANDARD))
+        stored.seek(0)
+        stream: IO[bytes] | io.BufferedIOBase = stored
+        if start.startswith(GZIP):
+            stream = gzip.GzipFile(fileobj=stored)
+        elif start == ZSTANDARD:
+            stream = zstandard.ZstdDecompressor().stream_reader(stored, read_across_frames=True)
+        try:
+            yield from pieces_within(stream, name, limit, " once unpacked")
+        except (gzip.BadGzipFile, EOFError, zlib.error, zstandard.ZstdError) as error:
+            kind = "Zstandard" if start == ZSTANDARD else "gzip"
+            raise InputError(f"{name}: the {kind} data is damaged or cut off ({error})") from None
 
 
 def too_large(name: Path | str, limit: int, when: str = "") -> InputError:
@@ -77,14 +85,27 @@ def unreadable(name: Path | str, error: OSError) -> InputError:
 
 
 def decode(data: bytes, name: Path | str) -> str:
+    return "".join(decoded([data], name))
+
+
+def decoded(pieces: Iterable[bytes], name: Path | str) -> Iterator[str]:
     """Text in any Unicode form. A file that was cut off may end inside a character."""
-    encoding = json.detect_encoding(data)
-    try:
-        return _with_line_feeds(codecs.getincrementaldecoder(encoding)().decode(data))
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        cause = f"this is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8"
-        raise InputError(f"{name}, line {line}: {cause}") from None
+    decoder, line = None, 1
+    for piece in pieces:
+        if decoder is None:
+            encoding = json.detect_encoding(piece)
+            decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
+        try:
+            text = decoder.decode(piece)
+        except UnicodeError as error:
+            line += piece.count(b"\n", 0, getattr(error, "start", 0))
+            cause = f"this is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8"
+            raise InputError(f"{name}, line {line}: {cause}") from None
+        line += text.count("\n")
+        yield text
+    # The decoder holds a last carriage return back, in case a line feed follows.
+    if decoder and decoder.getstate()[1] & 1:
+        yield "\n"
 
 
 def decode_prose(
@@ -102,11 +123,7 @@ def decode_prose(
         raise InputError(f"{name}: this is not text in a known encoding. Save it as UTF-8")
     if (used := read.original_encoding) and used != declared and not used.startswith("utf"):
         notices.append(f"{name}: not UTF-8, so it was read as {used.title()}")
-    return _with_line_feeds(text)
-
-
-def _with_line_feeds(text: str) -> str:
-    return re.sub(r"\r{1,2}\n|\r", "\n", text) if "\r" in text else text
+    return re.sub(r"\r{1,2}\n|\r", "\n", text)
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -76,3 +76,9 @@ def texts(trace):
 
 def roles(trace):
     return " ".join(map(role_of, trace.messages))
+
+
+def counts(reading):
+    """Conversations, model calls and tool calls."""
+    turns = [m for t in reading.traces for m in t.messages[t.carried :] if m.type == "ai"]
+    return len(reading.traces), len(turns), sum(len(calls_of(turn)) for turn in turns)

@@ -9,9 +9,52 @@ from ctxsweep.strategies.fitting import pinned
 from ctxsweep.traces.read import read_paths
 from ctxsweep.traces.sample import sample_trace
 from tests.histories import CASES, TRACES, needs_traces, turns_of
-from tests.traces.logs import assert_canonical, checked, roles
+from tests.traces.logs import assert_canonical, checked, counts, roles
 
-READ = ("anthropic/*", "atif/*", "inspect/*", "langchain/*", "openai-*/*", "pi/*", "swe-agent/*")
+LOGS = CASES / "logs"
+# Conversations, model calls and tool calls.
+MISREAD = {
+    "langgraph-history.json": (1, 2, 0),
+    "langsmith-root-runs.json": (1, 2, 0),
+    "growing-requests.jsonl": (1, 2, 0),
+    "forked-session": (1, 11, 0),
+    "langsmith-llm-run.json": (1, 2, 0),
+    "run-list-with-tool-run.json": (1, 2, 0),
+    "bedrock.json": (1, 2, 2),
+    "vercel.json": (1, 2, 2),
+    "cline.json": (1, 2, 1),
+    "call-twice.json": (1, 2, 1),
+}
+RECORDED = {
+    "langchain/made-thread-history.json": ("langgraph", 1, 4, 2),
+    "langsmith/made-all-runs.json": ("langsmith", 1, 4, 2),
+    "langsmith/made-llm-runs.json": ("langsmith", 1, 4, 2),
+    "langsmith/made-root-runs.json": ("langsmith", 1, 4, 2),
+    "langsmith/anthropic-runs.json": ("langsmith", 1, 2, 1),
+    "langsmith/tool-call-runs.jsonl": ("langsmith", 1, 2, 1),
+    "langfuse/api-trace.json": ("langfuse", 1, 1, 0),
+    "langfuse/langgraph-python.json": ("langfuse", 1, 2, 1),
+    "langfuse/openai-agents.json": ("langfuse", 1, 2, 1),
+    "spans/genai-live.json": ("opentelemetry", 3, 8, 5),
+    "spans/genai-otlp.json": ("opentelemetry", 4, 6, 1),
+    "spans/openinference-live.json": ("opentelemetry", 2, 5, 4),
+    "spans/openinference-adot.json": ("opentelemetry", 3, 3, 1),
+    "spans/made-mlflow.json": ("mlflow", 1, 4, 2),
+    "others/gemini-contents.json": ("gemini", 1, 1, 1),
+    "others/vercel.json": ("vercel-ai", 1, 1, 1),
+    "others/made-pydantic-ai.json": ("pydantic-ai", 1, 2, 1),
+    "others/bedrock.json": ("bedrock", 6, 15, 9),
+    "tau2/telecom.json.gz": ("tau2-bench", 40, 1013, 656),
+}
+READ = (
+    "anthropic/*",
+    "atif/*",
+    "inspect/*",
+    "langchain/dumpd*",
+    "openai-*/*",
+    "pi/*",
+    "swe-agent/*",
+)
 
 
 @pytest.mark.parametrize("case", sorted(CASES.glob("*.json")), ids=lambda path: path.stem)
@@ -74,3 +117,24 @@ def test_the_pi_log_sums_to_its_bill_and_agrees_with_its_openai_form(recorded):
 def test_usage_sums_to_the_logs_own_total(recorded, name, total):
     calls = recorded[name].calls.values()
     assert sum(call.input_tokens + call.output_tokens for call in calls) == total
+
+
+@pytest.mark.parametrize("name", MISREAD)
+def test_each_call_of_a_hard_log_is_read_once(name):
+    reading = checked(read_paths([LOGS / name]))
+    assert counts(reading) == MISREAD[name]
+    assert [warning for warning in reading.warnings if "counted once" not in warning] == []
+
+
+@needs_traces
+@pytest.mark.parametrize("name", RECORDED)
+def test_each_call_of_a_tools_export_is_read_once(name):
+    reading = checked(read_paths([TRACES / name]))
+    assert (reading.traces[0].format, *counts(reading)) == RECORDED[name]
+    assert reading.warnings == []
+
+
+@needs_traces
+def test_four_exports_of_one_thread_are_one_conversation():
+    paths = [*TRACES.glob("langsmith/made-*"), TRACES / "langchain/made-thread-history.json"]
+    assert counts(checked(read_paths(paths))) == (1, 4, 2)

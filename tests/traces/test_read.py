@@ -1,15 +1,18 @@
 import gzip
 import json
+import re
 
 import pytest
 import zstandard
 
+from ctxsweep import json_text
 from ctxsweep.cli.traces import read_named
 from ctxsweep.files import MAX_BYTES, write_whole
 from ctxsweep.json_text import MAX_DEPTH
-from ctxsweep.traces.read import read_paths, read_upload
-from tests.traces.logs import CHAT, checked, lines, only, read, refusal, reply, texts, user
+from ctxsweep.traces.read import read_paths, read_upload, read_uploads
+from tests.traces.logs import CHAT, checked, lines, only, read, refusal, reply, result, texts, user
 
+OTHER = [user("Hi"), reply()]
 PRETTY = json.dumps(CHAT, indent=2, ensure_ascii=False)
 SAVED = {
     "bom": PRETTY.encode("utf-8-sig"),
@@ -78,7 +81,7 @@ def test_half_an_emoji_is_replaced():
         (lines([*CHAT, {"content": "?"}]), "log, message 6: the message has no role"),
         (lines([*CHAT, None]), "log, message 6: a message must be an object, not null"),
         (lines([{"role": "wiz\x1b[2J"}]), "log, message 1: the role `wiz?[2J` is not"),
-        (lines([{"role": "user", "parts": ["Hi"]}]), "has `parts` where `content` is expected"),
+        (lines([{"role": "user", "body": "Hi"}]), "has `body` where `content` is expected"),
         (lines(CHAT, [{**reply(), "tool_calls": 3}]), "line 2, message 1: `tool_calls` must be"),
         (b"[" * 100_000, "nests past the limit of 100"),
         (b"[" * (MAX_DEPTH + 1) + b"]" * (MAX_DEPTH + 1), "nests past the limit of 100"),
@@ -104,9 +107,9 @@ def test_many_conversations_get_distinct_names():
     def names(log):
         return [trace.name for trace in read(log).traces]
 
-    assert names([CHAT, CHAT]) == names(lines(CHAT, {"messages": CHAT})) == ["log#1", "log#2"]
-    assert names({"/srv/a": CHAT, "b": {"messages": CHAT}}) == ["log#srv-a", "log#b"]
-    assert names([{"task_id": 7, "traj": CHAT}] * 2) == ["log#7.1", "log#7.2"]
+    assert names([CHAT, OTHER]) == names(lines(CHAT, {"messages": OTHER})) == ["log#1", "log#2"]
+    assert names({"/srv/a": CHAT, "b": {"messages": OTHER}}) == ["log#srv-a", "log#b"]
+    assert names([{"task_id": 7, "traj": log} for log in (CHAT, OTHER)]) == ["log#7.1", "log#7.2"]
     assert read_upload("C:\\logs\\run.json", lines(CHAT)).traces[0].name == "run.json"
 
 
@@ -120,7 +123,7 @@ def test_a_conversation_with_no_reply_is_named_and_skipped(unanswered):
 def test_one_bad_file_does_not_stop_a_folder(tmp_path):
     (tmp_path / "deep").mkdir()
     for name in ("b.json", "deep/b.json", "run.log", ".hidden.json"):
-        (tmp_path / name).write_bytes(lines(CHAT))
+        (tmp_path / name).write_bytes(lines([user(name), reply()]))
     (tmp_path / "a.json").write_text("{oops")
     (tmp_path / "notes.md").write_text("# Notes")
     reading = read_paths([tmp_path, str(tmp_path / "b.json")])
@@ -149,3 +152,31 @@ def test_logs_of_one_name_in_two_folders_are_told_apart(tmp_path):
         write_whole(tmp_path / folder / "log.json", lines([user(folder), reply()]))
     traces = read_named([tmp_path / "a/log.json", tmp_path / "b/log.json"], None)
     assert [trace.name for trace in traces] == ["log.json", "log.json (2)"]
+
+
+def test_a_refusal_names_the_formats():
+    for data in (b"a,b\n1,2\n", lines({"name": "x"}), lines([1])):
+        assert all(name in refusal(data) for name in ("langsmith", "langfuse", "openai-chat"))
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bytes])
+@pytest.mark.parametrize("unit", [b"{},", b"[]\n", b'{"a":1},'])
+def test_a_flood_of_tiny_values_is_refused_before_it_is_parsed(monkeypatch, pack, unit):
+    monkeypatch.setattr(json_text, "_DECODER", None)
+    assert re.search("far more JSON values|tiny objects", refusal(pack(b"[" + unit * 600_000)))
+
+
+def test_values_and_characters_may_lie_across_the_pieces_of_a_long_file():
+    chats = [[user(f"{n} " + "港" * 150_000), reply()] for n in range(6)]
+    compact = [json.dumps(chat, ensure_ascii=False) for chat in chats]
+    pretty = [json.dumps(chat, ensure_ascii=False, indent=1) for chat in chats]
+    for saved in (compact, pretty, compact[:3] + pretty[3:]):
+        traces = read("\r\n".join(saved).encode()).traces
+        assert [texts(trace)[0] for trace in traces] == [chat[0]["content"] for chat in chats]
+    assert "log, line 7, column 2" in refusal("\n".join([*compact, "{oops}"]).encode())
+
+
+def test_one_kind_of_warning_is_folded_over_all_files():
+    logs = [(f"log{n}", lines([user(f"{n}?"), result("lost"), reply()])) for n in range(5)]
+    (warning,) = read_uploads(logs).warnings
+    assert warning.endswith("(and 4 more like it, the last at log4, message 2)")

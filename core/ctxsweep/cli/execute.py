@@ -47,7 +47,7 @@ def run_new(
     plan = make_plan(spec, traces, trusted=True)
     store = Store(arguments.db)
     given = {name: getattr(arguments, name, None) for name in ("fail_under", "max_rereads")}
-    bounds = [getattr(file, name, None) if flag is None else flag for name, flag in given.items()]
+    bounds = [getattr(file, name) if flag is None else flag for name, flag in given.items()]
     floors = floors_for(plan.kind, *bounds)
     return run_plan(arguments, plan, lambda: begin(store, plan, name=arguments.name), floors)
 

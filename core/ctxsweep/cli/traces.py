@@ -1,31 +1,70 @@
-"""Reads the traces that a command names, and reports what was wrong with them."""
+"""Reads the logs that a command names, and says what they held and what was wrong with them."""
 
+import argparse
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ctxsweep.cli.output import say
+from ctxsweep.cli import flags
 from ctxsweep.errors import InputError
-from ctxsweep.history.counters import approximation_warning
-from ctxsweep.traces.read import read_paths
-from ctxsweep.traces.trace import Reading, Trace
+
+if TYPE_CHECKING:
+    from ctxsweep.traces.trace import LogSettings, Trace
 
 
-def read_named(paths: Sequence[Path], counter: str | None) -> list[Trace]:
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading the logs")
+    group.add_argument("--system-prompt", metavar="FILE", help="for conversations that lack one")
+    group.add_argument(
+        "--tools", metavar="FILE", help="JSON schemas, for conversations that lack them"
+    )
+    group.add_argument(
+        "--limit",
+        type=flags.whole_number(1),
+        metavar="N",
+        help="a seeded sample of N conversations",
+    )
+    group.add_argument(
+        "--strict", action="store_true", default=None, help="a file that is skipped is an error"
+    )
+
+
+def read_named(
+    paths: Sequence[Path | str],
+    counter: str | None,
+    arguments: argparse.Namespace | None = None,
+    from_file: "LogSettings | None" = None,
+) -> "list[Trace]":
     """A bad file within a folder is skipped with a warning. One named outright is bad input."""
-    readings = [read_paths([path]) for path in paths]
-    for reading in readings:
-        if not reading.traces:
-            more = f" (and {len(reading.errors) - 1} more files)" if reading.errors[1:] else ""
-            raise InputError(reading.errors[0] + more)
-    whole = Reading.joined(readings)
-    warnings = whole.warnings + [f"skipped {error}" for error in whole.errors]
-    traces: dict[str, Trace] = {}
-    for trace in whole.traces:
-        first = traces.setdefault(trace.digest, trace)
-        if first is not trace:
-            warnings.append(f"{trace.name}: the same conversation as {first.name}; counted once")
-        elif counter in (None, "approximate") and (far := approximation_warning(trace.messages)):
-            warnings.append(f"{trace.name}: {far}")
-    for warning in warnings:
-        say(f"warning: {warning}")
-    return list(traces.values())
+    from ctxsweep.cli.output import say, warn
+    from ctxsweep.files import read_bytes
+    from ctxsweep.history.counters import approximation_warning
+    from ctxsweep.traces import read
+    from ctxsweep.traces.overview import overview
+    from ctxsweep.traces.trace import LogSettings
+
+    if not paths:
+        return []
+    given = {name: getattr(arguments, name, None) for name in LogSettings.model_fields}
+    settings = (from_file or LogSettings()).model_copy(
+        update={k: v for k, v in given.items() if v is not None}
+    )
+    notices: list[str] = []
+    options = read.read_options(
+        settings, lambda name: read_bytes(Path(name), read.MAX_SUPPLIED_BYTES), notices
+    )
+    reading = read.read_paths(paths, options)
+    if reading.unread:
+        raise InputError(reading.unread[0])
+    if settings.strict and (skipped := reading.errors + reading.passed_over):
+        more = f" (and {len(skipped) - 1} more)" if skipped[1:] else ""
+        raise InputError(f"--strict allows no file to be skipped: {skipped[0]}{more}")
+    for line in overview(reading):
+        say(line)
+    for warning in notices + reading.warnings + [f"skipped {error}" for error in reading.errors]:
+        warn(warning)
+    if counter in (None, "approximate"):
+        for trace in reading.traces:
+            if far := approximation_warning(trace.messages):
+                warn(f"{trace.name}: {far}")
+    return reading.traces

@@ -34,11 +34,15 @@ def calibrate(turns: Sequence[Turn], trace: Trace, loop_turns: Sequence[Turn] = 
     ]
     fit = fit_tokens(pairs, turns[0].schema_tokens, turns[0].system_tokens) if pairs else None
     never_cached = _never_cached(trace.calls)
+    hour_shares = _hour_write_shares(trace.calls)
     after_a_reread = False
     for turn in [*turns, *loop_turns]:
         before = turns[turn.turn - 2] if turn.turn > 1 else None
+        call = _call(trace.calls, turn)
+        turn.model = call.model if call.model != trace.model else None
+        turn.hour_write_share = hour_shares.get(turn.position, 0)
         if fit:
-            _scale(fit, turn, _call(trace.calls, turn))
+            _scale(fit, turn, call)
         # The call after a re-read follows it at once: the pause and the miss came before both.
         if not after_a_reread:
             _follow_the_recorded_cache(fit, turn, before, trace.calls)
@@ -46,6 +50,16 @@ def calibrate(turns: Sequence[Turn], trace: Trace, loop_turns: Sequence[Turn] = 
             turn.reported_cache_read_tokens = turn.reported_cache_write_tokens = 0
         after_a_reread = turn.fetched_tokens > 0
     return fit
+
+
+def _hour_write_shares(calls: Mapping[int, Call]) -> dict[int, float]:
+    """A call that wrote nothing would have written as the one before it did."""
+    shares, share = {}, 0.0
+    for position, call in sorted(calls.items()):
+        if call.cache_write_tokens:
+            share = (call.cache_write_1h_tokens or 0) / call.cache_write_tokens
+        shares[position] = share
+    return shares
 
 
 def _never_cached(calls: Mapping[int, Call]) -> bool:
@@ -89,6 +103,7 @@ def _scale(fit: Fit, turn: Turn, call: Call) -> None:
     if not turn.fetched_tokens:
         # No strategy changes the reply, and only the provider knows its hidden reasoning.
         turn.output_tokens = call.output_tokens or round(fit.scale * turn.output_tokens)
+        turn.output_estimated = bool(call.input_tokens) and call.output_tokens is None
     turn.strategy_input_tokens = round(fit.scale * turn.strategy_input_tokens)
     turn.strategy_output_tokens = round(fit.scale * turn.strategy_output_tokens)
 

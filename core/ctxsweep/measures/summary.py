@@ -9,7 +9,7 @@ from typing import Any
 from ctxsweep.measures.intervals import Estimate, estimate
 from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.measure import FLAGGED, MEASURES, Measure, measure_named
-from ctxsweep.measures.prices import Price
+from ctxsweep.measures.prices import Price, find_price
 from ctxsweep.records import Cell, Ending
 from ctxsweep.strategies.spec import Spec
 
@@ -57,6 +57,9 @@ class Run(_Configured):
     history_tokens: int
     figures: Mapping[str, float]
     """Those that it stored, and the measures' totals over its turns."""
+    call_models: tuple[str, ...] = ()
+    """The models that its log names, where their own prices are to apply."""
+    output_estimated: bool = False
 
     @property
     def cell(self) -> Cell:
@@ -133,7 +136,8 @@ def longest(runs: Sequence[Run]) -> list[Run]:
 
 
 def prices_of(runs: Iterable[Run]) -> list[str]:
-    return sorted({run.price.name for run in runs if run.price})
+    prices = (price for run in runs for price in [run.price, *map(find_price, run.call_models)])
+    return sorted({price.name for price in prices if price})
 
 
 def is_sound(runs: Iterable[Run]) -> bool:
@@ -197,6 +201,14 @@ def _notes(run: Run) -> Iterator[str]:
         yield "Re-reads and quotes were not measured in runs of an earlier release: replay again."
     elif run.kind.on_traces and run.rereads is None:
         yield f"{run.series}: {run.reason}"
+    if run.output_estimated:
+        yield (
+            "Cost and the recorded bill are estimates: for some calls the log has no true count of "
+            "the output, which was counted from its text, without any hidden reasoning."
+        )
+    for model in run.call_models:
+        if run.price and not find_price(model):
+            yield f"Cost is an estimate: {model} has no known price, so {run.price.name}'s is used."
     if run.cache_estimated:
         yield (
             "Cost is an estimate, and may be far too low: this model reads its cache only at "

@@ -13,7 +13,7 @@ from ctxsweep.errors import InputError
 from ctxsweep.files import decode, read_bytes
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.strategies.spec import Spec
-from ctxsweep.traces.trace import SAMPLE_NAME
+from ctxsweep.traces.trace import SAMPLE_NAME, LogSettings, is_address
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 1_000_000
@@ -25,9 +25,11 @@ _FOR_SCENARIOS = {"scenario", "options", "lengths", "memory", "seeds", "first_se
 class SpecFile:
     values: dict[str, Any] = field(default_factory=dict)
     """Fields of `SweepSpec`."""
-    paths: list[Path] = field(default_factory=list)
+    paths: list[Path | str] = field(default_factory=list)
     fail_under: float | None = None
     sample: bool = False
+    settings: LogSettings = field(default_factory=LogSettings)
+    max_rereads: float | None = None
 
 
 def read_spec_file(path: Path) -> SpecFile:
@@ -49,6 +51,15 @@ def read_spec_file(path: Path) -> SpecFile:
         raise InputError(f"{path}: fail_under should be a number from 0 to 1, not {floor!r}")
     if not isinstance(sample := values.pop("sample", False), bool):
         raise InputError(f"{path}: sample should be true or false, not {sample!r}")
+    rereads = values.pop("max_rereads", None)
+    if rereads is not None and not (type(rereads) in (int, float) and rereads >= 0):
+        raise InputError(f"{path}: max_rereads should be a number from 0, not {rereads!r}")
+    reading = {name: values.pop(name) for name in LogSettings.model_fields if name in values}
+    settings = LogSettings.checked(reading, str(path))
+    supplied = {name: getattr(settings, name) for name in ("system_prompt", "tools")}
+    settings = settings.model_copy(
+        update={k: str(path.parent / v) for k, v in supplied.items() if v}
+    )
     spec = SweepSpec.checked(values, str(path))
     if "strategies" in values:
         values["strategies"] = [_with_code_beside(path, text) for text in spec.strategies]
@@ -59,7 +70,8 @@ def read_spec_file(path: Path) -> SpecFile:
     for name, value in spec.options.items():
         if name in _PATH_OPTIONS and isinstance(value, str):
             values["options"][name] = str((path.parent / value).resolve())
-    return SpecFile(values, [path.parent / item for item in paths], floor, sample)
+    logs: list[Path | str] = [item if is_address(item) else path.parent / item for item in paths]
+    return SpecFile(values, logs, floor, sample, settings, rereads)
 
 
 def _with_code_beside(path: Path, strategy: str) -> str:
@@ -76,11 +88,14 @@ def _beside(path: Path, name: str) -> str:
     return str((path.parent / name).resolve()) if os.path.exists(path.parent / name) else name  # noqa: PTH110
 
 
-def spec_as_toml(spec: SweepSpec, paths: Sequence[str] = ()) -> str:
+def spec_as_toml(
+    spec: SweepSpec, paths: Sequence[str] = (), settings: LogSettings | None = None
+) -> str:
     """With a reading's files, a replay's. Defaults are spelled out, so that it outlives them."""
     unused = {"traces"} | (_FOR_SCENARIOS | {"context_limit"} if paths else set())
     values = spec.model_dump(mode="json", exclude=unused, exclude_none=True)
     values = {key: value for key, value in values.items() if value or key == "strategies"}
     files = [path for path in dict.fromkeys(paths) if path != SAMPLE_NAME]
     head = {"version": FORMAT_VERSION, "paths": files, "sample": SAMPLE_NAME in paths}
+    head |= settings.model_dump() if settings else {}
     return tomli_w.dumps({key: value for key, value in head.items() if value} | values)

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from ctxsweep.errors import InputError, brief, printable
-from ctxsweep.files import MAX_BYTES, decode, read_bytes, unpack
+from ctxsweep.files import MAX_BYTES, read_bytes, unpacked
 from ctxsweep.history.transcript import Transcript
 from ctxsweep.json_text import json_values
 from ctxsweep.measures.prices import parse_price
@@ -45,9 +45,9 @@ def read_export(name: str, data: bytes) -> Bundle:
 def read_document(name: str, data: bytes) -> dict[str, Any]:
     """The file's object, of which only the format and the version are checked."""
     name = printable(name)
-    data = unpack(data, name, MAX_BYTES)
-    is_report = data[:15].lower() == b"<!doctype html>" or data.startswith(b"sweep,")
-    values = json_values(decode(data, name), name)
+    start = next(unpacked(data, name, MAX_BYTES), b"")
+    is_report = start[:15].lower() == b"<!doctype html>" or start.startswith(b"sweep,")
+    values = json_values(data, name, MAX_BYTES)
     document = None if is_report else next(values)[1]
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{name}: this is not a sweep from `ctxsweep export --format json`")

@@ -68,6 +68,8 @@ def load_runs(
         record |= {"kind": kind, "spec": Spec(record["spec"]), "ending": Ending(record["ending"])}
         record |= {"figures": json.loads(record["figures"]), "history_tokens": 0}
         record |= {"priced_by_call": not (asked or kind.spends), "cache_estimated": False}
+        named = record["priced_by_call"] and kind.on_traces and record["model"]
+        record |= {"call_models": (record["model"],) if named else (), "output_estimated": False}
         record["trace_name"] = names.get(record["trace"])
         record["price"] = asked or _own_price(record["model"], kind)
         runs.append(Run(**{name: record[name] for name in Run.__dataclass_fields__}))
@@ -163,6 +165,8 @@ def _with_totals(runs: list[Run], turns: pd.DataFrame) -> Iterator[Run]:
 
     sizes = by_run(np.maximum, "history_tokens")
     estimated = by_run(np.maximum, "cache_estimated")
+    guessed = by_run(np.maximum, "output_estimated")
+    others = turns.dropna(subset="model").groupby("run_id")["model"].unique()
     totals = {
         key: by_run(np.add if measure.sum_of else np.maximum, column)
         for key, measure in MEASURES.items()
@@ -175,5 +179,7 @@ def _with_totals(runs: list[Run], turns: pd.DataFrame) -> Iterator[Run]:
             run,
             history_tokens=int(sizes.get(run.id, 0)),
             cache_estimated=bool(estimated.get(run.id)),
+            output_estimated=bool(guessed.get(run.id)),
+            call_models=run.call_models and (*run.call_models, *others.get(run.id, ())),
             figures={**run.figures, **known},
         )

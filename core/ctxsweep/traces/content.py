@@ -1,6 +1,10 @@
 """Content blocks, tool calls and tool schemas of every provider, brought to one shape."""
 
+import base64
 import json
+import re
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from ctxsweep.json_text import TOO_DEEP, too_deep
@@ -8,6 +12,7 @@ from ctxsweep.traces.cursor import Cursor, Record
 from ctxsweep.traces.draft import Invocation
 
 _TEXTS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
+CALL_IDS = ("call_id", "tool_call_id", "toolCallId", "toolUseId", "id")
 _IMAGES = ("image", "image_url", "input_image", "computer_screenshot")
 
 
@@ -17,7 +22,10 @@ def word(value: Any) -> str:
 
 
 def first(record: Record, *keys: str) -> Any:
-    return next((record[key] for key in keys if record.get(key) is not None), None)
+    for key in keys:
+        if (value := record.get(key)) is not None:
+            return value
+    return None
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -25,6 +33,33 @@ def dig(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def snake_cased(record: Any) -> Record:
+    """Its own keys as Python clients write them, without the nulls that those clients add."""
+    if not isinstance(record, dict):
+        return {}
+    return {_snake_case(key): value for key, value in record.items() if value is not None}
+
+
+@lru_cache(maxsize=1024)
+def _snake_case(key: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
+
+
+def loaded(value: Any) -> Any:
+    """Tracing tools keep JSON as text, some twice over. Other text stays as it is."""
+    inner = value
+    with suppress(ValueError, RecursionError):
+        for _ in range(3):
+            if isinstance(inner, str) and inner.lstrip().startswith(("{", "[", '"')):
+                inner = json.loads(inner, strict=False)
+    return value if inner is value or too_deep(inner) else inner
+
+
+def as_json(value: object) -> str:
+    """For what JSON has no type for: bytes, times, decimals and ids."""
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 
 def string(value: Any) -> str:
@@ -45,7 +80,7 @@ def blocks_of(content: Any) -> list[Record]:
     """Content that is data and not blocks, as some tools return, becomes its JSON."""
     if isinstance(content, dict) and word(content.get("type")) in (*_TEXTS, *_IMAGES):
         content = [content]
-    if not isinstance(content, list) or not all(map(_is_block, content)):
+    if not are_blocks(content):
         return text_blocks(content)
     return [block for part in content for block in _block(part)]
 
@@ -64,8 +99,21 @@ def has_block(message: Record, kinds: tuple[str, ...]) -> bool:
     return isinstance(content, list) and any(dig(block, "type") in kinds for block in content)
 
 
+def media_block(kind: Any, data: Any = None, address: Any = None) -> Record:
+    """An image or a file, by its media type, with its base64 data or its address."""
+    kind = string(kind) or "application/octet-stream"
+    url = f"data:{kind};base64,{string(data)}" if data else string(address)
+    if kind.startswith("image"):
+        return {"type": "image_url", "image_url": {"url": url}}
+    return {"type": "file", "file": {"file_data": url}}
+
+
 def plain_text(content: Any) -> str:
     return "\n".join(block["text"] for block in blocks_of(content) if block["type"] == "text")
+
+
+def are_blocks(content: Any) -> bool:
+    return isinstance(content, list) and all(map(_is_block, content))
 
 
 def _is_block(part: Any) -> bool:
@@ -87,8 +135,9 @@ def _block(part: Record | str | None) -> list[Record]:
         if part.get("redacted"):
             return [{"type": "redacted_thinking", "data": signature}]
         return [{"type": kind, "thinking": string(part.get("thinking")), "signature": signature}]
-    if kind == "reasoning":
-        readable = None if part.get("redacted") else part.get("reasoning")
+    if kind in ("reasoning", "reasoning_content"):
+        readable = None if part.get("redacted") else first(part, "reasoning", "text")
+        readable = readable or dig(part, "reasoning_content", "text")
         return reasoning_blocks(
             readable or plain_text(part.get("content")) or plain_text(part.get("summary"))
         )
@@ -109,13 +158,13 @@ def invocation_of(value: Any, cursor: Cursor) -> Invocation:
     call = cursor.record(value, "a tool call")
     inner = first(call, "function", "custom")
     body = inner if isinstance(inner, dict) else call
-    name = string(first(body, "name", "function_name", "function"))
+    name = string(first(body, "name", "function_name", "toolName", "tool_name", "function"))
     if not name:
         cursor.warn("a tool call has no name, and was named `unknown`")
     arguments = first(body, "arguments", "args", "input")
     if word(call.get("type")) in ("custom", "custom_tool_call") and isinstance(arguments, str):
         arguments = {"input": arguments}
-    call_id = string(first(call, "call_id", "tool_call_id", "id"))
+    call_id = string(first(call, *CALL_IDS))
     return Invocation(call_id, name or "unknown", _arguments(arguments, name, cursor))
 
 
@@ -140,16 +189,24 @@ def _arguments(raw: Any, name: str, cursor: Cursor) -> Record:
 
 def schemas_of(tools: Any) -> list[Record]:
     """Tool schemas in OpenAI's form. A provider's built-in tool has none, and stays as it is."""
-    listed = tools if isinstance(tools, list) else []
-    return [_schema(tool) for tool in listed if isinstance(tool, dict)]
+    if isinstance(tools, dict):  # The Vercel AI SDK keeps them by name.
+        tools = [{"name": name, **tool} for name, tool in tools.items() if isinstance(tool, dict)]
+    schemas = []
+    for tool in map(loaded, tools if isinstance(tools, list) else []):
+        if isinstance(tool, dict) and "cachePoint" not in tool:
+            declared = first(tool, "functionDeclarations", "function_declarations")
+            schemas += schemas_of(declared) if declared else [_schema(tool.get("toolSpec") or tool)]
+    return schemas
 
 
 def _schema(tool: Record) -> Record:
     if "function" in tool or "name" not in tool:
         return tool
+    keys = ("parameters", "input_schema", "inputSchema", "parameters_json_schema")
+    parameters = loaded(first(tool, *keys, "parametersJsonSchema"))
     function = {
         "name": tool["name"],
         "description": tool.get("description") or "",
-        "parameters": first(tool, "parameters", "input_schema", "inputSchema") or {},
+        "parameters": dig(parameters, "json") or parameters or {},
     }
     return {"type": "function", "function": function}

@@ -1,15 +1,18 @@
 """Where in a log the reading is, so that every warning and error can name the place."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from ctxsweep.errors import InputError, brief, printable
-from ctxsweep.files import MAX_BYTES, decode
+from ctxsweep.files import MAX_BYTES
 from ctxsweep.json_text import LastLineCutOff, json_values
 
 Record = dict[str, Any]
-Placed = list[tuple[str, Any]]
+Placed = Iterable[tuple[str, Any]]
 """Values, each with its place in the file."""
 
 _LISTED = 3
@@ -17,9 +20,18 @@ _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false"}
 
 
 class Cursor:
-    def __init__(self, file: str, limit: int = MAX_BYTES) -> None:
+    def __init__(
+        self, file: str, name: str, limit: int = MAX_BYTES, sample: int | None = None
+    ) -> None:
         self.file = printable(file)
+        self.name = printable(name)
+        """What its traces are called."""
         self.limit = limit
+        self.sample = sample
+        """How many conversations are wanted. A database need not read the others."""
+        self.pool: dict[Hashable, Any] = {}
+        """One copy of each message that the file repeats."""
+        self._counts = Counter[str]()
         self.place = ""
         self._warnings: dict[str, list[tuple[str, str]]] = {}
 
@@ -40,17 +52,22 @@ class Cursor:
         for value in self.visit(self.number(self.items(values, f"`{unit}s`"), unit)):
             yield self.record(value, f"each {unit}")
 
-    def parse(self, data: bytes) -> Placed:
+    def parse(self, source: Path | bytes) -> Iterator[tuple[str, Any]]:
         """The one JSON value, or the many, each placed by its line."""
-        values: Placed = []
+        outer = self.place
+        lines = self._lines(source, outer)
+        head = list(islice(lines, 2))
+        return chain(head, lines) if len(head) > 1 else iter([(outer, head[0][1])])
+
+    def _lines(self, source: Path | bytes, outer: str) -> Iterator[tuple[str, Any]]:
+        before = f"{outer}, " if outer else ""
         try:
-            for line, value in json_values(decode(data, self.where), self.where):
-                values.append((self.inside(f"line {line}"), value))
+            for line, value in json_values(source, self.where, self.limit):
+                yield f"{before}line {line}", value
         except LastLineCutOff as cut:
-            place = self.inside(f"line {cut.line}")
-            self.warn("the last line is cut off, and was left out", place=place)
-            return values
-        return values if len(values) > 1 else [(self.place, values[0][1])]
+            self.warn(
+                "the last line is cut off, and was left out", place=f"{before}line {cut.line}"
+            )
 
     @property
     def where(self) -> str:
@@ -58,7 +75,8 @@ class Cursor:
 
     def number(self, values: Iterable[Any], unit: str) -> Placed:
         """Places inside the current one, counted from 1."""
-        return [(self.inside(f"{unit} {n}"), value) for n, value in enumerate(values, 1)]
+        prefix = self.inside(unit)
+        return ((f"{prefix} {n}", value) for n, value in enumerate(values, 1))
 
     def inside(self, place: str) -> str:
         return f"{self.place}, {place}" if self.place else place
@@ -80,18 +98,24 @@ class Cursor:
 
     def warn(self, template: str, *details: object, place: str | None = None) -> None:
         """Warnings with the same template are alike, and a long run of them is folded."""
-        text = template.format(*map(brief, details))
         alike = self._warnings.setdefault(template, [])
-        alike.append((self.place if place is None else place, text))
+        self._counts[template] += 1
+        del alike[_LISTED:]
+        alike.append(
+            (self.place if place is None else place, template.format(*map(brief, details)))
+        )
 
-    def warnings(self) -> list[str]:
-        lines = []
-        for alike in self._warnings.values():
-            if len(alike) <= _LISTED:
-                lines += [self._say(*warning) for warning in alike]
-            else:
-                rest = f"and {len(alike) - 1} more like it, the last at {alike[-1][0]}"
-                lines.append(f"{self._say(*alike[0])} ({rest})")
+    def warnings(self, *others: "Cursor") -> list[str]:
+        """With those of other files. One kind is folded over them all."""
+        lines, cursors = [], [self, *others]
+        for template in dict.fromkeys(template for c in cursors for template in c._warnings):
+            alike = [(c, *warning) for c in cursors for warning in c._warnings.get(template, [])]
+            said = [cursor._say(place, text) for cursor, place, text in alike]
+            if len(alike) > _LISTED:
+                more, (last, place, _) = sum(c._counts[template] for c in cursors) - 1, alike[-1]
+                at = ", ".join(filter(None, [last.name * (last is not alike[0][0]), place]))
+                said = [printable(f"{said[0]} (and {more} more like it, the last at {at})")]
+            lines += said
         return lines
 
     def _say(self, place: str, text: str) -> str:

@@ -1,11 +1,16 @@
 """A conversation as its log has it, before any repair."""
 
+import json
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from enum import Enum, auto
+from functools import cached_property
+from itertools import accumulate, takewhile
 from typing import Self
 
 from ctxsweep.traces.cursor import Cursor, Record
 from ctxsweep.traces.trace import Call
+
+_NOWHERE = Cursor("", "")
 
 
 @dataclass
@@ -30,10 +35,33 @@ class LogEntry:
     call: Call = field(default_factory=Call)
     carried: bool = False
     """Repeated from an earlier trace, which holds its usage and its warnings."""
+    id: str = ""
+    """The message's own id, if the log has one."""
+
+    @cached_property
+    def wording(self) -> int:
+        """Equal for two logs' copies of a message, which differ in ids, spacing and reasoning."""
+        text = "".join("".join(b["text"].split()) for b in self.blocks if b["type"] == "text")
+        others = [b for b in self.blocks if b["type"] != "text" and self.role != "assistant"]
+        calls = [(call.name, call.arguments) for call in self.invocations]
+        return hash(
+            (
+                self.role,
+                text,
+                json.dumps([others, calls], sort_keys=True) if others or calls else "",
+            )
+        )
 
     @property
     def is_turn(self) -> bool:
         return self.role == "assistant" and not self.carried
+
+    @property
+    def least_tokens(self) -> int:
+        """Fewer than any tokenizer makes of what a reply shows."""
+        texts = [block.get("text") or block.get("thinking") or "" for block in self.blocks]
+        texts += [json.dumps(call.arguments, ensure_ascii=False) for call in self.invocations]
+        return sum(len("".join(str(text).split())) for text in texts) // 8
 
     def carry(self) -> Self:
         return replace(self, call=Call(), carried=True)
@@ -44,8 +72,10 @@ class LogEntry:
 
     def absorb(self, other: "LogEntry") -> None:
         """Take in another piece of the same reply."""
-        self.blocks += other.blocks
-        self.invocations += other.invocations
+        self.blocks = self.blocks + other.blocks
+        self.invocations = self.invocations + other.invocations
+        self.call = self.call.filled_from(other.call)
+        vars(self).pop("wording", None)
 
 
 def extend(entries: list[LogEntry], more: list[LogEntry], *, join: bool) -> None:
@@ -57,6 +87,39 @@ def extend(entries: list[LogEntry], more: list[LogEntry], *, join: bool) -> None
             entries.append(entry)
 
 
+def fingerprints(entries: list[LogEntry]) -> list[int]:
+    """For each entry, a number for its wording and that of all before it."""
+    return list(accumulate((entry.wording for entry in entries), lambda *pair: hash(pair)))
+
+
+class Shows(Enum):
+    """What the entries of a span are."""
+
+    NOTHING = auto()
+    CALL = auto()
+    """A model call's request, and last its reply."""
+    STATE = auto()
+    """A thread as it stood at one time."""
+    OUTCOME = auto()
+    """The state that a whole run ended in. Its calls, where they are logged, say more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """One record of a tracing tool, or one logged request. Many make a conversation."""
+
+    shows: Shows = Shows.NOTHING
+    id: str = ""
+    parent: str = ""
+    trace: str = ""
+    call: Call = field(default_factory=Call)
+    """Its start, and whatever else the record says beside the messages."""
+    name: str = ""
+    response: str = ""
+    follows: str = ""
+    """The earlier `response` whose history the provider kept, so that the request lacks it."""
+
+
 @dataclass(eq=False)
 class Draft:
     format: str
@@ -66,6 +129,15 @@ class Draft:
     model: str | None = None
     tools: list[Record] = field(default_factory=list)
     place: str = ""
+    thread: str = ""
+    """Drafts of two threads are never taken for one conversation."""
+    span: Span | None = None
+    """Set on a draft that is only a piece, from which `rebuild` makes conversations."""
+    origin: Cursor = field(default_factory=lambda: _NOWHERE)
+
+    @property
+    def body(self) -> list[LogEntry]:
+        return self.entries[len(self.system_prompt()) :]
 
     def system_prompt(self) -> list[LogEntry]:
         """The system messages that it opens with."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -13,27 +13,45 @@ from ctxsweep.errors import brief, printable
 from ctxsweep.history.messages import from_openai
 from ctxsweep.traces.cursor import Cursor, Record
 from ctxsweep.traces.draft import Draft, LogEntry
+from ctxsweep.traces.formats.conversation import add_system_prompt
 from ctxsweep.traces.repair import repair
-from ctxsweep.traces.trace import Call, Trace
+from ctxsweep.traces.trace import Call, ReadOptions, Trace, seeded_sample
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-def finish(drafts: list[Draft], name: str, cursor: Cursor) -> list[Trace]:
-    usable = []
+def finish(drafts: list[Draft], options: ReadOptions) -> tuple[list[Trace], int]:
+    """The traces, and how many there were before any sample was taken. It empties `drafts`."""
+    by_file: dict[Cursor, list[Draft]] = defaultdict(list)
     for draft in drafts:
-        entries = repair(draft.entries, cursor)
-        if any(entry.is_turn for entry in entries[1:]):
-            usable.append(replace(draft, entries=entries))
+        draft.entries = entries = repair(draft.entries, draft.origin)
+        if has_turn(draft):
+            by_file[draft.origin].append(draft)
         elif any(not entry.carried and entry.role != "system" for entry in entries):
             text = "this conversation has no model reply to replay, and was left out"
-            cursor.warn(text, place=draft.place or entries[0].place)
-    if not usable:
-        raise cursor.error("it holds no model reply, so there is nothing to replay", "")
-    return [
-        _trace(draft, name + suffix, cursor)
-        for draft, suffix in zip(usable, _suffixes(usable), strict=True)
-    ]
+            draft.origin.warn(text, place=draft.place or entries[0].place)
+    drafts.clear()
+    named: dict[str, Draft] = {}
+    copies = Counter[str]()
+    for cursor, usable in by_file.items():
+        for draft, suffix in zip(usable, _suffixes(usable), strict=True):
+            name = plain = cursor.name + suffix
+            while name in named:
+                copies[plain] += 1
+                name = f"{plain} ({copies[plain] + 1})"
+            named[name] = draft
+    traces = []
+    for name in seeded_sample(list(named), options.limit):
+        draft = named[name]
+        add_system_prompt(draft, options.system_prompt, draft.place)
+        draft.tools = draft.tools or options.tools
+        traces.append(_trace(draft, name, draft.origin))
+        draft.entries = []
+    return traces, len(named)
+
+
+def has_turn(draft: Draft) -> bool:
+    return any(entry.is_turn for entry in draft.entries[1:])
 
 
 def _suffixes(drafts: list[Draft]) -> list[str]:
@@ -52,7 +70,7 @@ def _suffixes(drafts: list[Draft]) -> list[str]:
 
 def _trace(draft: Draft, name: str, cursor: Cursor) -> Trace:
     calls = {
-        index: entry.call
+        index: _without_placeholder(entry)
         for index, entry in enumerate(draft.entries)
         if entry.role == "assistant" and entry.call != Call()
     }
@@ -68,6 +86,12 @@ def _trace(draft: Draft, name: str, cursor: Cursor) -> Trace:
         calls=calls,
         carried=max((n for n, entry in enumerate(opening, 1) if entry.carried), default=0),
     )
+
+
+def _without_placeholder(reply: LogEntry) -> Call:
+    """A count of output that cannot be true is no count."""
+    is_too_few = (reply.call.output_tokens or 0) + 2 < reply.least_tokens
+    return replace(reply.call, output_tokens=None) if is_too_few else reply.call
 
 
 def _message(entry: LogEntry, message_id: str, cursor: Cursor) -> BaseMessage:

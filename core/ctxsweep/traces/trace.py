@@ -2,17 +2,25 @@
 
 import hashlib
 import json
+import random
+import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 from langchain_core.messages import BaseMessage
+from pydantic import Field
 
 from ctxsweep.history.messages import calls_of, from_openai, to_openai
+from ctxsweep.parameters import Parameters
 
 SAMPLE_NAME = "made-up sample"
+# Whatever may hold a password is never taken for a path, which messages would quote.
+_ADDRESS = re.compile(r"\s*[\w+:]{2,}://|postgres(ql)?:/|(.*\s)?password\s*=", re.IGNORECASE)
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,23 @@ class Call:
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
     output_tokens: int | None = None
+    """None also where the log holds a placeholder."""
     cost_usd: float | None = None
+    cache_write_1h_tokens: int | None = None
+    """Those of the writes that were made for an hour."""
+
+    def filled_from(self, other: "Call") -> "Call":
+        """With what another record of the same call adds. Token counts come from one of them."""
+        return replace(
+            self if self.input_tokens or not other.input_tokens else other,
+            timestamp=other.timestamp if self.timestamp is None else self.timestamp,
+            model=self.model or other.model,
+            cost_usd=self.cost_usd or other.cost_usd,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        """A trace that an earlier release stored must keep its digest."""
+        return {k: v for k, v in vars(self).items() if v or k != "cache_write_1h_tokens"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +85,7 @@ class Trace:
                 ],
                 "model": self.model,
                 "tools": self.tools,
-                "calls": {index: asdict(call) for index, call in self.calls.items()},
+                "calls": {index: call.as_json() for index, call in self.calls.items()},
                 "carried": self.carried,
             }
         ).encode()
@@ -80,11 +104,33 @@ class Trace:
         return cls(
             name,
             messages,
+            format="",
             model=data["model"],
             tools=data["tools"],
             calls=calls,
             carried=data["carried"],
         )
+
+
+class LogSettings(Parameters):
+    """How logs are to be read, as flags and spec files say it."""
+
+    system_prompt: str | None = None
+    """The name of a file; likewise `tools`."""
+    tools: str | None = None
+    limit: int | None = Field(None, ge=1)
+    strict: bool = False
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The settings, with what their files hold."""
+
+    system_prompt: str | None = None
+    """For conversations that have none; likewise `tools`."""
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    limit: int | None = None
+    """The size of a seeded sample."""
 
 
 @dataclass
@@ -97,23 +143,24 @@ class Reading:
     """One for each file that could not be read."""
     files: list[str] = field(default_factory=list)
     """The files that gave the traces, each from the folder that was named, if any."""
+    unread: list[str] = field(default_factory=list)
+    """For each path that was named and gave nothing, the cause."""
+    passed_over: list[str] = field(default_factory=list)
+    """The warnings that name files in a folder which are no logs."""
+    found: int | None = None
+    """Where the traces are a sample: how many conversations it was taken from."""
+    settings: LogSettings = field(default_factory=LogSettings)
 
-    @classmethod
-    def joined(cls, readings: Iterable[Self]) -> Self:
-        """One reading, in which no two traces have the same name."""
-        whole, taken = cls(), set()
-        for reading in readings:
-            for trace in reading.traces:
-                name, number = trace.name, 1
-                while name in taken:
-                    number += 1
-                    name = f"{trace.name} ({number})"
-                taken.add(name)
-                whole.traces.append(trace if number == 1 else replace(trace, name=name))
-            whole.warnings += reading.warnings
-            whole.errors += reading.errors
-            whole.files += reading.files
-        return whole
+
+def is_address(given: Path | str) -> bool:
+    return bool(_ADDRESS.match(str(given)))
+
+
+def seeded_sample(items: list[_Item], size: int | None) -> list[_Item]:
+    """In their order. A larger sample holds every smaller one."""
+    places = list(range(len(items)))
+    random.Random(0).shuffle(places)
+    return [items[at] for at in sorted(places[:size])]
 
 
 def tools_called(traces: Iterable[Trace]) -> Counter[str]:

@@ -1,9 +1,9 @@
 import argparse
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
+from ctxsweep.cli.traces import add_reading, read_named
 from ctxsweep.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ def register(commands: flags.Commands) -> None:
         "--logs",
         nargs="+",
         action="extend",
-        type=Path,
         metavar="PATH",
         help="in place of a sweep: replay these logs, and search with a default floor or yours",
     )
@@ -35,6 +34,7 @@ def register(commands: flags.Commands) -> None:
         "retention; the search is offline and free",
     )
     flags.add_max_rereads(parser, "for a replay: search for a configuration with no more")
+    add_reading(parser)
     flags.add_counter(parser)
     flags.add_price(parser)
     parser.add_argument(
@@ -85,7 +85,6 @@ def _replayed(
     arguments: argparse.Namespace, on_progress: Callable[["Progress"], None]
 ) -> tuple["Store", "Sweep"]:
     """The baseline on the logs. Asking again about the same logs stores no second sweep."""
-    from ctxsweep.cli.traces import read_named
     from ctxsweep.runs.plan import make_plan
     from ctxsweep.runs.spec import SweepSpec
     from ctxsweep.store.database import Store
@@ -93,7 +92,7 @@ def _replayed(
     from ctxsweep.sweep.launch import begin
     from ctxsweep.traces.sample import sample_trace
 
-    traces = read_named(arguments.logs or [], arguments.counter)
+    traces = read_named(arguments.logs or [], arguments.counter, arguments)
     traces += [sample_trace()] if arguments.sample else []
     given = {name: value for name in ("counter", "price") if (value := getattr(arguments, name))}
     spec = SweepSpec.checked({"strategies": (), **given}, "bad replay")

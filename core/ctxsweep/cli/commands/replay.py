@@ -2,22 +2,25 @@
 
 import argparse
 import json
-from pathlib import Path
 
 from ctxsweep.cli import flags, live_flags
+from ctxsweep.cli.traces import add_reading, read_named
 from ctxsweep.errors import InputError
 
 
 def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "replay", "Compare strategies on recorded runs.", _replay)
-    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="logs, or folders")
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="logs, folders, or a postgresql:// URL"
+    )
     parser.add_argument("--sample", action="store_true", help="use the built-in, made-up sample")
+    add_reading(parser)
     flags.add_grid(parser)
     live_flags.add_live(parser)
 
     summary = "Print each recorded turn's view, as a JSON array of OpenAI chat messages."
     parser = flags.add_command(commands, "views", summary, _views)
-    parser.add_argument("path", type=Path, metavar="PATH")
+    parser.add_argument("path", metavar="PATH")
     parser.add_argument("--strategy", required=True, metavar="SPEC")
     parser.add_argument("--max-tokens", type=flags.budget, default=4000, metavar="N")
     parser.add_argument("--window", type=flags.whole_number(1), default=10, metavar="N")
@@ -27,16 +30,16 @@ def register(commands: flags.Commands) -> None:
         help="print the closed loop's views: a turn with a re-read has one before it and one after",
     )
     flags.add_counter(parser)
+    add_reading(parser)
 
 
 def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of
-    from ctxsweep.cli.traces import read_named
     from ctxsweep.traces.sample import sample_trace
 
     file = spec_file_of(arguments)
     counter = arguments.counter or file.values.get("counter")
-    traces = read_named(arguments.paths or file.paths, counter)
+    traces = read_named(arguments.paths or file.paths, counter, arguments, file.settings)
     traces += [sample_trace()] if arguments.sample or file.sample else []
     if not traces:
         raise InputError("name a log or a folder of logs to replay, or try --sample")
@@ -45,7 +48,6 @@ def _replay(arguments: argparse.Namespace) -> int:
 
 def _views(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import warn
-    from ctxsweep.cli.traces import read_named
     from ctxsweep.history.counters import make_counter
     from ctxsweep.history.messages import to_openai
     from ctxsweep.records import RunEnded
@@ -53,7 +55,7 @@ def _views(arguments: argparse.Namespace) -> None:
     from ctxsweep.runs.walk import Walk
     from ctxsweep.strategies.registry import parse_strategy
 
-    traces = read_named([arguments.path], arguments.counter)
+    traces = read_named([arguments.path], arguments.counter, arguments)
     (spec,) = with_tools([arguments.strategy], traces, warn)
     axes = {"max_tokens": arguments.max_tokens, "size": arguments.window}
     strategy = parse_strategy(spec, **axes, trusted=True)

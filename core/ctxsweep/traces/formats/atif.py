@@ -18,6 +18,7 @@ def read(document: Record, cursor: Cursor) -> list[Draft]:
         model=string(dig(document, "agent", "model_name")) or None,
         tools=schemas_of(dig(document, "agent", "tool_definitions")),
         place=cursor.place,
+        thread=string(first(document, "trajectory_id", "session_id")) or cursor.place or "main",
     )
     drafts = [draft]
     for step in cursor.each(document.get("steps"), "step"):

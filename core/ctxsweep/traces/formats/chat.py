@@ -1,13 +1,18 @@
 """A message with a role: OpenAI chat, Anthropic, and the dialects that agents make of them."""
 
+import re
 from typing import Any
 
 from ctxsweep.errors import brief
 from ctxsweep.traces.content import (
+    CALL_IDS,
+    are_blocks,
     blocks_of,
+    dig,
     first,
     has_block,
     invocation_of,
+    loaded,
     reasoning_blocks,
     result_blocks,
     string,
@@ -25,7 +30,15 @@ _ROLES = {
     **dict.fromkeys(("tool", "function", "toolresult"), "tool"),
 }
 _CALLS = ("tool_use", "tool_call", "toolcall", "function_call", "custom_tool_call")
+REPLY_BLOCKS = ("text", "thinking", "redacted_thinking", "reasoning", "tool-call", *_CALLS)
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking")
+CALL_KEYS = ("tool_calls", "toolCalls", "function_call")
+_ABOUT_CALLS = re.compile(r"tool|function|(?<![a-z])(call|result|observation)", re.IGNORECASE)
+# What a provider ran within its reply has no result to pair, and stays as a block.
+_RUN_BY_THE_PROVIDER = re.compile(r"(server|mcp)_.*|.+_tool_result|.+_call")
+_HOLDS_CALLS = re.compile(
+    r"(tool|function)s?[_-]?(call|use|result|response|output|invocation|request|return)s?", re.I
+)
 _UNREAD_CONTENT = ("parts", "text", "value", "message", "body")
 
 
@@ -40,6 +53,7 @@ def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
     if "content" not in record:
         for key in filter(record.get, _UNREAD_CONTENT):
             raise cursor.error(f"the message has `{key}` where `content` is expected")
+    _warn_of_unread_calls(record, role, cursor)
     if role == "assistant":
         return [_reply(record, cursor)]
     if record.get("tool_calls"):
@@ -55,6 +69,36 @@ def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
     return [*results, LogEntry("user" if results else role, cursor.place, rest, name=name)]
 
 
+def warn_of_unread_keys(record: Record, cursor: Cursor, read: tuple[str, ...] = ()) -> None:
+    for key, value in record.items():
+        if (
+            value
+            and isinstance(value, dict | list)
+            and key not in read
+            and _HOLDS_CALLS.fullmatch(key)
+        ):
+            cursor.warn("`{}` seems to hold a tool call or a result, and was not read", key)
+
+
+def _warn_of_unread_calls(record: Record, role: str, cursor: Cursor) -> None:
+    warn_of_unread_keys(record, cursor, CALL_KEYS if role == "assistant" else ("tool_calls",))
+    content = record.get("content")
+    if role == "tool" or not isinstance(content, dict | list):
+        return
+    parts = content if isinstance(content, list) else [content]
+    # Content with any part that is no block is kept whole, as text.
+    read = (_CALLS if role == "assistant" else ("tool_result",)) if are_blocks(content) else ()
+    for part in (part for part in parts if isinstance(part, dict)):
+        kind = word(part.get("type"))
+        if kind in read or (kind not in _CALLS and _RUN_BY_THE_PROVIDER.fullmatch(kind)):
+            continue
+        names = [*filter(_ABOUT_CALLS.search, [kind] if kind else part)]
+        names += [key for key in part if part[key] and _HOLDS_CALLS.fullmatch(key)]
+        if names:
+            text = "a `{}` block seems to be a tool call or a result, and was not read as one"
+            cursor.warn(text, names[0])
+
+
 def _role(record: Record, cursor: Cursor) -> str:
     if record.get("role") is None:
         raise cursor.error("the message has no role")
@@ -66,7 +110,9 @@ def _role(record: Record, cursor: Cursor) -> str:
 
 def _reply(record: Record, cursor: Cursor) -> LogEntry:
     blocks = blocks_of(record.get("content")) or text_blocks(record.get("refusal"))
-    listed = record.get("tool_calls") or record.get("function_call") or []
+    extra = record.get("additional_kwargs")
+    listed: Any = next(filter(None, [*map(record.get, CALL_KEYS), dig(extra, "tool_calls")]), [])
+    listed = loaded(listed)
     calls: list[Any] = (
         [listed] if isinstance(listed, dict) else cursor.items(listed, "`tool_calls`")
     )
@@ -76,20 +122,21 @@ def _reply(record: Record, cursor: Cursor) -> LogEntry:
     invocations += [
         invocation_of(block, cursor)
         for block in blocks
-        if block["type"] in _CALLS and string(first(block, "call_id", "id")) not in ids
+        if block["type"] in _CALLS and string(first(block, *CALL_IDS)) not in ids
     ]
     blocks = [block for block in blocks if block["type"] not in _CALLS]
     if not any(block["type"] in ("thinking", "reasoning") for block in blocks):
         thinking = blocks_of(record.get("thinking_blocks"))
         blocks[:0] = thinking or reasoning_blocks(first(record, "reasoning_content", "reasoning"))
-    time = first(record, "timestamp", "created_at", "created")
+    time = first(record, "timestamp", "created_at", "created", "createdAt")
     return LogEntry(
         "assistant",
         cursor.place,
         blocks,
         invocations,
         name=string(record.get("name")),
-        call=call_of(record.get("usage"), record.get("model"), time),
+        call=call_of(record.get("usage"), record.get("model"), time, record.get("cost")),
+        id=string(record.get("id")),
     )
 
 

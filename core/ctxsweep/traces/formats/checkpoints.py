@@ -1,11 +1,7 @@
-"""The file of LangGraph's `SqliteSaver`. It is not changed, and nothing in it runs."""
+"""The threads of a LangGraph checkpointer, wherever it keeps them, as plain data."""
 
-import shutil
-import sqlite3
-import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any
 
 import ormsgpack
@@ -15,107 +11,78 @@ from ctxsweep.json_text import MAX_DEPTH, TOO_DEEP
 from ctxsweep.traces.content import dig
 from ctxsweep.traces.cursor import Cursor, Record
 from ctxsweep.traces.draft import Draft
-from ctxsweep.traces.formats import conversation, langchain
+from ctxsweep.traces.formats import langchain
+from ctxsweep.traces.formats.messages import is_message
 from ctxsweep.traces.formats.thread_history import State, segments_of, updated
+from ctxsweep.traces.trace import seeded_sample
 
-_THREAD = "thread_id = ? AND checkpoint_ns = ?"
-_Thread = tuple[str, str]
-_JOURNAL_MODE = slice(18, 20)
-_ROLLBACK, _WRITE_AHEAD = b"\x01\x01", b"\x02\x02"
+ThreadKey = tuple[str, str]
+"""A thread's id, and the namespace of a subgraph in it."""
 # Extension types 0 to 5 hold (module, class, fields, ...). 7 holds a DeltaChannel's snapshot.
 _OBJECTS, _SNAPSHOT = range(6), 7
 
 
-def read(source: Path | bytes, cursor: Cursor) -> list[Draft]:
-    try:
-        with ExitStack() as stack:
-            address = _address(source.resolve(), stack) if isinstance(source, Path) else ":memory:"
-            connection = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
-            if isinstance(source, bytes):
-                connection.deserialize(_image(source, cursor))
-            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, cursor.limit)
-            # One snapshot for all the queries, while an agent goes on writing.
-            for statement in ("PRAGMA trusted_schema = OFF", "PRAGMA query_only = ON", "BEGIN"):
-                connection.execute(statement)
-            return _read_threads(connection, cursor)
-    except sqlite3.Error as error:
-        raise cursor.error(f"the SQLite file cannot be read: {error}") from None
-
-
-def _address(path: Path, stack: ExitStack) -> str:
-    """Even a read-only connection would leave `-wal` and `-shm` files where there were none."""
-    log, index = Path(f"{path}-wal"), Path(f"{path}-shm")
-    if log.exists() and not index.exists():
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
-        shutil.copyfile(log, Path(folder, log.name))
-        path = shutil.copyfile(path, Path(folder, path.name))
-    return f"{path.as_uri()}?mode=ro" + ("" if log.exists() else "&immutable=1")
-
-
-def _image(data: bytes, cursor: Cursor) -> bytearray:
-    image = bytearray(data)
-    if image[_JOURNAL_MODE] == _WRITE_AHEAD:
-        cursor.warn("if a `-wal` file lay beside this one, its latest turns are missing here")
-        image[_JOURNAL_MODE] = _ROLLBACK
-    return image
-
-
-def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
-    """Empty for a view, a virtual table or generated columns, which would run the file's SQL."""
-    query = "SELECT type, rootpage > 0 FROM sqlite_master WHERE name = ? COLLATE NOCASE"
-    if connection.execute(query, [table]).fetchall() != [("table", 1)]:
-        return set()
-    rows = connection.execute("SELECT name, hidden FROM pragma_table_xinfo(?)", [table]).fetchall()
-    return set() if any(hidden for _, hidden in rows) else {name for name, _ in rows}
-
-
-def _read_threads(connection: sqlite3.Connection, cursor: Cursor) -> list[Draft]:
-    if not {"thread_id", "checkpoint_ns", "checkpoint"} <= _columns(connection, "checkpoints"):
-        raise cursor.error("this SQLite file has no table of LangGraph checkpoints")
-    query = "SELECT DISTINCT thread_id, checkpoint_ns FROM checkpoints ORDER BY 1, 2"
-    threads = connection.execute(query).fetchall()
-    drafts: list[Draft] = []
-    # A subgraph shares messages with its parent, which comes first.
-    seen: dict[str, set[str]] = {}
-    for thread in cursor.visit([(f"thread {brief(_label(t))}", t) for t in threads]):
-        states = _Checkpoints(connection, thread, cursor).states()
-        drafts += segments_of(states, _label(thread), seen.setdefault(thread[0], set()), cursor)
-    return drafts
-
-
-def _label(thread: _Thread) -> str:
-    nodes = [part.partition(":")[0] for part in str(thread[1]).split("|") if part]
-    return "-".join([str(thread[0]), *nodes])
-
-
-class _Checkpoints:
-    def __init__(self, connection: sqlite3.Connection, thread: _Thread, cursor: Cursor) -> None:
-        self.connection, self.thread, self.cursor = connection, thread, cursor
+class Checkpoints(ABC):
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
         self.decode = _Values(cursor)
 
-    def states(self) -> Iterator[tuple[State, Any]]:
+    @abstractmethod
+    def threads(self) -> list[ThreadKey]: ...
+
+    @abstractmethod
+    def parents(self, thread: ThreadKey) -> dict[str, str | None]:
+        """By the id of each checkpoint."""
+
+    @abstractmethod
+    def checkpoint(self, thread: ThreadKey, checkpoint_id: str, channel: str | None) -> Record:
+        """With the value of `channel` at least, if it stores one. None is for all channels."""
+
+    @abstractmethod
+    def writes(self, thread: ThreadKey, checkpoint_id: str, channel: str) -> list[Any]: ...
+
+    def drafts(self) -> list[Draft]:
+        threads = sorted((str(name), str(space)) for name, space in self.threads())
+        names = list(dict.fromkeys(name for name, _ in threads))
+        # A subgraph shares messages with its parent, which comes first.
+        seen = {name: set[str]() for name in seeded_sample(names, self.cursor.sample)}
+        if len(seen) < len(names):
+            self.cursor.warn("only a seeded sample of its {} threads was read", f"{len(names):,}")
+        drafts: list[Draft] = []
+        for thread in (thread for thread in threads if thread[0] in seen):
+            with self.cursor.at(f"thread {brief(_label(thread))}"):
+                segments = segments_of(
+                    self.states(thread), _label(thread), seen[thread[0]], self.cursor
+                )
+            for segment in segments:
+                segment.thread = thread[0]
+            drafts += segments
+        return drafts
+
+    def states(self, thread: ThreadKey) -> Iterator[tuple[State, Any]]:
         """The messages at each checkpoint that leads to the latest, and its time."""
-        chain = self._chain()
-        channel = _messages_channel(self._load(chain[-1]))
+        self.decode = _Values(self.cursor)
+        chain = self._chain(thread)
+        channel = _messages_channel(self.checkpoint(thread, chain[-1], None))
         if channel is None:
             self.cursor.warn("its state has no list of messages, so it was left out")
             return
         state: State = {}
         for parent, checkpoint_id in zip([None, *chain], chain, strict=False):
-            checkpoint = self._load(checkpoint_id)
+            checkpoint = self.checkpoint(thread, checkpoint_id, channel)
             stored = dig(checkpoint, "channel_values", channel)
             if stored is not None:
                 state = updated({}, stored)
             elif parent is not None:
-                for write in self._writes(parent, channel):
+                for write in self.writes(thread, parent, channel):
                     state = updated(state, write)
             yield state, checkpoint.get("ts")
 
-    def _chain(self) -> list[str]:
-        query = f"SELECT checkpoint_id, parent_checkpoint_id FROM checkpoints WHERE {_THREAD}"
-        parents = dict(self.connection.execute(query, self.thread))
-        chain, latest = [], max(parents)
-        while latest in parents:
+    def _chain(self, thread: ThreadKey) -> list[str]:
+        parents = self.parents(thread)
+        chain: list[str] = []
+        latest: str | None = max(parents)
+        while latest and latest in parents:
             chain.append(latest)
             latest = parents.pop(latest)
         if parents:
@@ -123,20 +90,10 @@ class _Checkpoints:
             self.cursor.warn(text, len(parents))
         return chain[::-1]
 
-    def _load(self, checkpoint_id: str) -> Record:
-        query = f"SELECT type, checkpoint FROM checkpoints WHERE {_THREAD} AND checkpoint_id = ?"
-        row = self.connection.execute(query, [*self.thread, checkpoint_id]).fetchone()
-        return self.cursor.record(self.decode(*row), "a checkpoint")
 
-    def _writes(self, checkpoint_id: str, channel: str) -> list[Any]:
-        known = _columns(self.connection, "writes")
-        order = ", ".join(name for name in ("task_path", "task_id", "idx") if name in known)
-        if not order:
-            return []
-        where = f"{_THREAD} AND checkpoint_id = ? AND channel = ?"
-        query = f"SELECT type, value FROM writes WHERE {where} ORDER BY {order}"
-        rows = self.connection.execute(query, [*self.thread, checkpoint_id, channel])
-        return [self.decode(*row) for row in rows]
+def _label(thread: ThreadKey) -> str:
+    nodes = [part.partition(":")[0] for part in thread[1].split("|") if part]
+    return "-".join([thread[0], *nodes])
 
 
 def _messages_channel(checkpoint: Record) -> str | None:
@@ -145,7 +102,7 @@ def _messages_channel(checkpoint: Record) -> str | None:
     if "messages" in names:
         return "messages"
     for name, value in values.items():
-        if isinstance(value, list) and any(map(conversation.is_message, value)):
+        if isinstance(value, list) and any(map(is_message, value)):
             return str(name)
     return next((name for name in names if name.endswith("messages") and ":" not in name), None)
 
@@ -161,10 +118,10 @@ class _Values:
 
     def __call__(self, kind: str, blob: bytes | str) -> Any:
         data = blob.encode() if isinstance(blob, str) else blob
-        if kind == "null":
+        if kind in ("null", "empty"):
             return None
         if kind == "json":
-            return self._cursor.parse(data)[0][1]
+            return next(self._cursor.parse(data))[1]
         if kind != "msgpack":
             raise self._cursor.error(
                 f"a value is stored as `{brief(kind)}`. Only msgpack and JSON are read: "

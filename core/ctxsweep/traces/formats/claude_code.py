@@ -8,6 +8,7 @@ from ctxsweep.traces.draft import Branches, Draft, LogEntry
 from ctxsweep.traces.formats import chat
 
 _SPEAKERS = ("user", "assistant")
+_TOKENS_AROUND_A_CALL = 30
 
 
 def is_record(record: Record) -> bool:
@@ -18,6 +19,11 @@ def read(lines: Placed, cursor: Cursor) -> list[Draft]:
     session = _Session(cursor)
     for line in cursor.visit(lines):
         session.add(cursor.record(line, "a record"))
+    for reply in (session.replies[key] for key, ended in session.ended.items() if not ended):
+        # A reply's usage is often logged as it starts, with the few tokens streamed by then.
+        least = 2 * reply.least_tokens + _TOKENS_AROUND_A_CALL * len(reply.invocations)
+        if (reply.call.output_tokens or 0) < least:
+            reply.call = replace(reply.call, output_tokens=None)
     return session.branches.drafts
 
 
@@ -30,6 +36,8 @@ class _Session:
         self.current: dict[str, Draft] = {}
         """By agent, the main one under the empty name."""
         self.replies: dict[str, LogEntry] = {}
+        self.ended: dict[str, bool] = {}
+        """By reply: whether a line with its last usage was logged."""
         self.preserved: dict[Draft, list[LogEntry]] = {}
         self.compacted: set[Draft] = set()
 
@@ -83,6 +91,8 @@ class _Session:
 
     def _append(self, entries: list[LogEntry], record: Record, agent: str) -> None:
         reply_id = string(dig(record, "message", "id")) if entries[0].role == "assistant" else ""
+        if reply_id and "stop_reason" in record["message"] and not self.ended.get(reply_id):
+            self.ended[reply_id] = bool(record["message"]["stop_reason"])
         if reply := self.replies.get(reply_id):
             # Each block has a line of its own, with the usage so far.
             reply.absorb(entries[0])

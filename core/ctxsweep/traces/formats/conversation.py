@@ -1,38 +1,51 @@
-"""A list of messages, bare or inside a request, a response or a saved state."""
+"""A list of messages in any format, bare or inside a request, a response or a saved state."""
 
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
-from ctxsweep.traces.content import blocks_of, dig, first, schemas_of, string, word
+from ctxsweep.traces.content import (
+    blocks_of,
+    dig,
+    first,
+    loaded,
+    schemas_of,
+    snake_cased,
+    string,
+    word,
+)
 from ctxsweep.traces.cursor import Cursor, Placed, Record, kind_of
-from ctxsweep.traces.draft import Draft, LogEntry, extend
-from ctxsweep.traces.formats import responses
-from ctxsweep.traces.formats.kinds import MessageFormat, formats_of
-from ctxsweep.traces.trace import Call
+from ctxsweep.traces.draft import Draft, LogEntry, Shows, Span, extend
+from ctxsweep.traces.formats import chat, responses
+from ctxsweep.traces.formats.messages import are_messages, format_of, is_message
 from ctxsweep.traces.usage import call_of
+
+MAX_MESSAGES = 100_000
 
 _MESSAGE_KEYS = (
     *("messages", "traj", "history", "chat_history", "conversation", "conversations"),
-    *("trajectory", "items", "input", "data"),
+    *("trajectory", "items", "input", "data", "contents", "prompt"),
 )
-
-
-def is_message(value: Any) -> bool:
-    return isinstance(value, dict) and any(f.recognises(value) for f in formats_of(MessageFormat))
+_SYSTEM_KEYS = ("system", "instructions", "system_prompt", "system_instruction")
+_RESPONSE_KEYS = ("response", "response_body", "outputs", "output", "completion", "reply")
+THREAD_KEYS = ("thread_id", "session_id", "conversation_id")
 
 
 def flattened(document: Record) -> Record:
     """With the messages at the top, where a log has a `request`, or a data set two halves."""
     prompt, completion = document.get("prompt"), document.get("completion")
     if isinstance(prompt, list) and isinstance(completion, list):
-        return {"messages": prompt + completion, **document}
-    request = dig(document, "request", "body") or document.get("request")
+        return {"messages": prompt + completion, **document, "completion": None}
+    request = dig(document, "request", "body") or first(document, "request", "request_body")
+    if logged := dig(document, "input", "inputBodyJson"):  # Bedrock's invocation log
+        return {**document, **logged, "response": dig(document, "output", "outputBodyJson")}
+    request = loaded(request)
     return {**document, **request} if isinstance(request, dict) else document
 
 
 def messages_key(document: Record) -> str | None:
     for key in _MESSAGE_KEYS:
-        value = document.get(key)
-        if isinstance(value, list) and any(map(is_message, value)):
+        if are_messages(document.get(key)):
             return key
     if isinstance(document.get("input"), str) and _response_of(document):
         return "input"
@@ -41,8 +54,12 @@ def messages_key(document: Record) -> str | None:
 
 def read_messages(items: Placed, cursor: Cursor) -> list[Draft]:
     """One draft, and another for each compaction."""
-    records = [value for _, value in items if isinstance(value, dict)]
-    form = next(f for f in formats_of(MessageFormat) if any(map(f.recognises, records)))
+    items = list(islice(items, MAX_MESSAGES + 1))
+    if len(items) > MAX_MESSAGES:
+        raise cursor.error(f"a conversation is past the limit of {MAX_MESSAGES:,} messages")
+    form = format_of([value for _, value in items if isinstance(value, dict)])
+    if form is None:
+        raise cursor.error("none of these is a message")
     drafts = [Draft(form.name, place=cursor.place)]
     for record in cursor.visit(items):
         if not isinstance(record, dict):
@@ -51,46 +68,181 @@ def read_messages(items: Placed, cursor: Cursor) -> list[Draft]:
             drafts.append(drafts[-1].sequel(drafts[-1].system_prompt(), cursor.place))
         extend(drafts[-1].entries, form.read(record, cursor), join=form.joins)
         _split_at_compaction_block(drafts, cursor)
+    for draft in drafts:
+        draft.entries = form.mend(draft.entries)
     return drafts
 
 
-def read_document(document: Record, key: str, cursor: Cursor) -> list[Draft]:
+def read_request(document: Record, key: str, cursor: Cursor) -> list[Draft]:
+    """The messages under `key`, with the system prompt, the tools and the model beside them."""
     messages = document[key]
     if isinstance(messages, str):
         messages = [{"role": "user", "content": [{"type": "input_text", "text": messages}]}]
     drafts = read_messages(cursor.number(messages, "message"), cursor)
-    system = blocks_of(first(document, "system", "instructions", "system_prompt"))
-    tools = first(document, "tools", "functions") or dig(document, "kwargs", "tools")
-    model = first(document, "model", "model_name")
+    settings = snake_cased(document.get("kwargs")) | snake_cased(document.get("config"))
+    settings |= snake_cased(document)
+    tools = first(settings, "tools", "functions") or dig(settings, "tool_config", "tools")
+    model = first(settings, "model", "model_name", "model_id")
+    model = dig(model, "modelId") or model
     for draft in drafts:
-        if system and not draft.system_prompt():
-            draft.entries.insert(0, LogEntry("system", cursor.place, system))
+        add_system_prompt(draft, first(settings, *_SYSTEM_KEYS), cursor.place)
         draft.tools = schemas_of(tools)
         draft.model = model if isinstance(model, str) else None
-        draft.label = string(first(document, "id", "thread_id", "instance_id", "task_id"))
-    if response := _response_of(document):
-        _add_response(response, document, drafts[-1], cursor)
     return drafts
 
 
-def join_requests(drafts: list[Draft]) -> list[Draft]:
-    """A log of requests repeats a conversation once a call. Keep the longest, with all usage."""
-    by_reply: dict[str, Draft] = {}
-    repeated: set[Draft] = set()
+def add_system_prompt(draft: Draft, content: Any, place: str) -> None:
+    """Unless it has one."""
+    content = dig(content, "parts") or content
+    if isinstance(content, list):
+        parts = [part for part in content if not dig(part, "cachePoint")]
+        content = [dig(part, "text") or part for part in parts]
+    if (blocks := blocks_of(content)) and not draft.system_prompt():
+        draft.entries.insert(0, LogEntry("system", place, blocks))
+
+
+def read_document(document: Record, key: str, cursor: Cursor) -> list[Draft]:
+    """A whole conversation, or one of the many requests and states that a log keeps of it."""
+    drafts = read_request(document, key, cursor)
+    chat.warn_of_unread_keys(document, cursor)
+    thread = thread_in(document, document.get("metadata"))
+    label = string(first(document, "id", "thread_id", "instance_id", "task_id"))
     for draft in drafts:
-        replies = [entry for entry in draft.entries if entry.is_turn]
-        earlier = by_reply.get(_wording(replies[-2])) if len(replies) > 1 else None
-        if earlier and all(map(LogEntry.says_the_same, earlier.entries, draft.entries)):
-            for recorded, entry in zip(earlier.entries, draft.entries[:-1], strict=False):
-                entry.call = recorded.call
-            repeated.add(by_reply.pop(_wording(replies[-2])))
-        if replies and replies[-1] is draft.entries[-1] and replies[-1].call != Call():
-            by_reply[_wording(replies[-1])] = draft
-    return [draft for draft in drafts if draft not in repeated]
+        draft.label = label
+        draft.thread = thread or string(first(document, "instance_id", "task_id"))
+    last, time = drafts[-1], first(document, "timestamp", "created_at", "start_time", "startTime")
+    with cursor.at("the response"):
+        reply = _logged_reply(document, last, cursor)
+    if reply and reply.entry:
+        if last.entries and last.entries[-1].says_the_same(reply.entry):
+            last.entries.pop()
+        cost = first(document, "cost", "response_cost")
+        beside = call_of(document.get("usage"), last.model, time, cost)
+        reply.entry.call = reply.entry.call.filled_from(beside)
+        follows = string(document.get("previous_response_id"))
+        reply.end(last, Span(call=reply.entry.call, follows=follows), cursor)
+        last.span = last.span if len(drafts) == 1 else None
+    elif thread and len(drafts) == 1:
+        last.span = Span(Shows.STATE, call=call_of(time=time))
+        share_entries(last, cursor)
+    return drafts
 
 
-def _wording(reply: LogEntry) -> str:
-    return repr((reply.blocks, reply.invocations))
+def thread_in(*records: Any) -> str:
+    found = (snake_cased(record).get(key) for record in records for key in THREAD_KEYS)
+    return string(next(filter(None, found), None))
+
+
+def share_entries(draft: Draft, cursor: Cursor) -> None:
+    """Every request repeats the history, which is kept in memory only once."""
+    for at, entry in enumerate(draft.entries):
+        calls = tuple(call.id for call in entry.invocations)
+        key = (
+            entry.wording,
+            entry.id,
+            entry.answers,
+            calls,
+            entry.call,
+            entry.name,
+            entry.failed,
+            entry.carried,
+        )
+        known = cursor.pool.setdefault(key, entry)
+        draft.entries[at] = known if known.blocks == entry.blocks else entry
+    if draft.tools:
+        draft.tools = cursor.pool.setdefault(string(draft.tools), draft.tools)
+
+
+@dataclass
+class ModelReply:
+    entry: LogEntry | None
+    response: Record = field(default_factory=dict)
+    """The provider's object around it."""
+
+    def end(self, request: Draft, span: Span, cursor: Cursor) -> None:
+        """Make the request one logged call."""
+        add_system_prompt(request, self.response.get("instructions"), request.place)
+        request.tools = request.tools or schemas_of(self.response.get("tools"))
+        request.entries += [self.entry] if self.entry else []
+        share_entries(request, cursor)
+        request.span = replace(
+            span,
+            shows=Shows.CALL if self.entry else Shows.STATE,
+            response=span.response or string(first(self.response, "id", "responseId")),
+            follows=span.follows or string(self.response.get("previous_response_id")),
+        )
+
+
+def read_reply(value: Any, cursor: Cursor) -> ModelReply | None:
+    """From a response of any provider or framework. None where its shape is not known."""
+    response = value if isinstance(value, dict) else {}
+    messages = _replies_in(value)
+    if messages is None:
+        return None
+    entries: list[LogEntry] = []
+    for draft in read_messages(((cursor.place, m) for m in messages), cursor) if messages else []:
+        extend(entries, draft.entries, join=True)
+    entry = next((entry for entry in reversed(entries) if entry.role == "assistant"), None)
+    fields = snake_cased(response) | snake_cased(first(response, "llm_output", "llmOutput"))
+    call = call_of(
+        first(fields, "usage_metadata", "usage", "token_usage"),
+        first(fields, "model", "model_name", "model_version"),
+        first(fields, "created", "created_at", "create_time"),
+    )
+    if entry is None and call.input_tokens:
+        entry = LogEntry("assistant", cursor.place)
+    if entry:
+        entry.call = entry.call.filled_from(call)
+    return ModelReply(entry, response)
+
+
+def _replies_in(value: Any) -> list[Any] | None:
+    if isinstance(value, list):
+        if are_messages(value) or not value:
+            return value
+        if dig(value[0], "type") in chat.REPLY_BLOCKS:
+            return [{"role": "assistant", "content": value}]
+        return _replies_in(value[0]) if isinstance(value[0], dict | list) else None
+    if not isinstance(value, dict):
+        return None
+    if is_message(value):
+        return [value]
+    for key in ("generations", "choices", "candidates", "message", "output", "messages", "body"):
+        if (found := _replies_in(value.get(key))) is not None:
+            return found
+    content = first(value, "content", "text")
+    if is_message(content):
+        return [content]
+    if content is not None or any(key in value for key in chat.CALL_KEYS):
+        return [{**value, "role": "assistant", "content": content}]
+    return None
+
+
+def _logged_reply(document: Record, request: Draft, cursor: Cursor) -> ModelReply | None:
+    """The reply that a log keeps beside its request is the last turn."""
+    if response := _response_of(document):
+        return read_reply(response, cursor)
+    if not request.entries or request.entries[-1].role == "assistant":
+        return None
+    for key in filter(document.get, _RESPONSE_KEYS):
+        if reply := read_reply(loaded(document[key]), cursor):
+            return reply
+        if isinstance(document[key], str):
+            return read_reply({"content": document[key]}, cursor)
+        cursor.warn("`{}` seems to hold the reply, and was not read", key)
+    return None
+
+
+def _response_of(document: Record) -> Record | None:
+    response = document.get("response")
+    for found in (dig(response, "body"), response, document):
+        if isinstance(found, dict) and (
+            isinstance(found.get("choices"), list)
+            or word(found.get("role")) == "assistant"
+            or are_messages(found.get("output"))
+        ):
+            return found
+    return None
 
 
 def _split_at_compaction_block(drafts: list[Draft], cursor: Cursor) -> None:
@@ -102,37 +254,3 @@ def _split_at_compaction_block(drafts: list[Draft], cursor: Cursor) -> None:
         reply.blocks = [block for block in blocks if block["type"] != "compaction"]
         summary = LogEntry("user", cursor.place, blocks_of(summaries[-1].get("content")))
         drafts.append(draft.sequel([*draft.system_prompt(), summary, reply], cursor.place))
-
-
-def _response_of(document: Record) -> Record | None:
-    response = document.get("response")
-    for found in (dig(response, "body"), response, document):
-        if isinstance(found, dict) and (
-            isinstance(found.get("choices"), list)
-            or word(found.get("role")) == "assistant"
-            or (isinstance(found.get("output"), list) and any(map(is_message, found["output"])))
-        ):
-            return found
-    return None
-
-
-def _add_response(response: Record, document: Record, draft: Draft, cursor: Cursor) -> None:
-    """The reply that a log keeps beside its request is the last turn."""
-    if choices := response.get("choices"):
-        items = [dig(choices[0], "message")]
-    else:
-        items = [response] if "role" in response else response.get("output") or []
-    replies: list[LogEntry] = []
-    with cursor.at("the response"):
-        for item in items:
-            extend(
-                replies, responses.entries_of(cursor.record(item, "the reply"), cursor), join=True
-            )
-    if not replies:
-        return
-    time = first(response, "created", "created_at") or document.get("timestamp")
-    cost = first(document, "cost", "response_cost")
-    replies[-1].call = call_of(response.get("usage"), response.get("model"), time, cost)
-    if len(replies) == 1 and draft.entries and draft.entries[-1].says_the_same(replies[0]):
-        draft.entries.pop()
-    draft.entries += replies

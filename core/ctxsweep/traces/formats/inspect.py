@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxsweep.errors import brief
-from ctxsweep.files import read_within, too_large, unpack
+from ctxsweep.files import pieces_within, too_large, unpacked
 from ctxsweep.traces.content import dig, schemas_of, string
 from ctxsweep.traces.cursor import Cursor, Record
 from ctxsweep.traces.draft import Draft, LogEntry
@@ -41,7 +41,7 @@ def _read_sample(sample: Record, cursor: Cursor) -> list[Draft]:
     epoch = count(sample.get("epoch")) or 1
     label = string(sample.get("id")) + (f"-epoch-{epoch}" if epoch > 1 else "")
     model = string(dig(sample, "output", "model")) or None
-    drafts = [Draft("inspect", label=label, model=model, place=cursor.place)]
+    drafts = [Draft("inspect", label=label, model=model, place=cursor.place, thread=label)]
     events = _model_events(sample, messages, cursor)
 
     def entries_of(message: Any) -> list[LogEntry]:
@@ -181,14 +181,15 @@ def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo, cursor: Cursor)
         raise cursor.error("it is encrypted")
     if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         with archive.open(member) as stream:
-            return read_within(stream, cursor.where, member.file_size)
+            return b"".join(pieces_within(stream, cursor.where, member.file_size))
     if member.compress_type != _ZSTANDARD:
         raise cursor.error("it is packed by a method that Inspect does not use")
     # Before Python 3.14, `zipfile` hands over Zstandard data only if told that it is stored.
     raw = copy.copy(member)
     raw.compress_type, raw.file_size = zipfile.ZIP_STORED, member.compress_size
     del raw.CRC
-    data = unpack(archive.read(raw), cursor.where, member.file_size)
+    limit = max(member.file_size, member.compress_size)
+    data = b"".join(unpacked(archive.read(raw), cursor.where, limit))
     if zlib.crc32(data) != member.CRC:
         raise cursor.error("its checksum is wrong")
     return data

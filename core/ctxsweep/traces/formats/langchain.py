@@ -43,8 +43,11 @@ def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
         *cursor.items(fields.get("tool_calls"), "`tool_calls`"),
         *cursor.items(fields.get("invalid_tool_calls"), "`invalid_tool_calls`"),
     ]
-    usage = fields.get("usage_metadata") or first(metadata, "token_usage", "usage")
+    usage = fields.get("usage_metadata") or first(metadata, "token_usage", "usage", "tokenUsage")
     cost = first(metadata, "cost") or dig(metadata, "token_usage", "cost")
+    # Older releases of the Anthropic client leave the lifetimes out of `usage_metadata`.
+    if isinstance(usage, dict) and (lifetimes := dig(metadata, "usage", "cache_creation")):
+        usage = {"cache_creation": lifetimes, **usage}
     message = {
         **fields,
         "role": fields.get("role") if kind == "chat" else kind,
@@ -53,7 +56,8 @@ def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
         "function_call": extra.get("function_call"),
         "reasoning_content": extra.get("reasoning_content"),
         "refusal": extra.get("refusal"),
-        "usage": {**usage, "cost": cost} if isinstance(usage, dict) else None,
+        "usage": usage,
+        "cost": cost,
         "model": first(metadata, "model_name", "model", "model_id"),
         "timestamp": first(metadata, "created_at", "created"),
     }

@@ -14,6 +14,7 @@ def is_record(record: Record) -> bool:
 
 
 def read(lines: Placed, cursor: Cursor) -> list[Draft]:
+    lines = list(lines)
     branches = Branches(cursor)
     draft = branches.add(Draft("pi"))
     order = {place: index for index, (place, _) in enumerate(lines)}

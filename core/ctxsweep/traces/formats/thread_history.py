@@ -1,15 +1,16 @@
 """A thread's history, from the states that a graph passed through."""
 
-import base64
 import json
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from ctxsweep.json_text import TOO_DEEP, too_deep
+from ctxsweep.traces.content import as_json
 from ctxsweep.traces.cursor import Cursor, Record
 from ctxsweep.traces.draft import Draft, LogEntry
 from ctxsweep.traces.formats import langchain
+from ctxsweep.traces.formats.messages import entries_of
 from ctxsweep.traces.usage import seconds
 
 _OVERWRITE, _REMOVE_ALL = "__overwrite__", "__remove_all__"
@@ -63,12 +64,8 @@ def _entries(message: Record, number: int, cursor: Cursor) -> list[LogEntry]:
     with cursor.at(f"message {number}"):
         if too_deep(message):
             raise cursor.error(f"a message {TOO_DEEP}")
-        record = json.loads(json.dumps(message, default=_base64, skipkeys=True))
-        return langchain.entries_of(record, cursor)
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
+        record = json.loads(json.dumps(message, default=as_json, skipkeys=True))
+        return entries_of(record, cursor)
 
 
 def updated(state: State, write: Any) -> State:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -10,11 +11,14 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from ctxsweep.errors import InputError
 from ctxsweep.history.counters import approximation_warning
 from ctxsweep.store.sweeps import Sweep
-from ctxsweep.traces.read import read_paths, read_upload
+from ctxsweep.traces.formats.known import FORMAT_NAMES
+from ctxsweep.traces.overview import overview
+from ctxsweep.traces.read import read_paths, read_uploads
 from ctxsweep.traces.sample import sample_trace
-from ctxsweep.traces.trace import SAMPLE_NAME, Reading, Trace
+from ctxsweep.traces.trace import SAMPLE_NAME, Reading, ReadOptions, Trace
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import current_access
+from ctxsweep.ui.replay.reading import reading_controls
 from ctxsweep.ui.text import plain
 
 _MOST_ERRORS_SHOWN = 5
@@ -31,18 +35,21 @@ def chosen_traces() -> tuple[Reading, bool]:
         max_upload_size=None if limit is None else -(-limit // 2**20),
         key="uploads",
         on_change=_forget_link,
-        help="OpenAI, Anthropic, Claude Code, Codex, pi, LangChain, a LangGraph checkpoint file, "
-        "SWE-agent, ATIF or Inspect. Others cannot see them unless the owner publishes them.",
+        help=f"The formats read are {FORMAT_NAMES}. Others cannot see your logs unless the owner "
+        "publishes them.",
     )
     path = ""
     if access.is_owner:
         path = st.text_input(
             "Or a file or folder on this machine", key="path", on_change=_forget_link
         )
-    if uploads:
-        return _read_uploads(uploads, limit), False
-    if path := path.strip().strip("\"'"):
-        return _read_path(path), False
+    choices = reading_controls(access.is_owner, _forget_link)
+    paths = tuple(filter(None, [path.strip().strip("\"'"), choices.database]))
+    if uploads or paths:
+        options = choices.options
+        reading = _read_uploads(uploads, limit, options) if uploads else _read_paths(paths, options)
+        warnings = choices.notices + reading.warnings
+        return replace(reading, warnings=warnings, settings=choices.settings), False
     if linked := st.query_params.get("traces"):
         st.button("Back to the sample", on_click=_forget_link, type="tertiary")
         sweep = data.get_sweep(linked)
@@ -56,14 +63,14 @@ def chosen_traces() -> tuple[Reading, bool]:
 def show_reading(reading: Reading) -> None:
     for error in reading.errors[:_MOST_ERRORS_SHOWN]:
         st.error(plain(error), icon=":material/error:")
-    far_off = [(trace.name, approximation_warning(trace.messages)) for trace in reading.traces]
+    if reading.traces and reading.files != [SAMPLE_NAME]:
+        st.info("  \n".join(map(plain, overview(reading))), icon=":material/fact_check:")
+    far_off = ((trace.name, approximation_warning(trace.messages)) for trace in reading.traces)
     if first := next(((name, why) for name, why in far_off if why), None):
         st.warning(plain(f"{first[0]}: {first[1]}"))
-    notes = reading.errors[_MOST_ERRORS_SHOWN:] + reading.warnings
-    if repeats := len(reading.traces) - len({trace.digest for trace in reading.traces}):
-        notes.append(f"{repeats} of the conversations repeat another, and are counted once")
-    if notes:
-        with st.expander(f"Warnings from reading ({len(notes):,})", icon=":material/warning:"):
+    if notes := reading.errors[_MOST_ERRORS_SHOWN:] + reading.warnings:
+        title = f"Warnings from reading ({len(notes):,})"
+        with st.expander(title, icon=":material/warning:"):
             st.text("\n".join(notes))
 
 
@@ -71,22 +78,24 @@ def _forget_link() -> None:
     st.query_params.pop("traces", None)
 
 
-def _read_uploads(uploads: Sequence[UploadedFile], limit: int | None) -> Reading:
+def _read_uploads(
+    uploads: Sequence[UploadedFile], limit: int | None, options: ReadOptions
+) -> Reading:
     """Kept in the session, never in a cache that sessions share."""
     if limit is not None and len(uploads) > _MOST_VISITORS_FILES:
         raise InputError(f"A visitor may replay at most {_MOST_VISITORS_FILES} files at a time.")
-    before: dict[str, Reading] = st.session_state.get("readings", {})
-    readings = st.session_state["readings"] = {
-        upload.file_id: before.get(upload.file_id)
-        or read_upload(upload.name, upload.getvalue(), limit)
-        for upload in uploads
-    }
-    return Reading.joined(readings.values())
+    asked = ([upload.file_id for upload in uploads], options)
+    if st.session_state.get("reading", [None])[0] != asked:
+        with st.spinner("Reading"):
+            named = ((upload.name, upload.getvalue()) for upload in uploads)
+            st.session_state["reading"] = (asked, read_uploads(named, limit, options))
+    reading: Reading = st.session_state["reading"][1]
+    return reading
 
 
 @st.cache_resource(ttl=30, max_entries=2, show_spinner="Reading")
-def _read_path(path: str) -> Reading:
-    return read_paths([path])
+def _read_paths(paths: tuple[str, ...], options: ReadOptions) -> Reading:
+    return read_paths(paths, options)
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
