@@ -27,7 +27,8 @@ with controls, st.container(border=True):
     download_spec(spec, price, paths=reading.files)
 with results:
     with st.container():
-        sweep = sweep_for(make_plan(spec, reading.traces), live)
+        source = data.get_sweep(linked) if (linked := st.query_params.get("traces")) else None
+        sweep = sweep_for(make_plan(spec, reading.traces), source, live)
         if sweep:
             show_status(sweep)
     if sweep:

@@ -27,7 +27,7 @@ else:
     with status:
         choices = sweep_controls(sliders, settings)
         focus, price, plan = choices.focus, choices.price, make_plan(choices.spec)
-        sweep = sweep_for(plan, choices.live)
+        sweep = sweep_for(plan, None, choices.live)
     with settings:
         download_spec(plan.spec, price)
 

@@ -98,7 +98,7 @@ def upload(page, name, data):
 
 def download(page, sweep, form):
     with page.expect_download() as started:
-        button(page.locator(f".st-key-card_{sweep.id}"), form).click()
+        page.locator(f".st-key-card_{sweep.id}").get_by_role("link", name=form).click()
     return started.value.path().read_text(encoding="utf-8")
 
 
@@ -247,7 +247,9 @@ def test_streamlits_side_doors_are_closed(host, visitor):
     assert "img-src 'self'" in visitor.request.get(host.url).headers["content-security-policy"]
 
 
-def test_the_owner_signs_in_and_imports_names_publishes_and_deletes(host, visitor, other, store):
+def test_the_owner_signs_in_and_imports_names_publishes_and_deletes(
+    host, private, visitor, other, store
+):
     sweep, owner = begin(store, small_plan([trace("minutes")])).run(workers=1), other
     card = owner.locator(f".st-key-card_{sweep.id}")
     visit(owner, f"{host.url}/share")
@@ -273,12 +275,24 @@ def test_the_owner_signs_in_and_imports_names_publishes_and_deletes(host, visito
     visit(visitor, f"{host.url}/?sweep={sweep.id}")
     assert "baseline" in curves(visitor)
 
+    second_tab = owner.context.new_page()
+    visit(second_tab, f"{host.url}/share")
+    link = second_tab.locator(f".st-key-card_{private.id}").get_by_role("link", name="JSON")
+    address = link.evaluate("link => link.href")
+    assert "confidential" in owner.request.get(address).text()
+    assert "only in the browser that it was offered to" in visitor.request.get(address).text()
+
     button(card, "Delete").click()
     button(owner, "Delete it").click()
     expect(card).to_have_count(0)
     assert sweep_with_id(host.store, sweep.id) is None
     button(owner, "Sign out").click()
     expect(owner.get_by_text("You are a visitor")).to_be_visible()
+    with second_tab.expect_popup() as refusal:
+        link.click()
+    expect(refusal.value.get_by_text("You have signed out")).to_be_visible()
+    refusal.value.close()
+    second_tab.close()
 
 
 def test_after_five_wrong_passwords_the_right_one_must_wait(host, visitor):

@@ -67,7 +67,7 @@ def test_compare_overlays_stored_budgets_and_warns_across_protocols(page, server
     assert {"baseline", "trimming:max_tokens=1000", "trimming:max_tokens=1500"} <= set(shown)
     expect(page.get_by_text('ctxsweep.middleware("trimming:max_tokens=1500")')).to_be_visible()
     with page.expect_download() as download:
-        page.get_by_test_id("stDownloadButton").get_by_role("button").click()
+        page.get_by_role("link", name="Download as CSV").last.click()
     rows = list(csv.DictReader(download.value.path().read_text().splitlines()))
     assert {row["evidence"] for row in rows} == {"simulated"}
     assert {row["series"] for row in rows} == set(shown)

@@ -64,7 +64,7 @@ def test_imported_and_local_runs_with_one_key_never_stand_in_for_each_other(stor
     for place in (store, elsewhere):
         edited = imported(place, document).sweep
         assert {row[QUALITY] for row in load_results(place, edited).rows} == {0.125}
-        assert find_by_digest(place, own.sweep.digest, "") != edited
+        assert edited not in find_by_digest(place, own.sweep.digest, "")
         assert figures(swept(place, lengths=0, seeds=1).rows) == figures(own.rows)
 
 

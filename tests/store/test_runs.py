@@ -74,6 +74,6 @@ def test_sweeps_are_found_by_id_name_or_start_and_listed_for_whom_they_are(store
 def test_a_published_sweep_stands_in_for_a_visitors_own_only_once_it_is_whole(store):
     runner = begin(store, small_plan(lengths=0, seeds=1))
     update_sweep(store, runner.sweep.id, published=True)
-    assert find_by_digest(store, runner.plan.digest, "token") is None
+    assert find_by_digest(store, runner.plan.digest, "token") == []
     runner.run()
-    assert find_by_digest(store, runner.plan.digest, "token").id == runner.sweep.id
+    assert find_by_digest(store, runner.plan.digest, "token")[0].id == runner.sweep.id

@@ -13,8 +13,6 @@ from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.sweep.results import Results, load_results
 
-MEDIA_TYPES = {"html": "text/html", "csv": "text/csv", "json": "application/json"}
-
 
 def export_text(store: Store, sweep: Sweep, form: str, price: str | None = None) -> str:
     own, redaction = load_results(store, sweep, price), Redaction(sweep)

@@ -18,6 +18,12 @@ from ctxsweep.store.sweeps import OWNER, Status, Sweep, is_being_run, put_sweep,
 class Imported:
     sweep: Sweep
     outcome: Literal["imported", "updated", "already stored"]
+    was_published: bool = False
+
+    @property
+    def words(self) -> str:
+        withdrawn = ", and no longer published: look it over, and publish it again"
+        return f"{self.sweep.id}: {self.outcome}{withdrawn * self.was_published}"
 
 
 def import_bundle(store: Store, bundle: Bundle) -> Imported:
@@ -40,7 +46,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
         put_traces(connection, bundle.traces)
         insert_runs(connection, runs)
         put_sweep(connection, sweep, [run.key for run in runs])
-    return Imported(sweep, "updated" if held else "imported")
+    return Imported(sweep, "updated" if held else "imported", bool(held and held.published))
 
 
 def _as_imported(bundle: Bundle) -> Sweep:

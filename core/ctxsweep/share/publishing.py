@@ -17,7 +17,16 @@ from ctxsweep.share.bundle import load_bundle, redacted
 from ctxsweep.share.importing import import_bundle
 from ctxsweep.share.json_parsing import read_document, read_export
 from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import OWNER, Status, Sweep, delete_sweep, sweep_with_id, update_sweep
+from ctxsweep.store.sweeps import (
+    OWNER,
+    Status,
+    Sweep,
+    delete_sweep,
+    list_sweeps,
+    made_from,
+    sweep_with_id,
+    update_sweep,
+)
 
 MAX_NAME = 200
 
@@ -46,9 +55,21 @@ def publish(store: Store, sweep: Sweep) -> Sweep:
 
 
 def unpublish(store: Store, sweep: Sweep) -> None:
+    """What visitors made from it is deleted."""
     if copy := public_copy(store, sweep):
         delete_sweep(store, copy.id)
     update_sweep(store, sweep.id, published=False)
+    for derived in made_from(store, sweep.id) + made_from(store, copy_id(sweep)):
+        if derived.owner != OWNER:
+            with suppress(InputError):  # It is running. Nobody can read it, and it is evicted.
+                delete_sweep(store, derived.id)
+
+
+def _still_published(store: Store, sweep: Sweep) -> str | None:
+    """A warning, where other published sweeps hold logs of one that was withdrawn."""
+    logs = sweep.trace_names.keys()
+    ids = [s.id for s in list_sweeps(store) if s.published and logs & s.trace_names.keys()]
+    return f"Its logs are still published in {', '.join(ids)}." if ids else None
 
 
 def delete(store: Store, sweep: Sweep) -> None:
@@ -100,7 +121,7 @@ def load_folder(store: Store, folder: Path = FOLDER) -> list[str]:
 
 
 def withdraw(store: Store, sweep: Sweep, folder: Path = FOLDER) -> str | None:
-    """Keep the next start from publishing it again. Returns a warning if a file still holds it."""
+    """Keep the next start from publishing it again. Returns a warning of what still holds it."""
     holders = []
     for path in _exports(folder):
         with suppress(UserError):
@@ -109,11 +130,12 @@ def withdraw(store: Store, sweep: Sweep, folder: Path = FOLDER) -> str | None:
                 store.folder(_WITHDRAWN)
                 _mark(store, data).touch()
                 holders.append(str(path))
-    if not holders:
-        return None
-    return (
+    in_files = (
         f"It is still in {', '.join(holders)}. Remove it there too: "
         "a start with no results file would publish it again."
+    )
+    return (
+        " ".join(filter(None, [in_files * bool(holders), _still_published(store, sweep)])) or None
     )
 
 

@@ -38,13 +38,15 @@ def save_runs(store: Store, results: Sequence[RunResult]) -> None:
 def insert_runs(connection: Connection, results: Sequence[RunResult]) -> None:
     """A run that is already stored stays, unless it had failed."""
     by_key = {result.key: result for result in results}
-    first = 1 + connection.execute("SELECT coalesce(max(id), 0) FROM runs").fetchall()[0][0]
     query = f"SELECT id, key, ending NOT {_AMONG} FROM runs WHERE key {_AMONG}"
     stored = connection.execute(query, [_UNMEASURED, list(by_key)]).fetchall()
     delete_runs(connection, [run_id for run_id, _, is_measured in stored if not is_measured])
     kept = {key for _, key, is_measured in stored if is_measured}
     new = [result for key, result in by_key.items() if key not in kept]
-    ids = list(range(first, first + len(new)))
+    # Counted apart from the runs, so that a deleted run's id never names another.
+    (last,) = connection.execute("SELECT id FROM last_run").fetchall()[0]
+    connection.execute("UPDATE last_run SET id = id + ?", [len(new)])
+    ids = list(range(last + 1, last + 1 + len(new)))
     packed = {name: [getattr(result, name) for result in new] for name in ("history", "views")}
     digests = {name: list(map(digest_of_blob, blobs)) for name, blobs in packed.items()}
     put_blobs(
@@ -126,6 +128,12 @@ def load_run(store: Store, key: str) -> RunResult:
 
 def whole_runs(store: Store, sweep_id: str) -> list[RunResult]:
     return _whole(store, f"{_PLANNED} ORDER BY position", sweep_id)
+
+
+def run_ids(store: Store, sweep_id: str) -> dict[str, int]:
+    """Of the sweep's stored runs, by key."""
+    with store.reading() as connection:
+        return dict(connection.execute(f"SELECT key, id FROM {_PLANNED}", [sweep_id]).fetchall())
 
 
 def count_runs(connection: Connection, sweep_id: str) -> int:

@@ -66,6 +66,13 @@ CREATE TABLE missed (
     text VARCHAR NOT NULL, tool VARCHAR NOT NULL,
     dropped_turn INTEGER NOT NULL, source INTEGER NOT NULL
 );
+CREATE TABLE last_run AS SELECT coalesce(max(id), 0) AS id FROM runs;
+ALTER TABLE sweeps ADD COLUMN source VARCHAR;
+-- A visitor's sweep on the owner's logs was made from them.
+UPDATE sweeps SET source = (
+    SELECT arg_max(owners.id, owners.published) FROM sweeps owners WHERE owners.owner = ''
+    AND list_has_any(owners.spec ->> '$.traces[*].digest', sweeps.spec ->> '$.traces[*].digest')
+) WHERE owner != '';
 """
 
 MIGRATIONS = [_FIRST, _SECOND]

@@ -46,6 +46,8 @@ class Sweep:
     created_at: datetime
     """In UTC."""
     imported: bool = False
+    source: str | None = None
+    """The id of someone else's sweep that it was made from, and whose access it follows."""
 
     @property
     def kind(self) -> Kind:
@@ -120,11 +122,14 @@ def list_sweeps(store: Store, visible_to: str | None = None) -> list[Sweep]:
     return _select(store, "published OR owner = ?", [visible_to])
 
 
-def find_by_digest(store: Store, digest: str, owner: str) -> Sweep | None:
-    """The newest sweep of the same plan: their own, or a published one that is whole."""
+def find_by_digest(store: Store, digest: str, owner: str) -> list[Sweep]:
+    """The sweeps of the same plan, newest first: their own, and published ones that are whole."""
     theirs_to_use = "(published AND status = 'done' OR owner = ?)"
-    found = _select(store, f"digest = ? AND {theirs_to_use}", [digest, owner])
-    return found[0] if found else None
+    return _select(store, f"digest = ? AND {theirs_to_use}", [digest, owner])
+
+
+def made_from(store: Store, sweep_id: str) -> list[Sweep]:
+    return _select(store, "source = ?", [sweep_id])
 
 
 def sweep_with_id(store: Store, sweep_id: str) -> Sweep | None:

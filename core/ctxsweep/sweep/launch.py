@@ -20,12 +20,15 @@ from ctxsweep.sweep.runner import Runner
 from ctxsweep.traces.trace import Trace
 
 
-def begin(store: Store, plan: Plan, *, name: str = "", owner: str = OWNER) -> Runner:
+def begin(
+    store: Store, plan: Plan, *, name: str = "", owner: str = OWNER, source: str | None = None
+) -> Runner:
     created_at = datetime.now(UTC).replace(tzinfo=None)
     sweep = Sweep(
         id=secrets.token_hex(6),
         name=name,
         owner=owner,
+        source=source,
         published=False,
         created_at=created_at,
         **_from_plan(plan),

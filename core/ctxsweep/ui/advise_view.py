@@ -83,7 +83,7 @@ class Searching:
                 data.resume(data.get_sweep(self.working_id), changes)
             else:
                 plan = data.replan(sweep, changes)
-                self.working_id = data.start(plan, name=working_name(sweep)).id
+                self.working_id = data.start(plan, sweep, name=working_name(sweep)).id
 
     def _fetch(self, step: Step) -> list[Run]:
         if step not in self.fetched:
@@ -93,6 +93,7 @@ class Searching:
 
 @st.fragment(run_every=0.3)
 def show_progress(searching: Searching) -> None:
+    data.check_again()
     searching.advance()
     if searching.advice or searching.cancelled or searching.step is None:
         st.rerun()

@@ -1,4 +1,7 @@
-"""The pages' only way to stored sweeps. Each function asks the guard first."""
+"""The pages' only way to stored sweeps. Every read passes `may_read`, at the time of reading.
+
+Caches are shared between sessions and keyed by the runs that they describe. None holds a verdict.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,15 +22,28 @@ from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep import launch, runner
 from ctxsweep.sweep.results import Results, load_results, load_runs, load_turns
-from ctxsweep.ui.guard import check_launch, current_access, require_owner
+from ctxsweep.ui.guard import SWEEPS_READ, Access, check_launch, current_access, require_owner
 
 
 def store() -> Store:
     return Store()
 
 
-def may_see(sweep: Sweep) -> bool:
-    return sweep.published or may_steer(sweep)
+def may_read(access: Access, sweep: Sweep) -> bool:
+    """What a visitor made from someone else's sweep is theirs only while that is published."""
+    if access.is_owner or sweep.published:
+        return True
+    if sweep.owner != access.owner or sweep.source is None:
+        return sweep.owner == access.owner
+    source = _stored(sweep.source)
+    return bool(source and source.published and set(sweep.trace_names) <= set(source.trace_names))
+
+
+def readable(access: Access, sweep_id: str) -> Sweep:
+    sweep = _stored(sweep_id)
+    if sweep is None or not may_read(access, sweep):
+        raise InputError("That sweep is not here: it is private, or it was deleted.")
+    return sweep
 
 
 def may_steer(sweep: Sweep) -> bool:
@@ -38,31 +54,40 @@ def may_steer(sweep: Sweep) -> bool:
 
 def visible_sweeps() -> list[Sweep]:
     """Their own and the published ones, newest first. Visitors' are not listed for the owner."""
-    owner = current_access().owner
-    sweeps = _listed(str(store().path), store().stamp(), owner)
+    access = current_access()
+    sweeps = _listed(_moment(), access.owner)
     # A runner can die without a write, so only a fresh look tells whether it is still running.
-    is_settled = all(sweep.status != Status.RUNNING for sweep in sweeps)
-    return sweeps if is_settled else stored_sweeps.list_sweeps(store(), owner)
+    if any(sweep.status == Status.RUNNING for sweep in sweeps):
+        sweeps = stored_sweeps.list_sweeps(store(), access.owner)
+    return [sweep for sweep in sweeps if may_read(access, sweep)]
 
 
 def get_sweep(sweep_id: str) -> Sweep:
-    sweep = stored_sweeps.sweep_with_id(store(), sweep_id)
-    if sweep is None or not may_see(sweep):
-        raise InputError("That sweep is not here: it is private, or it was deleted.")
+    sweep = readable(current_access(), sweep_id)
+    st.session_state.setdefault(SWEEPS_READ, set()).add(sweep.id)
     return sweep
+
+
+def check_again() -> None:
+    """For a fragment, which draws again what its page had read."""
+    for sweep_id in list(st.session_state.get(SWEEPS_READ, ())):
+        get_sweep(sweep_id)
 
 
 def sweep_of(plan: Plan) -> Sweep | None:
     """A stored sweep of exactly this plan."""
-    owner = current_access().owner
-    sweep = _by_digest(str(store().path), store().stamp(), plan.digest, owner)
-    return get_sweep(sweep.id) if sweep and sweep.status == Status.RUNNING else sweep
+    access = current_access()
+    alike = _by_digest(_moment(), plan.digest, access.owner)
+    return next((get_sweep(sweep.id) for sweep in alike if may_read(access, sweep)), None)
 
 
-def start(plan: Plan, *, name: str = "", api_key: str | None = None) -> Sweep:
-    """Store the plan and run it in the background."""
+def start(plan: Plan, source: Sweep | None, *, name: str = "", api_key: str | None = None) -> Sweep:
+    """Store the plan and run it in the background. `source` is the sweep that it was made from."""
     check_launch(store(), plan)
-    started = launch.begin(store(), plan, name=name, owner=current_access().owner)
+    owner, followed = current_access().owner, None
+    if source:
+        followed = source.source if get_sweep(source.id).owner == owner else source.id
+    started = launch.begin(store(), plan, name=name, owner=owner, source=followed)
     launch.start(started, api_key)
     return started.sweep
 
@@ -89,14 +114,15 @@ def cancel(sweep: Sweep) -> None:
 
 
 def version_of(*sweeps: Sweep) -> tuple[Any, ...]:
-    """A cache key that changes whenever the sweeps' runs may have."""
-    settled = all(sweep.status == Status.DONE for sweep in sweeps)
-    names = tuple((sweep.id, sweep.digest, sweep.created_at) for sweep in sweeps)
-    return (str(store().path), names, () if settled else store().stamp())
+    """A cache key that changes with the sweeps' runs. It raises unless they may be read."""
+    stored = [get_sweep(sweep.id) for sweep in sweeps]
+    runs = (hash(frozenset(_run_ids(_moment(), sweep.id).items())) for sweep in stored)
+    return (str(store().path), *((sweep.id, sweep.digest) for sweep in sweeps), *runs)
 
 
 def results_of(sweep: Sweep, price: str | None = None) -> Results:
     """Shared between sessions: read it, and do not change it."""
+    sweep = get_sweep(sweep.id)
     results = _results(sweep, version_of(sweep), price)
     return results if results.sweep == sweep else replace(results, sweep=sweep)
 
@@ -106,30 +132,64 @@ def runs_of(sweeps: Sequence[Sweep], series: Sequence[str], price: str | None) -
 
 
 def turns_of(runs: Sequence[Run]) -> pd.DataFrame:
-    return load_turns(store(), runs)
+    return load_turns(store(), _checked(runs))
+
+
+def items_of(runs: Sequence[Run]) -> pd.DataFrame:
+    return stored_runs.item_frame(store(), [run.id for run in _checked(runs)])
 
 
 def deltas_of(results: Results, runs: Sequence[Run]) -> pd.DataFrame:
     """`turn_deltas` for some runs of one configuration."""
     matched = with_baseline(runs, results.runs)
-    keys = tuple((run.id, run.key, base.id, base.key) for run, base in matched)
+    keys = (version_of(results.sweep), *((run.id, base.id) for run, base in matched))
     return _deltas(matched, keys, results.price)
 
 
 def run_of(sweep: Sweep, key: str) -> RunResult:
     """One whole run, with its transcript. It must belong to the sweep."""
-    if key not in stored_sweeps.planned_keys(store(), get_sweep(sweep.id).id):
+    if key not in _run_ids(_moment(), get_sweep(sweep.id).id):
         raise InputError("That run is not part of this sweep.")
     return stored_runs.load_run(store(), key)
 
 
+def _checked(runs: Sequence[Run]) -> Sequence[Run]:
+    """Each must still be a run of a sweep that the page has read, and may read."""
+    check_again()
+    known = [_run_ids(_moment(), sweep_id) for sweep_id in st.session_state.get(SWEEPS_READ, ())]
+    if not all(any(ids.get(run.key) == run.id for ids in known) for run in runs):
+        raise InputError("These runs are no longer stored. Reload the page.")
+    return runs
+
+
+def _moment() -> tuple[Any, ...]:
+    """Changes with every write to the results file."""
+    return (str(store().path), *store().stamp())
+
+
+def _stored(sweep_id: str) -> Sweep | None:
+    sweep = _with_id(_moment(), sweep_id)
+    is_running = sweep and sweep.status == Status.RUNNING and not launch.running(sweep_id)
+    return stored_sweeps.sweep_with_id(store(), sweep_id) if is_running else sweep
+
+
+@st.cache_resource(max_entries=256, show_spinner=False)
+def _with_id(moment: tuple[Any, ...], sweep_id: str) -> Sweep | None:
+    return stored_sweeps.sweep_with_id(store(), sweep_id)
+
+
+@st.cache_resource(max_entries=256, show_spinner=False)
+def _run_ids(moment: tuple[Any, ...], sweep_id: str) -> dict[str, int]:
+    return stored_runs.run_ids(store(), sweep_id)
+
+
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _listed(path: str, stamp: tuple[int, ...], owner: str) -> list[Sweep]:
+def _listed(moment: tuple[Any, ...], owner: str) -> list[Sweep]:
     return stored_sweeps.list_sweeps(store(), owner)
 
 
 @st.cache_resource(max_entries=256, show_spinner=False)
-def _by_digest(path: str, stamp: tuple[int, ...], digest: str, owner: str) -> Sweep | None:
+def _by_digest(moment: tuple[Any, ...], digest: str, owner: str) -> list[Sweep]:
     return stored_sweeps.find_by_digest(store(), digest, owner)
 
 

@@ -15,11 +15,13 @@ from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.hosting.gate import UPLOAD_BYTES
 from ctxsweep.ui.hosting.limits import take_place
 from ctxsweep.ui.hosting.rates import Rate
-from ctxsweep.ui.hosting.sessions import clear_session, current_viewer
+from ctxsweep.ui.hosting.sessions import Browser, clear_session, current_viewer
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.text import plain
 
 WAIT_SECONDS = 30
+SWEEPS_READ = "_sweeps_read"
+"""In the session: the ids of the sweeps that the page has read since it began."""
 _launches = Rate(each=60, overall=300, seconds=600)
 _exports = Rate(each=20, overall=60, seconds=600)
 _log = logging.getLogger("ctxsweep")
@@ -35,11 +37,12 @@ class Access:
 
 
 def current_access() -> Access:
-    """Ask while the page runs. A download's callable runs later, and is nobody's."""
-    viewer = current_viewer()
-    if viewer.is_owner:
-        return Access(True, OWNER)
-    return Access(False, viewer.token, UPLOAD_BYTES)
+    return access_of(current_viewer())
+
+
+def access_of(viewer: Browser) -> Access:
+    """As of now: ask again for each read, since they can sign out in another tab."""
+    return Access(True, OWNER) if viewer.is_owner else Access(False, viewer.token, UPLOAD_BYTES)
 
 
 def on_start() -> None:
@@ -57,6 +60,7 @@ def on_start() -> None:
 
 def admit() -> None:
     """Before every page."""
+    st.session_state[SWEEPS_READ] = set()
     if current_access().is_owner:
         st.session_state["_was_owner"] = True
         return

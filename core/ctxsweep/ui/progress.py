@@ -16,18 +16,18 @@ AUTOMATIC_TURNS = 15_000
 _QUICK_TURNS, _QUICK_SECONDS = 2000, 2.5
 
 
-def sweep_for(plan: Plan, live: LiveChoice | None = None) -> Sweep | None:
+def sweep_for(plan: Plan, source: Sweep | None, live: LiveChoice | None) -> Sweep | None:
     """The stored sweep of this plan, started now if need be. None while it waits for a button."""
     if sweep := data.sweep_of(plan):
         return sweep
     if live:
-        return data.start(plan, api_key=live.api_key) if live_preview(plan, live) else None
+        return data.start(plan, source, api_key=live.api_key) if live_preview(plan, live) else None
     runs, turns = _left_to_run(plan)
     if turns > AUTOMATIC_TURNS:
         st.info(f"This sweep has {runs:,} new runs, of about {turns:,} turns in all. It is free.")
         if not st.button("Run the sweep", type="primary", icon=":material/play_arrow:"):
             return None
-    sweep = data.start(plan)
+    sweep = data.start(plan, source)
     # A quick sweep is drawn once and whole, with no flash of a progress bar.
     if turns <= _QUICK_TURNS and (job := launch.running(sweep.id)):
         job.thread.join(_QUICK_SECONDS)
@@ -52,6 +52,7 @@ def show_status(sweep: Sweep) -> None:
 
 @st.fragment(run_every=0.4)
 def _progress(sweep: Sweep) -> None:
+    data.check_again()
     job = launch.running(sweep.id)
     if job:
         finished, left = job.runner.progress.finished, job.runner.progress.seconds_left

@@ -8,11 +8,12 @@ import streamlit as st
 
 from ctxsweep.errors import InputError
 from ctxsweep.share import publishing
-from ctxsweep.share.export import MEDIA_TYPES, export_text
+from ctxsweep.share.export import export_text
 from ctxsweep.share.importing import import_bundle
 from ctxsweep.share.json_parsing import read_export
-from ctxsweep.store.sweeps import Status, Sweep, sweep_with_id
+from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
+from ctxsweep.ui.downloads import download
 from ctxsweep.ui.guard import Access, check_export, current_access, require_owner, show_fault
 from ctxsweep.ui.hosting import sessions
 from ctxsweep.ui.hosting.sessions import current_viewer
@@ -87,16 +88,8 @@ def _card(sweep: Sweep, public: Sweep, access: Access) -> None:
             link_to("sweep", ":primary[**Open**]", sweep=public.id)
             link_to("costs", ":primary[**Costs**]", sweep=public.id)
             for form, (label, meaning) in _EXPORTS.items():
-                st.download_button(
-                    label,
-                    partial(_export, access, sweep.id, form),
-                    f"sweep-{sweep.id}.{form}",
-                    MEDIA_TYPES[form],
-                    key=f"{form}_{sweep.id}",
-                    help=meaning,
-                    icon=":material/download:",
-                    on_click="ignore",
-                )
+                export, name = partial(_export, access, sweep.id, form), f"sweep-{sweep.id}.{form}"
+                download(label, name, export, of=[sweep.id], help=meaning)
             if access.is_owner:
                 _owners_buttons(sweep, public.published)
 
@@ -166,15 +159,12 @@ def _import(key: str) -> None:
         except InputError as error:
             st.session_state["share_fault"] = str(error)
         else:
-            st.session_state["share_news"] = f"Sweep {imported.sweep.id}: {imported.outcome}."
+            st.session_state["share_news"] = f"Sweep {imported.words}."
 
 
 def _export(access: Access, sweep_id: str, form: str) -> str:
-    """It runs at the click, outside the session, when the sweep may no longer be published."""
     check_export(access)
-    sweep = sweep_with_id(data.store(), sweep_id)
-    if not (sweep and (access.is_owner or sweep.published or sweep.owner == access.owner)):
-        raise InputError("That sweep is no longer here.")
+    sweep = data.readable(access, sweep_id)
     with _one_export_at_a_time:
         return export_text(data.store(), sweep, form)
 

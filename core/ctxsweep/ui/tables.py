@@ -10,6 +10,7 @@ from ctxsweep.measures.table import Column, columns_of_rows
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import spec_as_toml
 from ctxsweep.share.export import csv_text, rows_frame
+from ctxsweep.ui.downloads import download
 
 
 def rows_table(rows: Sequence[Row], file_name: str) -> None:
@@ -28,26 +29,16 @@ def rows_table(rows: Sequence[Row], file_name: str) -> None:
 
 
 def download_csv(frame: pd.DataFrame, file_name: str) -> None:
-    st.download_button(
-        "Download as CSV",
-        lambda: csv_text(frame),
-        file_name,
-        "text/csv",
-        key=f"download_{file_name}",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    download("Download as CSV", file_name, lambda: csv_text(frame))
 
 
 def download_spec(spec: SweepSpec, price: str | None, paths: Sequence[str] = ()) -> None:
     command = "replay" if paths else "sweep"
     beside = " Put it beside the logs, or edit its `paths`." if paths else ""
-    st.download_button(
+    download(
         "Spec as TOML",
-        lambda: spec_as_toml(spec.model_copy(update={"price": price}), paths),
         f"{command}.toml",
-        icon=":material/download:",
+        lambda: spec_as_toml(spec.model_copy(update={"price": price}), paths),
         type="tertiary",
-        on_click="ignore",
         help=f"Run it with `ctxsweep {command} --spec {command}.toml`.{beside}",
     )

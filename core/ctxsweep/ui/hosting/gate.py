@@ -4,6 +4,7 @@ import secrets
 
 import streamlit as st
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
@@ -16,6 +17,7 @@ from ctxsweep.ui.hosting.sessions import cookie_name, is_hosted, is_loopback, vi
 
 UPLOAD_BYTES = 5 * 2**20
 """The most that one file from a visitor may hold."""
+DOWNLOADS = "_download"
 
 # The developer menu is hidden, but the server would still answer it: with file names from git.
 _FOR_DEVELOPERS = ("load_git_info", "clear_cache", "set_run_on_save")
@@ -42,6 +44,10 @@ class Gate:
             send = _with_headers(HTTPConnection(scope), send)
             if any(path in scope["path"] for path in _CLOSED):
                 app = PlainTextResponse("Not Found", 404)
+            elif f"/{DOWNLOADS}/" in scope["path"]:
+                from ctxsweep.ui.downloads import respond  # It imports all that pages do.
+
+                app = await run_in_threadpool(respond, HTTPConnection(scope))
             elif scope["method"] == "PUT" and _UPLOADS in scope["path"]:
                 receive = _within_upload_limits(HTTPConnection(scope), receive)
         await app(scope, receive, send)

@@ -102,6 +102,12 @@ class Browser:
     token: str
     """Stands for one browser, or for one session where the host passes no cookies."""
     is_local: bool
+    has_cookie: bool = False
+
+    def sent(self, cookies: Mapping[str, str]) -> bool:
+        """Whether a request with these cookies can be from this browser."""
+        given = (cookies.get(cookie_name(secure), "") for secure in (False, True))
+        return not self.has_cookie or self.token in map(_token, given)
 
     @property
     def is_owner(self) -> bool:
@@ -126,7 +132,9 @@ def current_viewer() -> Browser:
     if _KEY not in st.session_state:
         headers, cookies = (st.context.headers, st.context.cookies) if is_served else ({}, {})
         local = not is_served or is_local(st.get_option("server.address"), headers)
-        viewer = Browser(_token(headers, cookies), local)
+        cookie = cookies.get(cookie_name(headers.get("Origin", "").startswith("https:")), "")
+        has_cookie = len(cookie) >= 32
+        viewer = Browser(_token(cookie if has_cookie else secrets.token_hex(16)), local, has_cookie)
         st.session_state[_KEY] = _by_session[context.session_id] = viewer
     known: Browser = st.session_state[_KEY]
     return known
@@ -142,8 +150,6 @@ def clear_session() -> None:
         del st.session_state[key]
 
 
-def _token(headers: Mapping[str, str], cookies: Mapping[str, str]) -> str:
+def _token(secret: str) -> str:
     """Hashed, so that the results file holds nothing that a browser could present."""
-    cookie = cookies.get(cookie_name(headers.get("Origin", "").startswith("https:")), "")
-    secret = cookie if len(cookie) >= 32 else secrets.token_hex(16)
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()[:32]

@@ -50,7 +50,8 @@ def _show_fix(
     try:
         if clicked:
             plan = data.replan(sweep, trial_changes(sweep, opened.run, fix))
-            trials[name] = (data.sweep_of(plan) or data.start(plan, name=f"fix: {fix.series}")).id
+            trial = data.sweep_of(plan) or data.start(plan, sweep, name=f"fix: {fix.series}")
+            trials[name] = trial.id
             st.rerun()
         if name in trials:
             _show_trial(results, chosen, finding, fix, trials[name])

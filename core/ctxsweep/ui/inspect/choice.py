@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import streamlit as st
 
@@ -10,7 +11,7 @@ from ctxsweep.measures.diagnosis import Finding, diagnose
 from ctxsweep.measures.diagnosis_presence import Presence
 from ctxsweep.measures.measure import QUALITY
 from ctxsweep.measures.summary import Run, is_sound
-from ctxsweep.records import Ending, RunResult
+from ctxsweep.records import RunResult
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.widgets import linked_choice
@@ -52,14 +53,11 @@ def run_control(runs: Sequence[Run]) -> Run:
 
 
 def open_run(sweep: Sweep, run: Run) -> Opened:
-    """`run` must come from the results of a sweep that the guard has let them see."""
-    return _opened(sweep, str(data.store().path), sweep.id, run.id, run.key, run.ending)
+    return _opened(sweep, data.version_of(sweep), run.key)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _opened(
-    _sweep: Sweep, path: str, sweep_id: str, run_id: int, key: str, ending: Ending
-) -> Opened:
+def _opened(_sweep: Sweep, version: tuple[Any, ...], key: str) -> Opened:
     run = data.run_of(_sweep, key)
     presence = Presence(Transcript.unpack(run.history, run.views), run.turns)
     return Opened(run, presence, diagnose(run, presence))

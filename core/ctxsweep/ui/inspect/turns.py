@@ -8,6 +8,8 @@ import streamlit as st
 from ctxsweep.charts.presence import MOST_COLUMNS, MOST_ROWS, presence_map
 from ctxsweep.measures.diagnosis import miss_in_words, wanted_text
 from ctxsweep.measures.diagnosis_presence import Presence, Standing
+from ctxsweep.ui import data
+from ctxsweep.ui.downloads import download
 from ctxsweep.ui.inspect.choice import Opened
 from ctxsweep.ui.inspect.message_list import Listed, show_messages
 from ctxsweep.ui.text import plain
@@ -41,6 +43,7 @@ def show_map(opened: Opened) -> None:
 
 @st.fragment
 def show_turn(opened: Opened) -> None:
+    data.check_again()
     run, presence = opened.run, opened.presence
     number = _turn_control(opened)
     turn, messages = run.turns[number - 1], presence.transcript.messages
@@ -75,14 +78,12 @@ def show_turn(opened: Opened) -> None:
             show_messages([reply], unfolded=True)
         else:
             st.caption(f"There was none: {plain(run.reason or run.ending)}.")
-    st.download_button(
+    download(
         "This view as JSON",
-        lambda: json.dumps([entry.message for entry in view], indent=2),
         f"view-{number}.json",
-        "application/json",
-        icon=":material/download:",
+        lambda: json.dumps([entry.message for entry in view], indent=2),
+        key="view.json",
         type="tertiary",
-        on_click="ignore",
         help="OpenAI chat messages, whole, ready to send to a model.",
     )
 

@@ -12,8 +12,7 @@ from ctxsweep.measures.by_history import by_history, needs_by_turn
 from ctxsweep.measures.headline import headline, recorded_against_modelled
 from ctxsweep.measures.measure import COST, COST_WITH_REREADS, REREADS, RETENTION, TURNS, UNCACHED
 from ctxsweep.measures.summary import Row, Run, faults_of, measured, of_series
-from ctxsweep.store.runs import item_frame, load_run
-from ctxsweep.store.sweeps import Status
+from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
 from ctxsweep.ui.navigation import link_to
@@ -80,21 +79,21 @@ def _show_by_history(results: Results) -> None:
 @st.cache_resource(max_entries=16, show_spinner=False)
 def _by_history(_results: Results, version: tuple[Any, ...], price: str | None) -> pd.DataFrame:
     runs = measured(_results.runs)
-    keys = {run.trace: run.key for run in runs if run.spec.is_baseline}
+    keys = {run.trace: (run.key, run.id) for run in runs if run.spec.is_baseline}
     runs = [run for run in runs if run.trace in keys and run[TURNS]]
     if not runs:
         return pd.DataFrame()
-    needs = {trace: _needs(key) for trace, key in keys.items()}
+    needs = {trace: _needs(_results.sweep, *key) for trace, key in keys.items()}
     return by_history(runs, data.turns_of(runs), _lost_needs(runs), needs)
 
 
 @st.cache_resource(max_entries=256, show_spinner=False)
-def _needs(run_key: str) -> Counter[int | None]:
-    return needs_by_turn(load_run(data.store(), run_key))
+def _needs(_sweep: Sweep, run_key: str, run_id: int) -> Counter[int | None]:
+    return needs_by_turn(data.run_of(_sweep, run_key))
 
 
 def _lost_needs(runs: list[Run]) -> pd.DataFrame:
-    items = item_frame(data.store(), [run.id for run in runs])
+    items = data.items_of(runs)
     return items[items["kind"] == "need"]
 
 
