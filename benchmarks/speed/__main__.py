@@ -3,7 +3,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("sweep", "turns", "views", "replay", "rereads", "slider", "compare", "startup", "memory")
+NAMES = (
+    *("sweep", "turns", "views", "replay", "rereads"),
+    *("shipping", "slider", "compare", "startup", "memory"),
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(NAMES)}")

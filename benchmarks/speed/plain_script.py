@@ -38,8 +38,8 @@ def run_plainly(job):
         if strategy.name == "trimming":
             view = trimmed(messages, strategy.max_tokens)
         elif strategy.deletes:
-            view = viewer.view(messages, {}).view
-            removed = deletions(messages, view)
+            viewing = viewer.view(messages, {})
+            view, removed = viewing.view, deletions(messages, viewing.kept)
         replies.append(model.invoke(view))
         return {"messages": [*removed, replies[-1]]}
 

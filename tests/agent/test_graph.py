@@ -29,7 +29,8 @@ def final_state_and_history(spec):
 def test_a_deleting_strategy_leaves_only_its_last_view_in_the_state(spec):
     state, recorder = final_state_and_history(spec)
     last_view = recorder.transcript.view(len(recorder.turns))
-    assert [to_openai(message) for message in state[:-1]] == last_view
+    said = [record for record in last_view if record["content"] != "[Messages were cut here.]"]
+    assert [to_openai(message) for message in state[:-1]] == said
     assert len(state) < len(recorder.messages)
 
 

@@ -78,7 +78,8 @@ def test_deleting_leaves_the_view_and_the_reply_but_not_what_other_middleware_ad
     stored = plain(agent.get_state(thread()).values["messages"])
     assert reminder["content"] == "Hurry."
     assert len(stored) < len(MESSAGES) / 2
-    assert stored[:-1] == [m for m in view if m["role"] != "system"]
+    bridges = ("Understood.", "[Messages were cut here.]")
+    assert stored[:-1] == [m for m in view if m["role"] != "system" and m["content"] not in bridges]
     assert stored[-1]["content"] == MESSAGES[-1].content
 
 

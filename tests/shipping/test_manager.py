@@ -29,7 +29,7 @@ def test_a_thread_can_go_on_under_another_strategy():
     state["ctxsweep"] = (
         ctxsweep.HistoryManager("batched:max_tokens=600").prepare(state).update()["ctxsweep"]
     )
-    assert state["ctxsweep"]["batched"]
+    assert [entry["state"].keys() for entry in state["ctxsweep"].values()] == [{"start"}]
     assert (
         ctxsweep.HistoryManager("summary:max_tokens=99999").prepare(state).view == state["messages"]
     )

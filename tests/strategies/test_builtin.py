@@ -92,11 +92,11 @@ def test_one_huge_result_does_not_cost_masking_its_stubs():
 
 def test_the_offline_summary_keeps_some_old_facts_loses_others_and_is_charged():
     viewings = viewings_of("summary:max_tokens=1000", conversation(*reads(60)))
-    note = viewings[-1].view[2]
+    note = viewings[-1].kept[2]
     assert TokenCounter()(note) <= 250
     assert 3 < sum(f"Ship {n} carries {n * 37} barrels." in note.text for n in range(60)) < 40
     for before, after in pairwise(viewings):
-        folded = before.state != after.state
+        folded = before.state.get("start") != after.state.get("start")
         assert (after.spending.input_tokens > 300, after.spending.output_tokens > 0) == (
             folded,
             folded,
@@ -111,7 +111,7 @@ def test_a_live_model_writes_a_running_summary_and_its_usage_is_charged():
     )
     first = viewer.view(messages[:20], {})
     second = viewer.view(messages, first.state)
-    assert second.view[2].text.endswith("The notes.")
+    assert second.kept[2].text.endswith("The notes.")
     assert (second.spending.input_tokens, second.spending.output_tokens) == (700, 9)
     assert "Ship 0 " in model.prompts[0] and "Ship 0 " not in model.prompts[1]
     assert "The notes." in model.prompts[1] and "Write the report." in model.prompts[1]
@@ -122,7 +122,7 @@ def test_a_live_model_writes_a_running_summary_and_its_usage_is_charged():
 )
 def test_a_summary_that_is_empty_or_too_long_is_made_good(notes):
     viewer = Viewer(parse_strategy("summary:max_tokens=1000"), model=Scripted(notes=notes))
-    assert 50 < TokenCounter()(viewer.view(conversation(*reads(20)), {}).view[2]) <= 250
+    assert 50 < TokenCounter()(viewer.view(conversation(*reads(20)), {}).kept[2]) <= 250
 
 
 def test_a_long_history_is_summarised_in_pieces():
@@ -210,7 +210,7 @@ def test_in_a_chain_masking_leaves_its_stubs_to_the_summary():
     spent = [sum(v.spending.input_tokens for v in viewings) for viewings in (chained, alone)]
     assert 0 < spent[0] < spent[1] / 2
     assert any(
-        STUB in results(v.view).values() and "Summary of" in v.view[2].text for v in chained[9:]
+        STUB in results(v.view).values() and "Summary of" in v.kept[2].text for v in chained[9:]
     )
     assert max(viewing.tokens for viewing in chained) <= 2000
 

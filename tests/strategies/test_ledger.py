@@ -55,12 +55,12 @@ def test_the_note_quotes_lines_under_the_call_that_gave_them():
     found = exchange("a", f"{PROSE}\nThe key is in cfg/keys.toml now.", "grep", {"for": "key"})
     later = [exchange(f"b{n}", PROSE) for n in range(4)]
     view = view_of(SPEC, conversation(said("Never touch the billing code."), found, *later))
-    assert view[2].content.split("\n") == [
+    assert view[3].content.split("\n") == [
         OPENING,
         "# grep(key)",
-        "The key is in cfg/keys.toml now.",
+        "> The key is in cfg/keys.toml now.",
     ]
-    assert view[3].content == "Never touch the billing code."
+    assert view[5].content == "Never touch the billing code."
 
 
 def test_decisions_and_wishes_outlast_a_flood_of_values():

@@ -9,8 +9,11 @@ from langchain_core.messages import trim_messages
 from ctxsweep.history.messages import to_openai
 from ctxsweep.history.validity import check_view
 from ctxsweep.strategies.base import Capped
-from ctxsweep.strategies.fitting import Cutter, pinned, shorten_to_fit
+from ctxsweep.strategies.fitting import Cutter, pinned
+from ctxsweep.strategies.mending import Mender
+from ctxsweep.strategies.providers import Provider
 from ctxsweep.strategies.registry import builtin_strategies, parse_strategy
+from ctxsweep.strategies.shortening import shorten_to_fit
 from ctxsweep.strategies.viewer import Viewer
 from tests.histories import clean_case, random_history, turns_of
 
@@ -32,6 +35,7 @@ def assert_sound(history, viewing):
     assert history[history.task_index] in viewing.view
     if findings.over_budget:
         least = Cutter(history, pinned(history)).view(history.block_starts[-1])
+        least = Mender(history, Provider(), deletes=False).mended(least, 0)
         assert history.counter.total(shorten_to_fit(least, 0, history.counter)) > viewing.cap
 
 
@@ -107,7 +111,7 @@ def test_unpinned_trimming_equals_the_library_where_the_newest_exchange_fits(par
                 start_on=["human", "ai"],
                 allow_partial=partial,
             )
-            if history[-1] in expected:
+            if history[-1] in expected and not viewing.state:  # Else room was set aside.
                 compared += 1
-                assert viewing.view == expected
-    assert compared > 300
+                assert viewing.kept == expected
+    assert compared > 200

@@ -67,7 +67,7 @@ class _Nodes:
 
     def model(self, state: AgentState) -> Command[str]:
         viewing = self._view(state["messages"], state)
-        return self._reply(state, viewing, viewing.view)
+        return self._reply(state, viewing, viewing.kept)
 
     def model_with_facts(self, state: AgentState, config: RunnableConfig) -> Command[str]:
         held, viewer = state["messages"], self._viewer
@@ -76,7 +76,7 @@ class _Nodes:
         viewing.spending.input_tokens += self._unbilled.input_tokens
         viewing.spending.output_tokens += self._unbilled.output_tokens
         self._unbilled = Spending()
-        return self._reply(state, viewing, without_facts(viewing.view, held))
+        return self._reply(state, viewing, without_facts(viewing.kept, held))
 
     def tools(self, state: AgentState) -> dict[str, Any]:
         calls = calls_of(state["messages"][-1])

@@ -1,6 +1,13 @@
 """Tells whether a list of messages has only grown, so that work on its start is not repeated."""
 
+import hashlib
+import json
+
 from langchain_core.messages import BaseMessage
+
+from ctxsweep.history.messages import REASONING, calls_of, role_of, same
+
+_encode = json.JSONEncoder(default=str, skipkeys=True).encode
 
 
 class Growth:
@@ -10,14 +17,35 @@ class Growth:
     def unchanged(self, messages: list[BaseMessage]) -> int:
         """The length of the list last given, if this one starts with it; else 0."""
         seen, count = self._seen, len(self._seen)
-        if 0 < count <= len(messages):
-            # Messages compare equal whatever their ids, so copies have theirs checked.
-            same_ids = seen[-1] is messages[count - 1] or all(
-                old.id == new.id for old, new in zip(seen, messages, strict=False)
-            )
+        if 0 < count <= len(messages) and seen[-1] is messages[count - 1]:
             seen += messages[count:]
             # Lists compare by identity first, which takes a nanosecond a message.
-            if same_ids and seen == messages:
+            if seen == messages:
                 return count
+            count = 0
         self._seen = list(messages)
-        return 0
+        # A checkpointer gives equal copies.
+        return count if count <= len(messages) and all(map(same, seen, messages)) else 0
+
+
+class Digests:
+    """Names what the first so many messages say, alike in every process."""
+
+    def __init__(self) -> None:
+        self._growth = Growth()
+        self._messages: list[BaseMessage] = []
+        self._digests = [""]
+
+    def follow(self, messages: list[BaseMessage]) -> None:
+        del self._digests[self._growth.unchanged(messages) + 1 :]
+        self._messages = messages
+
+    def of_first(self, count: int) -> str | None:
+        if count > len(self._messages):
+            return None
+        for message in self._messages[len(self._digests) - 1 : count]:
+            calls = [(call["id"], call["name"], call["args"]) for call in calls_of(message)]
+            others = message.__dict__.get("tool_call_id"), message.additional_kwargs.get(REASONING)
+            said = [self._digests[-1], role_of(message), message.content, calls, others]
+            self._digests.append(hashlib.sha256(_encode(said).encode()).hexdigest()[:24])
+        return self._digests[count]

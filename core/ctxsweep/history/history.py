@@ -6,7 +6,7 @@ from typing import overload
 
 from langchain_core.messages import BaseMessage
 
-from ctxsweep.history.messages import has_thinking, role_of
+from ctxsweep.history.messages import has_thinking, is_pinned, role_of, text_of
 from ctxsweep.history.tokens import TokenCounter
 
 
@@ -24,6 +24,9 @@ class History(Sequence[BaseMessage]):
         self.human_indices: list[int] = []
         self.system_count = 0
         """How many system messages the history opens with."""
+        self.thinks = False
+        """Whether any message has a thinking block."""
+        self._pinned: dict[int | str, int] = {}
         self._messages: list[BaseMessage] = []
         self._tokens_before = [0]
         self._indices: dict[str | None, int] = {}
@@ -47,9 +50,16 @@ class History(Sequence[BaseMessage]):
             elif role == "assistant":
                 if self._round_opener is None:
                     self._round_opener = index
-                self.always_thinks &= has_thinking(message)
+                thinks = has_thinking(message)
+                self.always_thinks &= thinks
+                self.thinks |= thinks
             elif role == "system" and index == self.system_count:
                 self.system_count += 1
+            elif role == "system":
+                # A reminder that is repeated would fill the view in the end.
+                self._pinned[text_of(message) or index] = index
+            if is_pinned(message):
+                self._pinned[index] = index
 
     @overload
     def __getitem__(self, index: int) -> BaseMessage: ...
@@ -76,6 +86,11 @@ class History(Sequence[BaseMessage]):
         after = bisect_right(self.block_starts, index)
         stop = self.block_starts[after] if after < len(self.block_starts) else len(self)
         return range(self.block_starts[after - 1], stop)
+
+    @property
+    def pinned_blocks(self) -> set[range]:
+        """Those that hold a message which the app has pinned, or a later system message."""
+        return set(map(self.block_at, self._pinned.values()))
 
     @property
     def task_index(self) -> int | None:

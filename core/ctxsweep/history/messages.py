@@ -13,15 +13,42 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-THINKING_BLOCKS = ("thinking", "redacted_thinking")
+PIN = "ctxsweep_pin"
+"""True in a message's `additional_kwargs` keeps it in every view."""
+NOTE = "ctxsweep_note"
+"""Marks, in the same place, a message that no one in the conversation said."""
+STALE = "ctxsweep_stale"
+"""Marks a copy that has lost thinking which its provider would refuse."""
+REASONING = "reasoning_content"
 CALL_BLOCKS = ("tool_use", "tool_call", "function_call")
-_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
+_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant", "developer": "system"}
 
 
 def role_of(message: BaseMessage) -> str:
     """`system`, `user`, `assistant` or `tool`."""
     kind = message.type
-    return str(getattr(message, "role", "user")) if kind == "chat" else _ROLES.get(kind, kind)
+    if kind == "chat":
+        kind = str(getattr(message, "role", "user"))
+    return _ROLES.get(kind, kind)
+
+
+def is_pinned(message: BaseMessage) -> bool:
+    return bool(message.additional_kwargs.get(PIN))
+
+
+def is_note(message: BaseMessage) -> bool:
+    """Whether a strategy wrote it: one of ours, or LangChain's summariser."""
+    marks = message.additional_kwargs
+    return NOTE in marks or marks.get("lc_source") == "summarization"
+
+
+def note(text: str, message_id: str | None = None) -> BaseMessage:
+    return HumanMessage(text, id=message_id, additional_kwargs={NOTE: True})
+
+
+def same(one: BaseMessage, other: BaseMessage) -> bool:
+    """Equality that never overlooks the ids, as `==` can, and is several times quicker."""
+    return one is other or one.__dict__ == other.__dict__
 
 
 def text_of(message: BaseMessage) -> str:
@@ -45,11 +72,30 @@ def calls_of(message: BaseMessage) -> list[ToolCall]:
     return calls
 
 
+def is_thinking(block: str | dict[Any, Any]) -> bool:
+    """Whether it is Claude's thinking: in Anthropic's form, Bedrock's, or LangChain's own."""
+    if isinstance(block, str):
+        return False
+    kind = block.get("type")
+    if kind == "non_standard":
+        return is_thinking(block.get("value", ""))
+    if kind == "reasoning":
+        return "signature" in block.get("extras", ())
+    return kind in ("thinking", "redacted_thinking", REASONING)
+
+
 def has_thinking(message: BaseMessage) -> bool:
-    return not isinstance(message.content, str) and any(
-        isinstance(block, dict) and block.get("type") in THINKING_BLOCKS
-        for block in message.content
-    )
+    return not isinstance(message.content, str) and any(map(is_thinking, message.content))
+
+
+def without_thinking(message: BaseMessage) -> BaseMessage:
+    if not has_thinking(message):
+        return message
+    blocks = [block for block in message.content if not is_thinking(block)]
+    # A message with nothing in it is refused.
+    content = blocks or ([] if calls_of(message) else [{"type": "text", "text": "[...]"}])
+    marks = message.additional_kwargs | {STALE: True}
+    return message.model_copy(update={"content": content, "additional_kwargs": marks})
 
 
 def leaves(value: Any) -> Iterator[str]:
@@ -100,6 +146,8 @@ def to_openai(message: BaseMessage) -> dict[str, Any]:
             }
             for call in calls
         ]
+    if is_pinned(message):
+        record[PIN] = True
     if "tool_call_id" in message.__dict__:
         record["tool_call_id"] = message.__dict__["tool_call_id"]
     return record
@@ -111,6 +159,7 @@ def from_openai(record: Mapping[str, Any], message_id: str | None = None) -> Bas
         "content": record.get("content") or "",
         "name": record.get("name"),
         "id": message_id,
+        "additional_kwargs": {PIN: True} if record.get(PIN) else {},
     }
     if record["role"] == "assistant":
         calls = [

@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from ctxsweep.history.messages import CALL_BLOCKS, calls_of, role_of
+from ctxsweep.history.messages import CALL_BLOCKS, REASONING, calls_of, role_of
 
 TOKENS_PER_MESSAGE = 3
 TOKENS_PER_ATTACHMENT = 85
@@ -27,6 +27,7 @@ class TokenCounter:
 
     It differs only where the content is a list: an image or a file is a flat figure and not its
     base64, a thinking block is its text and not its signature, and tool calls always count.
+    So does `reasoning_content`, which some providers are sent back.
     A counter remembers each message that it has seen, so use one per conversation.
     """
 
@@ -64,6 +65,8 @@ class TokenCounter:
                 parts.append(_block_text(block))
         if calls:
             parts.append(repr(calls))
+        if reasoning := message.additional_kwargs.get(REASONING):
+            parts.append(str(reasoning))
         parts += [message.__dict__.get("tool_call_id", ""), role_of(message), message.name or ""]
         overhead = TOKENS_PER_MESSAGE + attachments * TOKENS_PER_ATTACHMENT
         return self.count_text("".join(parts)) + overhead

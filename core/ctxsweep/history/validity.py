@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage
 
 from ctxsweep.history.growth import Growth
 from ctxsweep.history.history import History
-from ctxsweep.history.messages import has_thinking, role_of, text_of
+from ctxsweep.history.messages import STALE, has_thinking, is_note, role_of, text_of
 
 
 @dataclass(frozen=True)
@@ -94,11 +94,13 @@ def _lost_thinking(view: Sequence[BaseMessage], history: History) -> str | None:
         return None
     opener = None
     for message in reversed(view):
+        if is_note(message):
+            continue
         if role_of(message) == "user":
             break
         if role_of(message) == "assistant":
             opener = message
-    if opener is None or has_thinking(opener):
+    if opener is None or has_thinking(opener) or STALE in opener.additional_kwargs:
         return None
     return "the open tool loop has lost its thinking block"
 

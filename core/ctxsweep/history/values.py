@@ -7,13 +7,16 @@ CONTEXT_CHARACTERS = 20
 
 # A value is a run without its closing punctuation. One pattern for both would backtrack.
 _RUN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./@-]{3,}")
+_CLOSING = "_./@-"
 _NOT_PROSE = re.compile(r"[0-9_/.@]|[a-z][A-Z]")
 
 
 def values_in(text: str) -> list[str]:
     """The distinct values, in order."""
-    runs = filter(_NOT_PROSE.search, dict.fromkeys(_RUN.findall(text)))
-    return list(dict.fromkeys(filter(None, map(_value_of, runs))))
+    runs = [run.rstrip(_CLOSING) for run in dict.fromkeys(_RUN.findall(text))]
+    # Most runs are plain words, which need no pattern to be told.
+    runs = [run for run in runs if len(run) >= 4 and not (run.isalpha() and run.islower())]
+    return list(filter(_NOT_PROSE.search, dict.fromkeys(runs)))
 
 
 def find_values(line: str) -> Iterator[tuple[str, int, int]]:
@@ -32,5 +35,5 @@ def occurrences(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _value_of(run: str) -> str | None:
-    value = run.rstrip("_./@-")
+    value = run.rstrip(_CLOSING)
     return value if len(value) >= 4 and _NOT_PROSE.search(value) else None

@@ -13,10 +13,10 @@ from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.measures.needs import Need, Needs
 from ctxsweep.measures.sight import Sight
 from ctxsweep.records import MissedNeed, RunEnded, Turn
-from ctxsweep.runs.playhead import Playhead
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.strategies.base import Strategy, View
-from ctxsweep.strategies.viewer import Viewer
+from ctxsweep.strategies.providers import Provider
+from ctxsweep.strategies.viewer import Playhead, Viewer
 from ctxsweep.traces.trace import Trace
 
 REREAD_TOOL = "reread"
@@ -34,7 +34,7 @@ class Walk:
         """How many recorded messages have been played."""
         self.missed: list[MissedNeed] = []
         self._trace = trace
-        self._playhead = Playhead(Viewer(strategy, counter))
+        self._playhead = Playhead(Viewer(strategy, counter, provider=Provider.named(trace.model)))
         self._positions: list[int] = []
         """Of the recorded turns so far."""
         self._fetched: dict[int, int] = {}

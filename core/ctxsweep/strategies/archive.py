@@ -2,6 +2,7 @@
 
 import sqlite3
 import weakref
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _PASSAGE_CHARACTERS = 600  # Within the 256 tokens that small embedding models read.
 _MOST_QUERY_TERMS = 64
+_MANY_PASSAGES = 2000
 _GAP = "\n[...]\n"
 
 
@@ -35,6 +37,8 @@ class KeywordIndex:
     """BM25, from SQLite's FTS5, which takes new passages without indexing the old ones again."""
 
     def __init__(self) -> None:
+        self._count = 0
+        self._holders: Counter[str] = Counter()
         # One conversation uses it at a time, but not always from the same thread.
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, self._db.close)
@@ -44,13 +48,20 @@ class KeywordIndex:
         )
 
     def add(self, passages: list[str]) -> list[str]:
+        rows = []
+        for terms in map(terms_of, passages):
+            rows.append((" ".join(terms),))
+            self._holders.update(set(terms))
+        self._count += len(rows)
         with self._db:
-            rows = [(" ".join(terms_of(passage)),) for passage in passages]
             self._db.executemany("INSERT INTO passages VALUES (?)", rows)
         return []
 
     def search(self, query: str, most: int) -> list[int]:
         terms = list(dict.fromkeys(terms_of(query)))[:_MOST_QUERY_TERMS]
+        # BM25 gives no weight to a term that half of all passages hold, but would score them all.
+        common = max(self._count / 2, _MANY_PASSAGES)
+        terms = [term for term in terms if self._holders[term] < common] or terms
         if not terms:
             return []
         rows = self._db.execute(

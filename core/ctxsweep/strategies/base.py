@@ -1,13 +1,18 @@
 """What a strategy is: frozen parameters and one function."""
 
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import BaseMessage
 from pydantic import Field
 
+from ctxsweep.errors import brief
 from ctxsweep.history.history import History
+from ctxsweep.history.messages import note
 from ctxsweep.parameters import Parameters
+from ctxsweep.records import RunEnded, SweepPaused
 from ctxsweep.strategies.fitting import Cutter, pinned
 
 if TYPE_CHECKING:
@@ -43,6 +48,8 @@ class Spending:
     input_tokens: int = 0
     output_tokens: int = 0
     embedding_tokens: int = 0
+    fallback: str | None = None
+    """Which call failed, and what was done in its place."""
 
 
 @dataclass
@@ -57,10 +64,17 @@ class Context:
 
     def notes(self, text: str, message_id: str) -> View:
         """A written message: the same object from turn to turn, so that it is counted once."""
-        note = self.cache.get("note")
-        if note is None or (note.id, note.content) != (message_id, text):
-            note = self.cache["note"] = HumanMessage(text, id=message_id)
-        return [note]
+        known = self.cache.get("note")
+        if known is None or (known.id, known.content) != (message_id, text):
+            known = self.cache["note"] = note(text, message_id)
+        return [known]
+
+    def fall_back(self, error: Exception, what: str) -> None:
+        """Go on after a failed call, unless it was meant to stop a live run."""
+        if isinstance(error, RunEnded | SweepPaused):
+            raise error
+        self.spending.fallback = f"{what} ({type(error).__name__}: {brief(error)})"
+        logging.getLogger("ctxsweep").warning(self.spending.fallback)
 
 
 class Strategy(Parameters):
@@ -88,6 +102,11 @@ class Strategy(Parameters):
         """Load what the parameters name. It is called once the spec is known to be allowed to."""
         return self
 
+    def narrowed(self, budget: Callable[[int], int]) -> Self:
+        """This strategy, with `budget(max_tokens)` in place of its `max_tokens`."""
+        asked = self.axis("max_tokens")
+        return self.model_copy(update={"max_tokens": budget(asked)}) if asked else self
+
     def as_middleware(self, model: "BaseChatModel | None") -> Any:
         """The `AgentMiddleware` that ships in this strategy's place, if it is one already."""
         return None
@@ -101,6 +120,16 @@ class Strategy(Parameters):
     def deletes(self) -> bool:
         """Whether the view replaces the state, so that the next history is this view and more."""
         return False
+
+    @property
+    def keeps_text(self) -> bool:
+        """Whether the state quotes messages, and must go when the app removes or edits one."""
+        return False
+
+    @property
+    def is_mended(self) -> bool:
+        """Whether its views get pins, answers and role order put right. Users' own do not."""
+        return True
 
     @property
     def counter_name(self) -> str | None:
@@ -143,10 +172,21 @@ class Capped(Strategy):
 
     max_tokens: MaxTokens = 4000
     pin_task: PinTask = True
+    _asked: int | None = None
 
     @property
     def cap(self) -> int:
         return self.max_tokens
+
+    @property
+    def asked_tokens(self) -> int:
+        """`max_tokens` before any narrowing. What lasts from turn to turn is sized by this."""
+        return self._asked or self.max_tokens
+
+    def narrowed(self, budget: Callable[[int], int]) -> Self:
+        narrowed = super().narrowed(budget)
+        narrowed._asked = self.asked_tokens
+        return narrowed
 
     def cutter(self, history: History) -> Cutter:
         return Cutter(history, pinned(history, task=self.pin_task), self.max_tokens)

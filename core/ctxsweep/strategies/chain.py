@@ -1,13 +1,14 @@
 """Strategies in a row: each takes the view of the one before as its history."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.messages import BaseMessage, message_to_dict, messages_from_dict
 
 from ctxsweep.history.history import History
+from ctxsweep.history.messages import same
 from ctxsweep.strategies.base import Context, State, Strategy, View
-from ctxsweep.strategies.copies import same
 
 BY_CONTENT = "by_content"
 """The one key of a part's cache that outlives a change to its history."""
@@ -85,6 +86,17 @@ class Chain(Strategy):
             view, own = apply(stage.advance(held), before["own"], stage.context)
             states.append({"own": own, **(stage.deletions(given, view) if part.deletes else {})})
         return view, {"parts": states}
+
+    def narrowed(self, budget: Callable[[int], int]) -> Self:
+        return self.model_copy(update={"parts": tuple(p.narrowed(budget) for p in self.parts)})
+
+    @property
+    def keeps_text(self) -> bool:
+        return any(part.keeps_text or part.deletes for part in self.parts)
+
+    @property
+    def is_mended(self) -> bool:
+        return self.parts[-1].is_mended
 
     @property
     def cap(self) -> int | None:

@@ -6,12 +6,8 @@ from collections.abc import Sequence
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.history.history import History
+from ctxsweep.history.messages import same
 from ctxsweep.strategies.base import Context, View
-
-
-def same(one: BaseMessage, other: BaseMessage) -> bool:
-    """Equality that never overlooks the ids, as `==` can, and is several times quicker."""
-    return one is other or one.__dict__ == other.__dict__
 
 
 def lend(history: History, context: Context) -> list[BaseMessage]:

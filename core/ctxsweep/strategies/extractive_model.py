@@ -10,13 +10,13 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from ctxsweep.history.messages import text_of
+from ctxsweep.history.messages import note, text_of
 from ctxsweep.history.tokens import approximate_text_tokens
 from ctxsweep.strategies.extractive import extract
 
 _MESSAGE = re.compile(r'^<message type="(\w+)">(.*?)</message>$', re.S | re.M)
 _CALL = re.compile(r'<tool_call id="[^"]*" name="([^"]*)">(.*?)</tool_call>', re.S)
-_ROLES = {"human": "user", "system": "system", "tool": "tool"}
+_EARLIER_SUMMARY = "Here is a summary of the conversation to date:"
 
 
 class ExtractiveModel(BaseChatModel):
@@ -39,8 +39,11 @@ def _transcript(prompt: str) -> Iterator[BaseMessage]:
     """The messages that `get_buffer_string(format="xml")` wrote into a prompt."""
     for kind, body in _MESSAGE.findall(prompt):
         text = html.unescape(re.sub("</?content>", "", _CALL.sub("", body)))
+        if kind == "human" and text.startswith(_EARLIER_SUMMARY):
+            yield note(text.removeprefix(_EARLIER_SUMMARY))
+            continue
         if kind != "ai":
-            yield ChatMessage(content=text, role=_ROLES.get(kind, "user"))
+            yield ChatMessage(content=text, role="user" if kind == "human" else kind)
             continue
         calls = [
             {"id": "", "name": name, "args": _arguments(html.unescape(arguments))}

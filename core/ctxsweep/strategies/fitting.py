@@ -9,18 +9,23 @@ from collections.abc import Callable, Sequence
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.history.history import History
-from ctxsweep.history.messages import role_of, text_of, with_text
-from ctxsweep.history.tokens import TokenCounter
+from ctxsweep.strategies.shortening import shorten_to_fit
 
 _NEIGHBOURS = 8
 
 
+def pinned_for_good(history: History, *, task: bool = True, system: bool = True) -> list[int]:
+    """The pins that do not end with the round."""
+    indices = set(range(history.system_count if system else 0))
+    return sorted(indices.union(history.human_indices[: int(task)], *history.pinned_blocks))
+
+
 def pinned(history: History, *, task: bool = True, system: bool = True) -> list[int]:
     """The indices that stay whatever is cut, in order."""
-    indices = set(range(history.system_count)) if system else set()
+    indices = set(pinned_for_good(history, task=task, system=system))
     if task:
-        indices.update(history.human_indices[:1], history.human_indices[-1:])
-    # Anthropic refuses a tool loop that does not open with thinking once it has started with it.
+        indices.update(history.human_indices[-1:])
+    # With manual thinking, Claude refuses a tool loop that does not open with a thinking block.
     if history.thinking_index is not None and not history.always_thinks:
         indices.update(history.block_at(history.thinking_index))
     return sorted(indices)
@@ -86,32 +91,3 @@ def find(history: History, marked: dict[str, list[str | None]] | None) -> int:
                 block = history.block_at(index)
                 return block.start if side == "kept" else min(block.stop, history.block_starts[-1])
     return 0
-
-
-def shorten_to_fit(
-    view: list[BaseMessage], budget: int, counter: TokenCounter
-) -> list[BaseMessage]:
-    """Cut the middle out of the longest results until the view fits, or as far as they go."""
-    total = counter.total(view)
-    if total <= budget:
-        return view
-    results = {i: message for i, message in enumerate(view) if role_of(message) == "tool"}
-    room = budget - total + counter.total(results.values())
-
-    def overflows(characters: int) -> bool:
-        return sum(counter.measure(shorten(m, characters)) for m in results.values()) > room
-
-    longest = max((len(text_of(message)) for message in results.values()), default=0)
-    allowed = max(bisect_left(range(longest), True, key=overflows) - 1, 0)
-    return [shorten(m, allowed) if i in results else m for i, m in enumerate(view)]
-
-
-def shorten(message: BaseMessage, characters: int) -> BaseMessage:
-    """Keep that many characters of the start and the end, around a marker."""
-    text = text_of(message)
-    cut = len(text) - characters
-    marker = f"\n[... {cut} characters cut ...]\n"
-    if cut <= len(marker):
-        return message
-    head = (characters + 1) // 2
-    return with_text(message, text[:head] + marker + text[head + cut :])

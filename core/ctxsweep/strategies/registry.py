@@ -5,10 +5,9 @@ import os
 import re
 from functools import cache
 
-from ctxsweep.discovery import named_subclasses
 from ctxsweep.errors import InputError
 from ctxsweep.parameters import parse_assignments
-from ctxsweep.strategies import builtin
+from ctxsweep.strategies.builtin import builtin_strategies as builtin_strategies
 from ctxsweep.strategies.base import Strategy
 from ctxsweep.strategies.chain import Chain
 from ctxsweep.strategies.spec import Spec, is_reference
@@ -16,11 +15,6 @@ from ctxsweep.strategies.spec import Spec, is_reference
 ENVIRONMENT_VARIABLE = "CTXSWEEP_STRATEGIES"
 ENTRY_POINT_GROUP = "ctxsweep.strategies"
 MAX_CHAIN = 5
-
-
-@cache
-def builtin_strategies() -> dict[str, type[Strategy]]:
-    return named_subclasses(builtin, Strategy)
 
 
 def available_strategies() -> dict[str, type[Strategy]]:

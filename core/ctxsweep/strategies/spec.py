@@ -103,6 +103,6 @@ def _part(text: str) -> Part:
 
 
 def _builtins() -> "dict[str, type[Strategy]]":
-    from ctxsweep.strategies.registry import builtin_strategies  # It imports LangChain.
+    from ctxsweep.strategies.builtin import builtin_strategies  # It imports LangChain.
 
     return builtin_strategies()

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 
 from ctxsweep.history.counters import CJK
 
+QUOTE = "> "
+"""Opens each line that a note quotes, so that no such line can pass for the note's own."""
+
 # Chinese, Japanese and Korean are taken in overlapping pairs, since no spaces mark their words.
 _TERM = re.compile(rf"[^\W{CJK}]+|(?=([{CJK}]{{2}}))")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")

@@ -1,1 +1,12 @@
-"""The built-in strategies. The registry finds every file in this folder."""
+"""The built-in strategies: every one that a file of this folder defines."""
+
+import sys
+from functools import cache
+
+from ctxsweep.discovery import named_subclasses
+from ctxsweep.strategies.base import Strategy
+
+
+@cache
+def builtin_strategies() -> dict[str, type[Strategy]]:
+    return named_subclasses(sys.modules[__name__], Strategy)

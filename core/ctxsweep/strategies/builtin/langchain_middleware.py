@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ctxsweep.history.history import History
+from ctxsweep.history.messages import same
 from ctxsweep.strategies.base import MAX_BUDGET, Context, State, Strategy, View
-from ctxsweep.strategies.copies import same, take_back
-from ctxsweep.strategies.summariser import Writer
+from ctxsweep.strategies.copies import take_back
+from ctxsweep.strategies.summariser import EXTRACTED, Writer
 
 Trigger = Annotated[
     int, Field(ge=1, le=MAX_BUDGET, description="The size that sets it off. It is not a cap.")
@@ -37,23 +38,31 @@ class LangchainSummarization(Strategy):
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         from ctxsweep.strategies.metering import metered
 
-        if "middleware" not in context.cache:
-            context.cache["middleware"] = self._middleware(history, context)
         system, messages = history[: history.system_count], history[history.system_count :]
-        with metered(context.spending, history.counter):
-            update = context.cache["middleware"].before_model({"messages": messages}, None)
+
+        def summarise(model: Any) -> Any:
+            key = f"middleware {model is None}"
+            if context.cache.get(key, [None])[0] != self:
+                context.cache[key] = self, self._middleware(history, model)
+            with metered(context.spending, history.counter):
+                return context.cache[key][1].before_model({"messages": messages}, None)
+
+        try:
+            update = summarise(context.model if self.writer == "model" else None)
+        except Exception as error:
+            context.fall_back(error, EXTRACTED)
+            update = summarise(None)
         if update is None:
             return history[:], state
         _remove_all, summary, *kept = update["messages"]
         summary.id = f"summary-at-{history[-1].id}"
         return [*system, summary, *kept], state
 
-    def _middleware(self, history: History, context: Context) -> Any:
+    def _middleware(self, history: History, model: Any) -> Any:
         from langchain.agents.middleware import SummarizationMiddleware
 
         from ctxsweep.strategies.extractive_model import ExtractiveModel
 
-        model = context.model if self.writer == "model" else None
         keep: Any = (self.keep_unit, self.keep)
         return SummarizationMiddleware(
             model

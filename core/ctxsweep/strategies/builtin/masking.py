@@ -4,6 +4,10 @@ from ctxsweep.history.history import History
 from ctxsweep.history.messages import calls_of, role_of
 from ctxsweep.strategies.base import Capped, Context, KeepShare, State, View
 from ctxsweep.strategies.fitting import find, mark
+from ctxsweep.strategies.shortening import shorten_reply
+
+_LONGEST_ARGUMENT = 0.2
+"""As a share of the budget. One old argument must not push every earlier call out of view."""
 
 
 class Masking(Capped):
@@ -61,12 +65,15 @@ class Masking(Capped):
         return self._stubbed(history, context)[:whole] + history[whole:], state
 
     def _stubbed(self, history: History, context: Context) -> History:
-        """The history with a stub for every result that is longer than one."""
+        """The history with a stub for every result that is longer than one, and no huge call."""
         stubbed: History = context.cache.setdefault("stubbed", History(counter=history.counter))
+        longest = int(self.asked_tokens * _LONGEST_ARGUMENT * 4)
         for message in history[len(stubbed) :]:
             if role_of(message) == "tool":
                 stub = message.model_copy(update={"content": self.stub})
                 message = min(message, stub, key=history.counter)
+            elif role_of(message) == "assistant" and history.counter(message) > longest // 4:
+                message = shorten_reply(message, longest)
             stubbed.extend([message])
         return stubbed
 

@@ -53,7 +53,12 @@ class Retrieval(Capped):
         if room <= 0:
             return cutter.fit(cutter.view(start)), state
         older = {i: history[i] for i in pins if i < start}
-        found = self._search(history, start, context)
+        try:
+            found = self._search(history, start, context)
+        except Exception as error:
+            context.fall_back(error, "The embeddings failed, so keywords were searched")
+            context.cache.pop("archive", None)
+            found = self.model_copy(update={"embeddings": ""})._search(history, start, Context())
         blocks = [
             block
             for block in found

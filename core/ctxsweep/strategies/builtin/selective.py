@@ -5,7 +5,7 @@ from langchain_core.messages import BaseMessage, ToolCall
 from pydantic import Field
 
 from ctxsweep.history.history import History
-from ctxsweep.history.messages import CALL_BLOCKS, calls_of, leaves
+from ctxsweep.history.messages import CALL_BLOCKS, calls_of, has_thinking, leaves, text_of
 from ctxsweep.strategies.base import Context, State, Strategy, View
 
 
@@ -95,6 +95,7 @@ def _without_calls(block: View, call_ids: set[str | None]) -> View:
     edited: BaseMessage = reply.model_copy(
         update={"content": content, "tool_calls": calls, "additional_kwargs": raw}
     )
-    is_empty = not calls and not (content.strip() if isinstance(content, str) else content)
+    # OpenAI refuses reasoning that leads to nothing. Claude's thinking may have to open a loop.
+    is_empty = not (calls or text_of(edited).strip() or has_thinking(edited))
     kept = [result for result in results if getattr(result, "tool_call_id", None) not in call_ids]
     return kept if is_empty else [edited, *kept]

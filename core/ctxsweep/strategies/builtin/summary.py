@@ -3,7 +3,7 @@ from pydantic import Field
 
 from ctxsweep.history.history import History
 from ctxsweep.strategies.base import Capped, Context, KeepShare, State, View
-from ctxsweep.strategies.fitting import Cutter, find, mark
+from ctxsweep.strategies.fitting import Cutter, find, mark, pinned_for_good
 from ctxsweep.strategies.summariser import Writer, fold
 
 _OPENING = "Summary of the earlier messages:\n"
@@ -24,6 +24,10 @@ class Summary(Capped):
     )
     writer: Writer = "model"
 
+    @property
+    def keeps_text(self) -> bool:
+        return True
+
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         cutter, start = self.cutter(history), find(history, state.get("start"))
         notes = _notes(state, context) if start else []
@@ -38,7 +42,7 @@ class Summary(Capped):
     def _fold(self, cutter: Cutter, start: int, state: State, context: Context) -> State:
         history = cutter.history
         # A long request is pinned for one round only, and must not shrink the summary for good.
-        lasting = [i for i in cutter.pins if i < history.system_count or i == history.task_index]
+        lasting = pinned_for_good(history, task=self.pin_task)
         share = int(Cutter(history, lasting, self.max_tokens).room * self.summary_share)
         share = min(share, _MOST_SUMMARY_TOKENS)
         stop = cutter.cut(max(cutter.room - share, 0) * self.keep_share, start)

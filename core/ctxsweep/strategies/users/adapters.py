@@ -42,6 +42,10 @@ class UsersCode(Strategy):
     takes_model: ClassVar[bool] = False
 
     @property
+    def is_mended(self) -> bool:
+        return False
+
+    @property
     def spec(self) -> str:
         return self.written_as + super().spec.removeprefix(self.label)
 

@@ -8,7 +8,8 @@ from ctxsweep.history.history import History
 from ctxsweep.strategies.base import Capped, Context, KeepShare, State, View
 from ctxsweep.strategies.builtin.ledger.index import Candidates
 from ctxsweep.strategies.builtin.ledger.note import write_note
-from ctxsweep.strategies.fitting import Cutter, find, mark, shorten_to_fit
+from ctxsweep.strategies.fitting import Cutter, find, mark
+from ctxsweep.strategies.shortening import shorten_to_fit
 
 _MOST_KEPT = 0.9
 
@@ -30,6 +31,10 @@ class Ledger(Capped):
             raise ValueError(f"keep_share and note_share add up to more than {_MOST_KEPT}")
         return self
 
+    @property
+    def keeps_text(self) -> bool:
+        return True
+
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         if history.tokens() <= self.max_tokens:
             return history[:], state
@@ -48,7 +53,7 @@ class Ledger(Capped):
         if counter.total(kept) > self.max_tokens:
             # The newest results cannot stay whole anyway, so the note may quote what they lose.
             kept = shorten_to_fit(kept, self.max_tokens - allowed // 2, counter)
-        index = context.cache.setdefault("ledger index", Candidates(self.max_tokens))
+        index = context.cache.setdefault("ledger index", Candidates(self.asked_tokens))
         index.catch_up(history)
         allowed = min(allowed, self.max_tokens - counter.total(kept))
         state = {

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
-from ctxsweep.history.values import find_values
+from ctxsweep.history.values import find_values, values_in
 
 _WHOLE_LINE = 70
 _LONGEST_EXCERPT = 120
@@ -25,7 +26,7 @@ class Excerpt:
     source: str
     """The call or the speaker that it came from."""
     place: int
-    """The line's number in the whole history."""
+    """Where the line starts in the text of the whole history."""
     line: str
     start: int
     end: int
@@ -65,16 +66,56 @@ def name_in(excerpt: Excerpt, value: str) -> Name | None:
     return Name(excerpt.source, (excerpt.place, start), value, text, worth)
 
 
-def excerpts_of(line: str, source: str, place: int) -> Iterator[Excerpt]:
-    """A short line whole, and of a long one the stretches around its values."""
-    values: dict[str, None] = {}
-    first = last = 0
+class Reading:
+    """One text. Most of its values will never be quoted, so its excerpts are cut on demand."""
+
+    def __init__(self, text: str, source: str, place: int) -> None:
+        self._text, self._source, self._place = text, source, place
+        self._excerpts: dict[int, list[Excerpt]] = {}
+
+    def values(self) -> list[str]:
+        found: list[str] = []
+        lines = self._text.split("\n") if '":' in self._text else [self._text]
+        for are_records, group in groupby(lines, lambda line: len(line) > _RECORD and '":' in line):
+            if are_records:
+                found += [value for line in group for value, _, _ in _quotable(line)]
+            else:
+                found += values_in(" ".join(dict.fromkeys(" ".join(group).split())))
+        return [value for value in dict.fromkeys(found) if len(value) <= _LONGEST_VALUE]
+
+    def densest(self, value: str) -> Excerpt:
+        """The excerpt with this value that holds the most values for its size."""
+        text, best, most = self._text, None, 0.0
+        at = text.find(value)
+        while at >= 0:
+            start, stop = text.rfind("\n", 0, at) + 1, text.find("\n", at)
+            stop = len(text) if stop < 0 else stop
+            if start not in self._excerpts:
+                line, place = text[start:stop], self._place + start
+                self._excerpts[start] = list(_excerpts(line, self._source, place))
+            for excerpt in self._excerpts[start]:
+                if value in excerpt.values and len(excerpt.values) / excerpt.size > most:
+                    best, most = excerpt, len(excerpt.values) / excerpt.size
+            at = text.find(value, stop)
+        assert best
+        return best
+
+
+def _quotable(line: str) -> Iterator[tuple[str, int, int]]:
     for value, start, end in find_values(line):
         is_field = len(line) > _RECORD and f'{value}":' in line[start:end]
-        if is_field or len(value) > _LONGEST_VALUE:
-            continue
-        if len(line) <= _WHOLE_LINE:
-            start, end = 0, len(line)
+        if not is_field and len(value) <= _LONGEST_VALUE:
+            yield value, start, end
+
+
+def _excerpts(line: str, source: str, place: int) -> Iterator[Excerpt]:
+    """A short line whole, and of a long one the stretches around its values."""
+    if len(line) <= _WHOLE_LINE:
+        yield Excerpt(source, place, line, 0, len(line), tuple(values_in(line)))
+        return
+    values: dict[str, None] = {}
+    first = last = 0
+    for value, start, end in _quotable(line):
         if values and (start > last or end - first > _LONGEST_EXCERPT):
             yield Excerpt(source, place, line, *_whole_words(line, first, last), tuple(values))
             values = {}

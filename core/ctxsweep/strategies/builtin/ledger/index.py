@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from langchain_core.messages import BaseMessage, ToolCall
 
 from ctxsweep.history.history import History
-from ctxsweep.history.messages import calls_of, leaves, role_of, text_of
+from ctxsweep.history.messages import calls_of, is_note, leaves, role_of, text_of
 from ctxsweep.history.values import values_in
-from ctxsweep.strategies.builtin.ledger.excerpts import Excerpt, Name, excerpts_of, name_in
+from ctxsweep.strategies.builtin.ledger.excerpts import Excerpt, Name, Reading, name_in
 from ctxsweep.strategies.builtin.ledger.remarks import AGENT, USER, Remarks
 
 _TOKENS_PER_VALUE = 10
@@ -33,6 +33,19 @@ class Sightings:
     excerpts: list[Excerpt] = field(default_factory=list)
     """The latest comes last."""
     name: Name | None = None
+    unread: list[Reading] = field(default_factory=list)
+    """The texts that have held it since `excerpts` and `name` were brought up to date."""
+
+    def catch_up(self, value: str) -> None:
+        newest: dict[str, Excerpt] = {}
+        name = None
+        while self.unread and (len(newest) < _EXCERPTS_PER_VALUE or name is None):
+            excerpt = self.unread.pop().densest(value)
+            newest.setdefault(excerpt.line, excerpt)
+            name = name or name_in(excerpt, value)
+        earlier = [excerpt for excerpt in self.excerpts if excerpt.line not in newest]
+        self.excerpts = [*earlier, *reversed(newest.values())][-_EXCERPTS_PER_VALUE:]
+        self.name, self.unread = name or self.name, []
 
 
 class Candidates:
@@ -42,7 +55,7 @@ class Candidates:
         self.values: dict[str, Sightings] = {}
         self.remarks = Remarks(min(max_tokens // _TOKENS_PER_REMARK + 1, _MOST_REMARKS))
         self._capacity = max_tokens // _TOKENS_PER_VALUE + 1
-        self._messages_read = self._lines_read = 0
+        self._messages_read = self._characters_read = 0
         self._uses: Counter[str] = Counter()
         self._subject_turns: dict[str, int] = {}
         self._open_calls: dict[str | None, tuple[str, str]] = {}
@@ -58,6 +71,12 @@ class Candidates:
                 self.values = {value: self.values[value] for value in best}
         self._messages_read = len(history)
 
+    def sightings(self, value: str) -> Sightings:
+        seen = self.values[value]
+        if seen.unread:
+            seen.catch_up(value)
+        return seen
+
     def weights(self) -> dict[str, float]:
         """How likely each value is to be needed again, in no particular unit."""
         now, subject_turns = self.turn + 2, self._subject_turns
@@ -71,7 +90,9 @@ class Candidates:
 
     def _read_message(self, message: BaseMessage) -> None:
         role, text = role_of(message), text_of(message)
-        if role == "tool":
+        if is_note(message):
+            self._read(text, "earlier notes")
+        elif role == "tool":
             call_id = message.__dict__.get("tool_call_id")
             self._read(text, *self._open_calls.get(call_id, ("a tool", "")))
         elif role == "assistant":
@@ -99,24 +120,20 @@ class Candidates:
         self._uses.update(self._read("\n".join(leaves(call["args"])), source, subject))
 
     def _read(self, text: str, source: str, subject: str = "") -> list[str]:
-        """Note the values of a text, each with its densest excerpt, and return them."""
-        densest: dict[str, tuple[float, Excerpt]] = {}
-        for line in text.split("\n"):
-            self._lines_read += 1
-            for excerpt in excerpts_of(line, source, self._lines_read):
-                density = len(excerpt.values) / excerpt.size
-                for value in excerpt.values:
-                    if value not in densest or density > densest[value][0]:
-                        densest[value] = (density, excerpt)
-        for value, (_, excerpt) in densest.items():
-            seen = self.values.setdefault(value, Sightings(len(densest)))
-            seen.turn, seen.crowd = self.turn, min(seen.crowd, len(densest))
+        """Note the values of a text, and return them."""
+        reading = Reading(text, source, self._characters_read)
+        self._characters_read += len(text) + 1
+        values = reading.values()
+        crowd = len(values)
+        for value in values:
+            seen = self.values.get(value) or self.values.setdefault(value, Sightings(crowd))
+            seen.turn = self.turn
+            if crowd < seen.crowd:
+                seen.crowd = crowd
             if subject and subject != value:
                 seen.subject = subject
-            seen.name = name_in(excerpt, value) or seen.name
-            others = [earlier for earlier in seen.excerpts if earlier.line != excerpt.line]
-            seen.excerpts = [*others, excerpt][-_EXCERPTS_PER_VALUE:]
-        return list(densest)
+            seen.unread.append(reading)
+        return values
 
 
 def _subject_of(call: ToolCall) -> str:

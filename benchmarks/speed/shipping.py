@@ -1,0 +1,62 @@
+"""What a shipped strategy adds to one model call of a long thread, in CPU time."""
+
+import time
+
+from langchain_core.messages import trim_messages
+
+import ctxsweep
+from benchmarks.speed.histories import long_history
+from benchmarks.speed.ratio import Ratio, side_by_side
+
+MESSAGES, BUDGET, WARM_CALLS = 5000, 16_000, 50
+STRATEGIES = ("trimming", "batched", "masking", "summary", "retrieval", "ledger")
+
+
+def cpu(work):
+    started = time.process_time()
+    work()
+    return (time.process_time() - started) * 1000
+
+
+def measure(folder):
+    system, *messages = long_history(MESSAGES)
+
+    def library():
+        settings = {"token_counter": "approximate", "start_on": ("human", "ai")}
+        return cpu(lambda: trim_messages(messages, max_tokens=BUDGET, **settings))
+
+    for name in STRATEGIES:
+        manager = ctxsweep.HistoryManager(f"{name}:max_tokens={BUDGET}")
+        times = side_by_side(_warm_calls(manager, system, messages), library, rounds=3)
+        yield Ratio(f"a warm call of `{name}` / one `trim_messages`", *times, "ms", at_most=1)
+
+    def first_cut():
+        manager = ctxsweep.HistoryManager(f"ledger:max_tokens={BUDGET}")
+        return cpu(lambda: manager.prepare({"messages": messages, "ctxsweep": state}, system))
+
+    state = _state_before_a_cut(system, messages)
+    what = "`ledger`'s first cut after a restart / one `trim_messages`"
+    yield Ratio(what, *side_by_side(first_cut, library), "ms", at_most=10)
+
+
+def _play(manager, system, messages, stops, state):
+    for stop in stops:
+        call = manager.prepare({"messages": messages[:stop], "ctxsweep": state}, system)
+        state = call.update()["ctxsweep"]
+    return state
+
+
+def _warm_calls(manager, system, messages):
+    """The mean over the thread's last calls, cuts included."""
+    first, *later = range(len(messages) - 2 * WARM_CALLS, len(messages) + 1, 2)
+
+    def timed():
+        state = _play(manager, system, messages, [first], {})
+        return cpu(lambda: _play(manager, system, messages, later, state)) / WARM_CALLS
+
+    return timed
+
+
+def _state_before_a_cut(system, messages):
+    manager = ctxsweep.HistoryManager(f"ledger:max_tokens={BUDGET}")
+    return _play(manager, system, messages, [len(messages) - 100], {})
