@@ -172,7 +172,8 @@ def test_our_marks_can_be_turned_off(settings, server):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_langchains_caching_middleware_works_on_either_side(order, server):
-    layers = [ctxsweep.middleware("batched:max_tokens=700"), AnthropicPromptCachingMiddleware(ttl="1h")]
+    theirs = AnthropicPromptCachingMiddleware(ttl="1h")
+    layers = [ctxsweep.middleware("batched:max_tokens=700"), theirs]
     mock = Claude(SHORT)
     play_with(layers[::order], claude(server, mock))
     assert str(mock.requests[-1]).count("'ttl': '1h'") == 3

@@ -71,6 +71,8 @@ class Saved:
 
 def merged(old: State, new: State) -> State:
     """The reducer. A subgraph or a parallel node hands back older copies of others' entries."""
+    if not new:  # How an app starts afresh.
+        return {}
     return old | {
         key: entry
         for key, entry in new.items()

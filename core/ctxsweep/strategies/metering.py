@@ -49,3 +49,8 @@ def metered(spending: Spending, counter: TokenCounter) -> Iterator[None]:
         yield
     finally:
         _METER.reset(token)
+
+
+def is_metering() -> bool:
+    """Whether a model call made here is a strategy's own."""
+    return _METER.get() is not None

@@ -7,8 +7,8 @@ from functools import cache
 
 from ctxsweep.errors import InputError
 from ctxsweep.parameters import parse_assignments
-from ctxsweep.strategies.builtin import builtin_strategies as builtin_strategies
 from ctxsweep.strategies.base import Strategy
+from ctxsweep.strategies.builtin import builtin_strategies as builtin_strategies
 from ctxsweep.strategies.chain import Chain
 from ctxsweep.strategies.spec import Spec, is_reference
 
