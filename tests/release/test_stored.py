@@ -22,6 +22,9 @@ COLUMNS = frozen("interface.json")["columns"]
 # These keys must stay, but their values are worked out on reading, by rules that may be corrected.
 DERIVED = ("cost_usd", "retention_low", "retention_high")
 OF_THE_MOMENT = ("id", "name", "created_at", "published", "strategy_seconds")
+# A view that is cut now also holds the first task's answer, and lines that keep its roles in turn.
+SIZES = ("input_tokens", "output_tokens", "peak_tokens", "cost_uncached_usd")
+CALL_THAT_CUTS_SOONER = {"trimming:max_tokens=400": 0, "batched:max_tokens=400": 1}
 
 
 def stored(name, folder="expected"):
@@ -61,7 +64,10 @@ def test_exports_are_imported_whole(home, monkeypatch):
 def test_a_spec_file_means_the_same_runs(home, name):
     run = "replay" if name == "replay" else "sweep"
     shown = printed(run, f"--spec={name}.toml", "--db=empty.duckdb")
-    assert_same_figures(name, shown, OF_THE_MOMENT)
+    assert_same_figures(name, shown, (*OF_THE_MOMENT, *SIZES))
+    for old, new in zip(stored(name)["rows"], shown["rows"], strict=True):
+        slack = 1e-9 if old["spec"] == "baseline" else 0.04
+        assert [new[key] for key in SIZES] == pytest.approx([old[key] for key in SIZES], rel=slack)
 
 
 def test_a_paused_live_sweep_resumes_without_paying_twice(home, monkeypatch):
@@ -94,7 +100,10 @@ def test_each_thread_goes_on_from_its_strategys_state(tmp_path):
     unpack("threads.tar.xz", tmp_path)
     for thread, views in stored("views", tmp_path).items():
         sent = converse(tmp_path / "threads.sqlite", thread, [99], "new ink")
-        assert held_in(sent) == held_in(views), thread
+        now, then = held_in(sent), held_in(views)
+        if (call := CALL_THAT_CUTS_SOONER.get(re.split("[ +]", thread)[-1])) is not None:
+            assert {"manifest0", "manifest99"} < now.pop(call) < then.pop(call), thread
+        assert now == then, thread
 
 
 @pytest.mark.parametrize("name", ["batched", "ledger", "masking", "summary"])

@@ -132,6 +132,8 @@ def _lost_request(view: Sequence[BaseMessage], history: History) -> str | None:
     request = history[history.request_index]
     if history.request_index < len(view) and view[history.request_index] is request:
         return None
+    if id(request) in map(id, view):
+        return None
     if any(
         _stands_for(message, request, history) and text_of(message) == text_of(request)
         for message in view
