@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 NAMES = (
-    *("sweep", "turns", "views", "replay", "rereads"),
+    *("sweep", "turns", "views", "replay", "rereads", "logs"),
     *("shipping", "slider", "compare", "startup", "memory"),
 )
 
