@@ -19,6 +19,7 @@ lint: $(VENV)/.dev-ready
 
 wheel-check: $(VENV)/.dev-ready
 	$(BIN)/python -m tests.installed wheel
+	$(BIN)/python -m tests.installed runtime
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

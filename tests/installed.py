@@ -1,6 +1,7 @@
 """Checks an installed copy, in a clean environment outside the checkout.
 
 python -m tests.installed wheel    from a wheel of the working tree
+python -m tests.installed runtime  from the light wheel alone
 python -m tests.installed git      from `pip install git+file://...`, of the last commit
 """
 
@@ -24,14 +25,14 @@ def run(*command, cwd=None):
     return done.stdout
 
 
-def build_wheel(folder):
+def build_wheel(folder, project="."):
     # From a copy, since a build leaves files in the tree that a later build would pick up.
     source = folder / "source"
     for name in ("core", "pages"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "setup.py", "README.md"):
         shutil.copy(ROOT / name, source)
-    run(sys.executable, "-m", "build", "--wheel", "--outdir", folder / "dist", source)
+    run(sys.executable, "-m", "build", "--wheel", "--outdir", folder / "dist", source / project)
     shutil.rmtree(source)
     return next((folder / "dist").glob("*.whl"))
 
@@ -75,9 +76,21 @@ def check_dashboard(ctxsweep, folder):
                 assert "Page not found" not in page.inner_text("body")
 
 
+def check_runtime(folder):
+    python = install(folder, build_wheel(folder, "core")).with_name("python")
+    run(python, "-I", ROOT / "tests" / "shipping" / "light_agent.py", cwd=folder)
+    packages = next((folder / "venv").glob("lib/*/site-packages"))
+    size = sum(file.stat().st_size for file in packages.rglob("*") if file.suffix != ".pyc")
+    count = len(list(packages.glob("*.dist-info")))
+    print(f"the snippets run from the light wheel: {count} packages, {size / 1e6:.0f} MB")
+
+
 def main(source):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        if source == "runtime":
+            check_runtime(folder)
+            return
         package = {"wheel": lambda: build_wheel(folder), "git": lambda: f"git+{ROOT.as_uri()}"}
         ctxsweep = install(folder, package[source]())
         check_commands(ctxsweep, folder)

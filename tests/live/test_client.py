@@ -1,11 +1,12 @@
 import pytest
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 
 from ctxsweep.errors import InputError
 from ctxsweep.live.client import Client, Keys, provider_of
 from ctxsweep.live.faults import Fault
 from ctxsweep.runs.spec import LiveSpec
 from tests.live.provider import KEY, refusal
+from tests.shipping.providers import Claude, serving
 
 SETTINGS = {"temperature", "max_tokens", "max_completion_tokens"}
 
@@ -77,3 +78,25 @@ def test_a_model_that_cannot_be_set_up_says_why(monkeypatch, model, message):
     monkeypatch.delenv("OPENAI_BASE_URL")
     with pytest.raises(InputError, match=message):
         Client(LiveSpec(model=model), Keys())
+
+
+def test_a_claude_that_takes_no_temperature_is_sent_none(monkeypatch):
+    with serving() as server:
+        server.mock = Claude([AIMessage("OK")], thinks=False)
+        monkeypatch.setenv("ANTHROPIC_API_URL", server.url)
+        assert ask(None, "anthropic:claude-sonnet-5-5", KEY) == "OK"
+    assert ["temperature" in request for request in server.mock.requests] == [False]
+
+
+def test_gpt_5_6_is_given_tools_in_a_way_that_it_takes(provider, monkeypatch):
+    tools = [{"type": "function", "function": {"name": "look", "parameters": {}}}]
+    for model, options in [
+        ("gpt-5.6", {"tools": tools}),
+        ("gpt-5.6", {}),
+        ("o3", {"tools": tools}),
+    ]:
+        client = Client(LiveSpec(model=model, base_url=provider.url), Keys(None))
+        client.send([HumanMessage("Hello")], options, 30)
+    assert [body.get("reasoning_effort") for body in provider.requests] == ["none", None, None]
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    assert Client(LiveSpec(model="gpt-5.6"), Keys(None)).model.use_responses_api

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -14,7 +15,7 @@ from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.shipping.snippets import graph_snippet, snippet
 from ctxsweep.strategies.registry import builtin_strategies, parse_strategy
-from tests.histories import random_history
+from tests.histories import ROOT, random_history
 from tests.shipping.agents import Recording, Scripted, agent_of, ask, plain, replayed, tools_named
 
 SPECS = [*builtin_strategies(), "window:size=4,delete=true", "masking+summary", "selective+batched"]
@@ -111,3 +112,22 @@ ctxsweep.middleware("retrieval+summary")
 check("streamlit", "plotly", "duckdb", "pandas")
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_calibrated_replay_gives_its_budgets_in_the_providers_tokens():
+    spec = "masking:max_tokens=8000+summary:max_tokens=4000"
+    code = snippet(spec, scale=1.5)
+    assert '"masking:max_tokens=12000+summary:max_tokens=6000", counter="usage"' in code
+    assert "8000, 4000" in code and agent_of(code, Recording(random_history(7)).names)
+    assert snippet(spec, scale=1.0) == snippet(spec)
+    assert snippet(spec, "tiktoken", 1.5) == snippet(spec, "tiktoken")
+    assert snippet("window:size=3", scale=1.5) == snippet("window:size=3")
+
+
+def test_the_two_wheels_have_one_version_and_ask_for_the_same_packages():
+    full, light = (
+        tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        for folder in (ROOT, ROOT / "core")
+    )
+    assert light["version"] == full["version"]
+    assert set(light["dependencies"]) < set(full["dependencies"])

@@ -12,7 +12,7 @@ from ctxsweep.advice.growth import BudgetRange, baseline_runs, budget_range
 from ctxsweep.advice.search import Advice, Cases, Rival, Step
 from ctxsweep.errors import InputError
 from ctxsweep.measures.kinds import REPLAYED
-from ctxsweep.measures.measure import COST, COST_WITH_REREADS, QUOTE_RETENTION, REREADS
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS, QUOTE_RETENTION, REREADS, TOKEN_SCALE
 from ctxsweep.measures.summary import Run, longest, summarise
 from ctxsweep.measures.table import Column
 from ctxsweep.shipping.snippets import snippet
@@ -61,10 +61,11 @@ class AdviceReport:
     @property
     def snippet(self) -> str | None:
         """Keeping everything takes no code."""
-        choice = self.advice.choice if self.advice else None
-        if choice is None or choice.spec.is_baseline:
+        advice = self.advice
+        if advice is None or advice.choice is None or advice.choice.spec.is_baseline:
             return None
-        return snippet(choice.spec, self.results.sweep.spec.counter)
+        scale = (advice.overall.row if advice.overall else advice.choice)[TOKEN_SCALE]
+        return snippet(advice.choice.spec, self.results.sweep.spec.counter, scale)
 
     def as_text(self) -> str:
         sweep, prices = self.results.sweep, ", ".join(self.results.prices) or "none known"
@@ -140,7 +141,7 @@ def _section(heading: str, lines: list[str]) -> str:
 
 def _frontier(advice: Advice) -> str:
     goal, rows = advice.goal, advice.frontier
-    more = (QUOTE_RETENTION, REREADS, COST) if goal.cost is COST_WITH_REREADS else ()
+    more = (QUOTE_RETENTION, REREADS, TOKEN_SCALE, COST) if goal.cost is COST_WITH_REREADS else ()
     columns = [
         [measure.title, *Column("", [row[measure] for row in rows], measure.unit).texts()]
         for measure in dict.fromkeys([goal.measure, *more, goal.cost])

@@ -54,8 +54,10 @@ def check_counter(name: str, *, live: bool, trusted: bool = True) -> None:
 
 @cache
 def _tiktoken_counter(which: str) -> _CountText:
-    import tiktoken
-
+    try:
+        import tiktoken
+    except ImportError:
+        raise InputError("the tiktoken counter needs: pip install tiktoken") from None
     known = tiktoken.list_encoding_names()
     try:
         name = which if which in known else tiktoken.encoding_name_for_model(which)

@@ -22,6 +22,8 @@ _SETTING = re.compile(r"\b(temperature|max_tokens|max_completion_tokens)\b")
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|not permitted|unrecognized|unknown|deprecated|extra_forbidden", re.I
 )
+_NO_TOOLS_WHILE_REASONING = re.compile(r"gpt-(5\.6|6-sol)")
+"""On Chat Completions, these take function tools only with `reasoning_effort="none"`."""
 
 
 def provider_of(live: LiveSpec) -> tuple[str, str]:
@@ -54,20 +56,29 @@ class Client:
         while True:
             model = self.model
             try:
-                return within(seconds, _call(model, messages, dict(options)), self._stop)
+                return within(seconds, _call(model, messages, self._options(options)), self._stop)
             except SweepPaused:
                 raise
             except Exception as error:
                 if unreadable := _with_unreadable_call(error):
                     return unreadable
                 fault = fault_of(error, self.keys)
-                if not self._adapt(model, fault, str(error)):
+                if not self._adapt(model, fault, error):
                     raise fault from None
 
-    def _adapt(self, used: BaseChatModel, fault: Fault, text: str) -> bool:
+    def _options(self, asked: Mapping[str, Any]) -> dict[str, Any]:
+        provider, name = provider_of(self._live)
+        is_chat = "openai" in provider and not getattr(self.model, "use_responses_api", None)
+        if is_chat and asked.get("tools") and _NO_TOOLS_WHILE_REASONING.search(name):
+            return {**asked, "reasoning_effort": "none"}
+        return dict(asked)
+
+    def _adapt(self, used: BaseChatModel, fault: Fault, error: Exception) -> bool:
         """Leave out a setting that the server has no use for, but never the last output limit."""
-        named = _SETTING.search(text)
-        if fault.kind != "rejected_view" or not named or not _UNSUPPORTED.search(text):
+        named = _SETTING.search(str(error))
+        # Anthropic's client refuses a temperature by itself, before it sends anything.
+        is_refusal = fault.kind == "rejected_view" or isinstance(error, ValueError)
+        if not (is_refusal and named and _UNSUPPORTED.search(str(error))):
             return False
         with self._lock:
             if used is self.model:
@@ -113,6 +124,8 @@ class Client:
                     f"no key for {live.model}: set OPENAI_API_KEY, give another server's base URL, "
                     "or write provider:model"
                 )
+            elif _NO_TOOLS_WHILE_REASONING.search(live.model):
+                settings["use_responses_api"] = True  # There it can reason and call tools.
         elif url:
             settings["azure_endpoint"] = url
             settings |= {"api_version": query.partition("=")[2]} if query else {}

@@ -53,6 +53,8 @@ def paid_model(name: str) -> str | None:
 
 
 def make_embeddings(name: str) -> Embeddings:
+    if find_spec("numpy") is None:
+        raise InputError("embeddings need: pip install numpy")
     if name == "local":
         if find_spec("sentence_transformers") is None:
             raise InputError("embeddings=local needs: pip install sentence-transformers")
