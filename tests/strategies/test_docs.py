@@ -3,12 +3,15 @@
 import re
 
 import pytest
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage
 
 import ctxsweep
 from ctxsweep.history.validity import check_view
 from ctxsweep.shipping.snippets import graph_snippet, snippet
 from ctxsweep.strategies.registry import builtin_strategies
 from tests.histories import ROOT, conversation, exchange, turns_of
+from tests.shipping.agents import Scripted
 
 STRATEGIES = ROOT / "docs" / "strategies.md"
 API = ROOT / "docs" / "api.md"
@@ -59,6 +62,15 @@ def test_the_api_page_names_the_public_api_and_shows_the_real_snippets():
     assert sorted(re.findall(r"`ctxsweep\.(\w+)", table)) == sorted(ctxsweep.__all__)
     assert snippet("batched:max_tokens=8000") in text
     assert graph_snippet("batched:max_tokens=8000") in text
+
+
+def test_the_example_of_a_shadow_logs_each_call(caplog):
+    examples = re.findall(r"```python\n(.*?)```", API.read_text(encoding="utf-8"), re.S)
+    exec(next(code for code in examples if "shadow" in code), names := {})
+    with caplog.at_level("INFO", "history"):
+        agent = create_agent(Scripted(replies=[AIMessage("Hi.")]), middleware=[names["trial"]])
+        agent.invoke({"messages": ["Hello."]})
+    assert "history_tokens=6, view_tokens=6, cut=False" in caplog.text
 
 
 if __name__ == "__main__":
