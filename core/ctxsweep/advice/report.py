@@ -141,7 +141,7 @@ def _section(heading: str, lines: list[str]) -> str:
 
 def _frontier(advice: Advice) -> str:
     goal, rows = advice.goal, advice.frontier
-    more = (QUOTE_RETENTION, REREADS, TOKEN_SCALE, COST) if goal.cost is COST_WITH_REREADS else ()
+    more = (QUOTE_RETENTION, REREADS, COST) if goal.cost is COST_WITH_REREADS else ()
     columns = [
         [measure.title, *Column("", [row[measure] for row in rows], measure.unit).texts()]
         for measure in dict.fromkeys([goal.measure, *more, goal.cost])
