@@ -18,7 +18,7 @@ from ctxsweep.advice.search import (
     split_cases,
 )
 from ctxsweep.errors import InputError
-from ctxsweep.measures.floor import Floor, floors_for
+from ctxsweep.measures.floor import DEFAULT_FLOOR, Floor, floors_for
 from ctxsweep.measures.measure import (
     COST,
     COST_WITH_REREADS,
@@ -33,7 +33,6 @@ from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.strategies.spec import BASELINE
 from ctxsweep.sweep.results import Results
 
-DEFAULT_FLOOR = 0.95
 _WORKING = "advice on "
 
 

@@ -5,9 +5,17 @@ from dataclasses import dataclass
 
 from ctxsweep.errors import InputError
 from ctxsweep.measures.kinds import Kind
-from ctxsweep.measures.measure import REREADS, Better, Measure
+from ctxsweep.measures.measure import (
+    COST,
+    COST_WITH_REREADS,
+    INPUT_TOKENS,
+    REREADS,
+    Better,
+    Measure,
+)
 from ctxsweep.measures.summary import Row, Run, faults_of, is_sound, of_series
 
+DEFAULT_FLOOR = 0.95
 _ROUNDING = 1e-9
 _TRACES_NAMED = 3
 
@@ -39,6 +47,30 @@ def floors_for(kind: Kind, least: float | None, most_rereads: float | None) -> t
         raise InputError("a limit on re-reads is for replays: a scenario's agent has its own turns")
     bounds = ((kind.main, least), (REREADS, most_rereads))
     return tuple(Floor(measure, bound) for measure, bound in bounds if bound is not None)
+
+
+def ranking_cost(rows: Sequence[Row]) -> Measure:
+    """The truest cost that all the rows have."""
+    costs = (COST_WITH_REREADS, COST)
+    return next((c for c in costs if all(row[c] is not None for row in rows)), INPUT_TOKENS)
+
+
+def best_of(rows: Sequence[Row]) -> Row | None:
+    """At the greatest length, the cheapest to hold the default floor; else the one that is nearest.
+
+    Rows with fewer runs than the others are still filling in, and cannot be set against them.
+    """
+    length = max((row.length or 0 for row in rows), default=0)
+    rows = [row for row in rows if (row.length or 0) == length and row.sound]
+    most = max((row.runs for row in rows), default=0)
+    rows = [row for row in rows if row.runs == most]
+    cost = ranking_cost(rows)
+
+    def rank(row: Row) -> tuple[float, float]:
+        score = row[row.kind.main]
+        return -min(1 if score is None else score + _ROUNDING, DEFAULT_FLOOR), row[cost] or 0
+
+    return min(rows, key=rank, default=None)
 
 
 def lost_most(runs: Iterable[Run], measure: Measure) -> list[Run]:

@@ -2,23 +2,33 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from ctxsweep.errors import InputError
 from ctxsweep.measures.summary import Row, faults_of
 from ctxsweep.share.bundle import Redaction, load_bundle, redacted
 from ctxsweep.share.json_writing import json_text
+from ctxsweep.share.markdown import earlier_results, markdown_report
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.sweep.results import Results, load_results
 
 
-def export_text(store: Store, sweep: Sweep, form: str, price: str | None = None) -> str:
+def export_text(
+    store: Store, sweep: Sweep, form: str, price: str | None = None, against: Path | None = None
+) -> str:
+    """`against` is an earlier JSON export, for the Markdown report."""
+    if against and form != "md":
+        raise InputError("--against goes with --format md")
     own, redaction = load_results(store, sweep, price), Redaction(sweep)
     results = Results(redaction.sweep(sweep), list(map(redaction.priced, own.runs)), own.price)
     if form == "csv":
         return _rows_as_csv(results)
+    if form == "md":
+        return markdown_report(results, earlier_results(against, own.price) if against else None)
     if form == "json":
         figures = {"prices": results.prices, "rows": [row.as_json() for row in results.rows]}
         return json_text(redacted(load_bundle(store, sweep)), figures)

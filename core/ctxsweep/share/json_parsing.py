@@ -46,7 +46,7 @@ def read_document(name: str, data: bytes) -> dict[str, Any]:
     """The file's object, of which only the format and the version are checked."""
     name = printable(name)
     start = next(unpacked(data, name, MAX_BYTES), b"")
-    is_report = start[:15].lower() == b"<!doctype html>" or start.startswith(b"sweep,")
+    is_report = start[:15].lower() == b"<!doctype html>" or start.startswith((b"sweep,", b"## "))
     values = json_values(data, name, MAX_BYTES)
     document = None if is_report else next(values)[1]
     if not isinstance(document, dict) or document.get("format") != FORMAT:

@@ -97,7 +97,7 @@ def _replayed(
     given = {name: value for name in ("counter", "price") if (value := getattr(arguments, name))}
     spec = SweepSpec.checked({"strategies": (), **given}, "bad replay")
     store, plan = Store(arguments.db), make_plan(spec, traces, trusted=True)
-    sweep = find_by_digest(store, plan.digest, OWNER)
-    if sweep is None or sweep.status != Status.DONE:
-        sweep = begin(store, plan).run(workers=arguments.workers, on_progress=on_progress)
-    return store, sweep
+    for sweep in find_by_digest(store, plan.digest, OWNER):
+        if sweep.status == Status.DONE:
+            return store, sweep
+    return store, begin(store, plan).run(workers=arguments.workers, on_progress=on_progress)

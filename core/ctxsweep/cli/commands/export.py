@@ -9,7 +9,7 @@ from ctxsweep.cli import flags
 from ctxsweep.errors import InputError
 from ctxsweep.files import MAX_BYTES, write_whole
 
-_FORMATS = ("html", "csv", "json")
+_FORMATS = ("html", "md", "csv", "json")
 
 
 def register(commands: flags.Commands) -> None:
@@ -20,11 +20,14 @@ def register(commands: flags.Commands) -> None:
     parser.add_argument(
         "--format",
         choices=_FORMATS,
-        help="html: a report with charts; csv: the rows; json: the whole sweep, for `import` "
-        "(default: by the suffix of --out, else json)",
+        help="html: a report with charts; md: a short one, for a pull request; csv: the rows; "
+        "json: the whole sweep, for `import` (default: by the suffix of --out, else json)",
     )
     parser.add_argument(
         "--out", type=Path, metavar="PATH", help="default: standard output; .gz compresses"
+    )
+    parser.add_argument(
+        "--against", type=Path, metavar="FILE", help="for md: show the change from this JSON export"
     )
     flags.add_price(parser)
 
@@ -47,7 +50,7 @@ def _export(arguments: argparse.Namespace) -> None:
     form = arguments.format or (suffix if suffix in _FORMATS else "json")
     if out and out.resolve() == store.path:
         raise InputError(f"{out} is the results file itself; name another with --out")
-    data = export_text(store, sweep, form, arguments.price).encode()
+    data = export_text(store, sweep, form, arguments.price, arguments.against).encode()
     if out:
         write_whole(out, gzip.compress(data, 6, mtime=0) if out.suffix.lower() == ".gz" else data)
         say(f"wrote sweep {sweep.id} to {out}")
