@@ -42,7 +42,9 @@ def measure(folder):
         peak, seconds = _used(_READ.format(calls=calls), path)
         what = f"peak memory for {calls:,} calls as {what}, read in {seconds:.0f} CPU s / the file"
         yield Ratio(what, peak, path.stat().st_size / 1e6, "MB", at_most=3)
-    path.write_bytes(gzip.compress(b"[" + b"{}," * (50 * 2**20) + b"{}]", 1))
+    # In pieces, since a child's peak memory starts from its parent's.
+    with gzip.open(path, "wb", 1) as file:
+        file.writelines([b"[", *[b"{}," * 2**20] * 50, b"{}]"])
     for what, work in _REFUSALS.items():
         peak, seconds = _used(work, path)
         what = f"{what} refusing 150 MiB of `{{}},` in {path.stat().st_size / 1e6:.1f} MB of gzip"

@@ -169,3 +169,28 @@ def test_the_same_words_under_other_ids_are_another_run():
     reading = read([trials[0], trials[0]])
     assert counts(reading) == (1, 1, 0)
     assert "the same conversation as item 1; counted once" in reading.warnings[0]
+
+
+def test_bare_requests_of_an_agent_that_trims_are_one_conversation():
+    said = [
+        (user(f"{n}?"), reply(f"The answer to your question {n} is as follows.")) for n in range(8)
+    ]
+    chat = [message for pair in said for message in pair]
+    windows = [{"messages": chat[max(stop - 6, 0) : stop]} for stop in range(2, 17, 2)]
+    assert [texts(trace) for trace in read(lines(*windows)).traces] == [wording(chat)[1:]]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "outputs"),
+    [
+        (lambda q: {"input": q}, lambda q, a: {"output": a}),
+        (lambda q: {"messages": [["user", q]]}, lambda q, a: {"agent": {"messages": [reply(a)]}}),
+        (lambda q: {}, lambda q, a: {"messages": [user(q), reply(a)]}),
+    ],
+)
+def test_root_runs_with_only_their_own_exchange_are_joined_by_their_thread(inputs, outputs):
+    roots = [
+        run(q, [], None, n, "t", run_type="chain", inputs=inputs(q), outputs=outputs(q, f"{q}!"))
+        for n, q in enumerate("ab")
+    ]
+    assert [texts(trace) for trace in read(roots[::-1]).traces] == [["a", "a!", "b", "b!"]]

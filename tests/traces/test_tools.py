@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -201,6 +202,15 @@ EXPORTS = {
     "langsmith": each_call(langsmith),
     "langsmith page": [{"runs": each_call(langsmith), "cursors": {}}],
     "langsmith tree": [{"run_type": "chain", "id": "root", "child_runs": each_call(langsmith)}],
+    "langsmith v2": [
+        {
+            **run,
+            "run_type": "LLM",
+            "parent_run_ids": ["root"],
+            "prompt_token_details": {"raw": {"cache_read": 1024}},
+        }
+        for run in each_call(langsmith)
+    ],
     "langfuse": each_call(langfuse),
     "langfuse page": [{"data": each_call(langfuse), "meta": {"page": 1}}],
     "langfuse trace": [{"id": "t", "timestamp": START, "observations": each_call(langfuse)}],
@@ -233,9 +243,8 @@ def assert_has_the_calls(reading):
     assert [tool["function"] for tool in trace.tools] == [SCHEMA]
     usage = {"prompt_tokens": 2000, "completion_tokens": 30, "cached_tokens": 1024}
     for at in (2, 4):
-        assert vars(trace.calls[at]) | {"cache_write_tokens": None} == vars(
-            call_of(usage, "gpt-4o", START + at)
-        )
+        call = replace(trace.calls[at], cache_write_tokens=None)
+        assert call == call_of(usage, "gpt-4o", START + at)
     assert reading.warnings == []
 
 
@@ -257,6 +266,12 @@ def test_a_bulk_export_is_parquet_with_json_as_text():
 
 def test_spans_without_their_messages_say_so():
     assert "logged without its messages" in refusal(lines(span(1, GENAI)))
+
+
+def test_messages_that_an_exporter_cut_off_are_not_taken_for_text():
+    cut = genai(2, CHAT[:2], CHAT[2])
+    cut["attributes"]["gen_ai.input.messages"] = cut["attributes"]["gen_ai.input.messages"][:30]
+    assert "its messages is cut off" in refusal(lines(cut))
 
 
 def test_one_bad_run_does_not_cost_the_export():
@@ -456,6 +471,8 @@ def test_each_format_reads_the_same_however_it_was_saved(records):
         ({"role": "assistant", "content": "Hm.", "tool_uses": [{"name": "read"}]}, "tool_uses"),
         ({"role": "user", "content": "Hm.", "toolResults": [{"id": "c1"}]}, "toolResults"),
         ({"role": "user", "content": [{"type": "tool_use", "name": "read"}]}, "tool_use"),
+        ({"role": "assistant", "content": "Hm.", "items": [{"name": "read", "args": {}}]}, "items"),
+        ({"role": "assistant", "content": [{"name": "read", "arguments": "{}"}]}, "content"),
         ({"role": "model", "parts": [{"text": "Hm."}, {"functionUse": {"id": 1}}]}, "function_use"),
     ],
 )

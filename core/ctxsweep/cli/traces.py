@@ -67,4 +67,4 @@ def read_named(
         for trace in reading.traces:
             if far := approximation_warning(trace.messages):
                 warn(f"{trace.name}: {far}")
-    return reading.traces
+    return list({trace.digest: trace for trace in reversed(reading.traces)}.values())[::-1]

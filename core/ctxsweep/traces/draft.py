@@ -3,17 +3,17 @@
 import json
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import cached_property
 from itertools import accumulate, takewhile
 from typing import Self
 
 from ctxsweep.traces.cursor import Cursor, Record
 from ctxsweep.traces.trace import Call
 
+_UNKNOWN = Call()
 _NOWHERE = Cursor("", "")
 
 
-@dataclass
+@dataclass(slots=True)
 class Invocation:
     """A tool call. Its id is empty where the log has none."""
 
@@ -22,7 +22,7 @@ class Invocation:
     arguments: Record
 
 
-@dataclass
+@dataclass(slots=True)
 class LogEntry:
     role: str
     place: str
@@ -32,15 +32,21 @@ class LogEntry:
     """The id of the call that a tool result is for."""
     name: str | None = None
     failed: bool = False
-    call: Call = field(default_factory=Call)
+    call: Call = _UNKNOWN
     carried: bool = False
     """Repeated from an earlier trace, which holds its usage and its warnings."""
     id: str = ""
     """The message's own id, if the log has one."""
+    _wording: int | None = field(default=None, init=False, compare=False, repr=False)
 
-    @cached_property
+    @property
     def wording(self) -> int:
         """Equal for two logs' copies of a message, which differ in ids, spacing and reasoning."""
+        if self._wording is None:
+            self._wording = self._hashed()
+        return self._wording
+
+    def _hashed(self) -> int:
         text = "".join("".join(b["text"].split()) for b in self.blocks if b["type"] == "text")
         others = [b for b in self.blocks if b["type"] != "text" and self.role != "assistant"]
         calls = [(call.name, call.arguments) for call in self.invocations]
@@ -75,7 +81,7 @@ class LogEntry:
         self.blocks = self.blocks + other.blocks
         self.invocations = self.invocations + other.invocations
         self.call = self.call.filled_from(other.call)
-        vars(self).pop("wording", None)
+        self._wording = None
 
 
 def extend(entries: list[LogEntry], more: list[LogEntry], *, join: bool) -> None:
@@ -102,6 +108,8 @@ class Shows(Enum):
     """A thread as it stood at one time."""
     OUTCOME = auto()
     """The state that a whole run ended in. Its calls, where they are logged, say more."""
+    ANSWER = auto()
+    """A whole run's question and answer, with nothing of what came between."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,10 @@ def overview(reading: Reading) -> list[str]:
         counter = make_counter("approximate")
         size = sum(counter.total(trace.messages) for trace in traces)
         lines.append(f"Tokens: none are recorded. The messages hold an estimated {size:,}.")
+    if twins := len(traces) - len({trace.digest for trace in traces}):
+        lines.append(
+            f"Alike in every word and figure, and so replayed once: {_many(twins, 'repeat')}."
+        )
     if reading.errors:
         lines.append(f"Skipped: {_many(len(reading.errors), 'file')} that could not be read.")
     return lines

@@ -157,7 +157,7 @@ class _Logs:
             [printable(str(error)) for error in self.refusals.values()],
             files=[self.listed[cursor] for cursor in read],
             passed_over=self.passed_over,
-            found=found if found > len(traces) else None,
+            found=found if found > (self.options.limit or found) else None,
         )
 
     def _useful(self) -> set[Cursor]:

@@ -9,31 +9,36 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ctxsweep.traces.content import plain_text
-from ctxsweep.traces.draft import Draft, LogEntry, Shows, Span, fingerprints
+from ctxsweep.traces.draft import Draft, LogEntry, Shows, fingerprints
+from ctxsweep.traces.pieces import Piece, is_distinctive, link_windows, without_wrappers
 from ctxsweep.traces.trace import Call
 
 _MOST_CANDIDATES = 200
 _QUOTE_LENGTH = 120
 _MOST_SECONDS_APART = 5
-_DISTINCTIVE_TOKENS = 5
-"""A reply this long is unlikely to have been given word for word in another conversation."""
 
 
 def rebuild(drafts: list[Draft]) -> list[Draft]:
     """Drafts that are whole conversations pass through."""
-    pieces = _without_wrappers([_Piece(d, d.span) for d in drafts if d.span])
+    link_windows(drafts)
+    pieces = without_wrappers([Piece(d, d.span) for d in drafts if d.span])
     threads = {p.span.trace: p.draft.thread for p in pieces if p.span.trace and p.draft.thread}
     traced = {piece.span.trace for piece in pieces if piece.is_call} - {""}
     for piece in pieces:
         piece.draft.thread = piece.draft.thread or threads.get(piece.span.trace, "")
 
-    def is_covered(piece: _Piece) -> bool:
+    def is_covered(piece: Piece) -> bool:
         return piece.span.shows is Shows.OUTCOME and piece.span.trace in traced
 
     forest = _Forest()
     pieces = [piece for piece in pieces if piece.draft.body]
-    pieces.sort(key=lambda p: (is_covered(p), p.span.call.timestamp or 0, len(p.draft.entries)))
+    if any(piece.is_call for piece in pieces):
+        pieces = [piece for piece in pieces if piece.span.shows is not Shows.ANSWER]
+    pieces.sort(key=lambda piece: (is_covered(piece), piece.order))
     for piece in pieces:
+        if piece.span.shows is Shows.ANSWER:
+            text = "only this run's question and answer are logged, which count as one model call"
+            piece.draft.origin.warn(text, place=piece.draft.place)
         if not is_covered(piece) or forest.lacks_a_call_of(piece.draft):
             forest.add(piece)
         if piece.span.shows is Shows.OUTCOME:
@@ -42,67 +47,8 @@ def rebuild(drafts: list[Draft]) -> list[Draft]:
 
 
 @dataclass(eq=False)
-class _Piece:
-    draft: Draft
-    span: Span
-
-    @property
-    def is_call(self) -> bool:
-        return self.span.shows is Shows.CALL and bool(self.draft.entries)
-
-
-def _without_wrappers(pieces: list[_Piece]) -> list[_Piece]:
-    """One piece for each id, and of calls inside one another only the innermost."""
-    by_id: dict[object, _Piece] = {}
-    for piece in pieces:
-        known = by_id.setdefault(
-            (piece.span.trace, piece.span.id) if piece.span.id else piece, piece
-        )
-        if known is not piece:
-            if len(piece.draft.entries) > len(known.draft.entries):
-                known.draft, piece.draft = piece.draft, known.draft
-                known.span, piece.span = piece.span, known.span
-            known.draft.thread = known.draft.thread or piece.draft.thread
-            _fill(known, piece)
-            known.span = replace(known.span, parent=known.span.parent or piece.span.parent)
-    inside: dict[_Piece, list[_Piece]] = defaultdict(list)
-    for piece in by_id.values():
-        if piece.span.shows is Shows.CALL:
-            for outer in _ancestors(piece, by_id):
-                if outer.span.shows is Shows.CALL:
-                    inside[outer].append(piece)
-    unseen = {p for p in by_id.values() if p.span.shows is Shows.CALL and not p.is_call}
-    for outer, inner in inside.items():
-        shown = [piece for piece in inner if piece.is_call]
-        if shown:
-            unseen.discard(outer)
-            if len(inner) == 1:
-                _fill(shown[0], outer)
-            outer.span, outer.draft.entries = replace(outer.span, shows=Shows.NOTHING), []
-        elif outer.is_call:
-            unseen -= set(inner)
-            _fill(outer, inner[-1])
-    for piece in filter(unseen.__contains__, by_id.values()):
-        text = "a model call was logged without its messages, and was left out"
-        piece.draft.origin.warn(text, place=piece.draft.place)
-    return list(by_id.values())
-
-
-def _ancestors(piece: _Piece, by_id: dict[object, _Piece]) -> Iterator[_Piece]:
-    seen = {piece}
-    while (outer := by_id.get((piece.span.trace, piece.span.parent))) and outer not in seen:
-        seen.add(piece := outer)
-        yield outer
-
-
-def _fill(piece: _Piece, other: _Piece) -> None:
-    piece.span = replace(piece.span, call=piece.span.call.filled_from(other.span.call))
-    piece.draft.tools = piece.draft.tools or other.draft.tools
-
-
-@dataclass(eq=False)
 class _Node:
-    piece: _Piece
+    piece: Piece
     parent: "_Node | None"
     before: list[LogEntry]
     """What came since the parent's reply."""
@@ -126,6 +72,8 @@ class _Forest:
         self.by_request = _NodeIndex()
         self.by_reply = _NodeIndex()
         self.by_id = _NodeIndex()
+        self.latest: dict[str, _Node] = {}
+        """By thread, of the replies that only a state has shown."""
         self.seen: set[int] = set()
         self.starts: dict[str, list[str]] = defaultdict(list)
         """By trace, how each of its long replies starts."""
@@ -134,7 +82,7 @@ class _Forest:
         written = (e for e in draft.entries if e.call.model or e.call.input_tokens)
         return any(entry.wording not in self.seen for entry in written)
 
-    def take_usage_from(self, piece: _Piece) -> None:
+    def take_usage_from(self, piece: Piece) -> None:
         body = piece.draft.body
         for entry, mark in zip(body, fingerprints(body), strict=True):
             alike = self.by_history.find(piece, mark) if entry.is_turn else []
@@ -142,12 +90,12 @@ class _Forest:
             if node := _likeliest(alike, piece, entry):
                 node.reply = replace(node.reply, call=node.reply.call.filled_from(entry.call))
 
-    def _is_quoted(self, entry: LogEntry, piece: _Piece) -> bool:
+    def _is_quoted(self, entry: LogEntry, piece: Piece) -> bool:
         """Another call's reply in the same run, such as a plan, handed on as the model's own."""
         text = plain_text(entry.blocks)
         return any(start in text for start in self.starts.get(piece.span.trace, [])[-20:])
 
-    def add(self, piece: _Piece) -> None:
+    def add(self, piece: Piece) -> None:
         body = piece.draft.body
         marks = fingerprints(body)
         if piece.is_call and self._is_known(piece, marks[-1]):
@@ -188,6 +136,8 @@ class _Forest:
 
     def _grow(self, node: _Node) -> _Node:
         self.nodes.append(node)
+        if not node.piece.is_call:
+            self.latest[node.piece.draft.thread] = node
         if node.parent:
             node.parent.children.append(node)
             _match_call_ids(node.parent, node.before, node.piece.draft.entries)
@@ -197,7 +147,7 @@ class _Forest:
         self.seen.update(entry.wording for entry in [*node.before, node.reply])
         return node
 
-    def _log(self, node: _Node, piece: _Piece, request: int) -> None:
+    def _log(self, node: _Node, piece: Piece, request: int) -> None:
         reply, own = piece.draft.entries[-1], piece.span.call
         call = replace(reply.call, timestamp=None).filled_from(own).filled_from(reply.call)
         node.reply = replace(
@@ -210,7 +160,7 @@ class _Forest:
         if piece.span.response:
             self.by_id.add(piece, piece.span.response, node)
 
-    def _is_known(self, piece: _Piece, mark: int) -> bool:
+    def _is_known(self, piece: Piece, mark: int) -> bool:
         """A call that is logged again, or whose reply a later request has already shown."""
         for node in self.by_history.find(piece, mark):
             if not node.logged and not _ids_differ(node.reply, piece.draft.entries[-1]):
@@ -223,7 +173,7 @@ class _Forest:
         return False
 
     def _anchor(
-        self, piece: _Piece, body: list[LogEntry], marks: list[int]
+        self, piece: Piece, body: list[LogEntry], marks: list[int]
     ) -> tuple[_Node | None, int]:
         """The last known reply in the history, and where what is new starts."""
         history = body[:-1] if piece.is_call else body
@@ -247,10 +197,14 @@ class _Forest:
                 return node, at + 1
         if not exact and piece.span.follows:
             exact = next(iter(self.by_id.find(piece, piece.span.follows)), None)
+        if not exact and piece.draft.thread and piece.span.shows in (Shows.OUTCOME, Shows.ANSWER):
+            # A run that returned just its own exchange goes on from the thread's last.
+            is_own = sum(entry.role == "user" for entry in body) == 1
+            exact = self.latest.get(piece.draft.thread) if is_own else None
         return exact, start
 
     def _loose_match(
-        self, piece: _Piece, body: list[LogEntry], marks: list[int], at: int, later_than: int
+        self, piece: Piece, body: list[LogEntry], marks: list[int], at: int, later_than: int
     ) -> _Node | None:
         """Where the agent cut or edited what came before a reply, or reworded the reply."""
         entry = body[at]
@@ -288,17 +242,17 @@ class _NodeIndex:
     def __init__(self) -> None:
         self._nodes: dict[tuple[str | None, object], list[_Node]] = defaultdict(list)
 
-    def add(self, piece: _Piece, key: object, node: _Node) -> None:
+    def add(self, piece: Piece, key: object, node: _Node) -> None:
         for thread in (piece.draft.thread, None):
             self._nodes[thread, key].append(node)
 
-    def find(self, piece: _Piece, key: object) -> list[_Node]:
+    def find(self, piece: Piece, key: object) -> list[_Node]:
         """The latest nodes, of those that are not of another thread."""
         threads = ("", piece.draft.thread) if piece.draft.thread else (None,)
         return [n for t in threads for n in self._nodes.get((t, key), [])[-_MOST_CANDIDATES:]]
 
 
-def _likeliest(nodes: list[_Node], piece: _Piece, entry: LogEntry) -> _Node | None:
+def _likeliest(nodes: list[_Node], piece: Piece, entry: LogEntry) -> _Node | None:
     def likelihood(node: _Node) -> tuple[bool | int, ...]:
         near = bool(piece.span.trace) and node.piece.span.trace == piece.span.trace
         return _share_an_id(node.reply, entry), near, not node.children, node.number
@@ -306,7 +260,7 @@ def _likeliest(nodes: list[_Node], piece: _Piece, entry: LogEntry) -> _Node | No
     return max(nodes, key=likelihood, default=None)
 
 
-def _goes_on(node: _Node, piece: _Piece, body: list[LogEntry], at: int) -> bool:
+def _goes_on(node: _Node, piece: Piece, body: list[LogEntry], at: int) -> bool:
     """Whether `body[at]`, which reads like the node's reply, is that reply."""
     entry, related = body[at], _are_related(node.piece, piece)
     if not node.logged and _ids_differ(node.reply, entry):
@@ -321,11 +275,10 @@ def _goes_on(node: _Node, piece: _Piece, body: list[LogEntry], at: int) -> bool:
     in_line = not earlier or (
         node.parent is not None and node.parent.reply.wording == earlier.wording
     )
-    distinctive = bool(entry.invocations) or entry.least_tokens >= _DISTINCTIVE_TOKENS
-    return is_open and in_line and (follows or distinctive)
+    return is_open and in_line and (follows or is_distinctive(entry))
 
 
-def _are_related(one: _Piece, other: _Piece) -> bool:
+def _are_related(one: Piece, other: Piece) -> bool:
     pairs = ((one.draft.thread, other.draft.thread), (one.span.trace, other.span.trace))
     return any(mine and mine == theirs for mine, theirs in pairs)
 
@@ -339,7 +292,7 @@ def _share_an_id(one: LogEntry, other: LogEntry, least: int = 1) -> bool:
     return any(len(shared) >= least for shared in mine & theirs)
 
 
-def _is_one_call(one: _Piece, other: _Piece) -> bool:
+def _is_one_call(one: Piece, other: Piece) -> bool:
     """Of two records with the same request and the same reply."""
     if one.span.response and other.span.response:
         return one.span.response == other.span.response

@@ -14,6 +14,7 @@ def without_repeats(drafts: list[Draft]) -> list[Draft]:
     holders: dict[int, list[Draft]] = defaultdict(list)
     owners: dict[object, Draft] = {}
     kept: set[Draft] = set()
+    ends = {mark for draft in drafts for mark in fingerprints(draft.body)[-1:]}
     for draft in sorted(drafts, key=_size, reverse=True):
         marks = fingerprints(draft.body)
         longer = holders.get(marks[-1], [])[-_MOST_CANDIDATES:] if marks else []
@@ -21,7 +22,7 @@ def without_repeats(drafts: list[Draft]) -> list[Draft]:
             _merge(draft, whole)
         elif _give_up_repeats(draft, marks, owners):
             kept.add(draft)
-            for mark in marks:
+            for mark in ends.intersection(marks):
                 holders[mark].append(draft)
     return [draft for draft in drafts if draft in kept]
 
@@ -46,7 +47,7 @@ def _is_start_of(draft: Draft, whole: Draft) -> bool:
     return not any(
         (one.is_turn and not other.is_turn)
         or _differ(one.id, other.id)
-        or any(map(_differ, vars(one.call).values(), vars(other.call).values()))
+        or any(map(_differ, one.call.as_json().values(), other.call.as_json().values()))
         for one, other in zip(mine, theirs, strict=False)
         if one.role == "assistant"
     )

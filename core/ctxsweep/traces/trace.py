@@ -23,7 +23,7 @@ _ADDRESS = re.compile(r"\s*[\w+:]{2,}://|postgres(ql)?:/|(.*\s)?password\s*=", r
 _Item = TypeVar("_Item")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Call:
     """What a log says of one model call. None is unknown, never zero."""
 
@@ -51,7 +51,8 @@ class Call:
 
     def as_json(self) -> dict[str, Any]:
         """A trace that an earlier release stored must keep its digest."""
-        return {k: v for k, v in vars(self).items() if v or k != "cache_write_1h_tokens"}
+        known = {name: getattr(self, name) for name in Call.__slots__}
+        return {name: v for name, v in known.items() if v or name != "cache_write_1h_tokens"}
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,9 @@ class Trace:
     @cached_property
     def content(self) -> bytes:
         """All but the name and the format, as JSON."""
+        return self._encoded()
+
+    def _encoded(self) -> bytes:
         return json.dumps(
             {
                 "messages": [to_openai(message) for message in self.messages],
@@ -92,7 +96,8 @@ class Trace:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()[:32]
+        # Telling traces apart need not keep a second copy of each.
+        return hashlib.sha256(vars(self).get("content") or self._encoded()).hexdigest()[:32]
 
     @classmethod
     def from_content(cls, content: bytes, name: str = "") -> Self:

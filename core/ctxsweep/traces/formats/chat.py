@@ -39,6 +39,7 @@ _RUN_BY_THE_PROVIDER = re.compile(r"(server|mcp)_.*|.+_tool_result|.+_call")
 _HOLDS_CALLS = re.compile(
     r"(tool|function)s?[_-]?(call|use|result|response|output|invocation|request|return)s?", re.I
 )
+_UNREAD_KEY = "`{}` seems to hold a tool call or a result, and was not read"
 _UNREAD_CONTENT = ("parts", "text", "value", "message", "body")
 
 
@@ -55,7 +56,11 @@ def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
             raise cursor.error(f"the message has `{key}` where `content` is expected")
     _warn_of_unread_calls(record, role, cursor)
     if role == "assistant":
-        return [_reply(record, cursor)]
+        reply = _reply(record, cursor)
+        for key, value in record.items() if not reply.invocations else ():
+            if key != "content" and not _HOLDS_CALLS.fullmatch(key) and _has_a_calls_shape(value):
+                cursor.warn(_UNREAD_KEY, key)
+        return [reply]
     if record.get("tool_calls"):
         cursor.warn("tool calls in a {} message were left out", role)
     blocks = blocks_of(content)
@@ -77,7 +82,7 @@ def warn_of_unread_keys(record: Record, cursor: Cursor, read: tuple[str, ...] = 
             and key not in read
             and _HOLDS_CALLS.fullmatch(key)
         ):
-            cursor.warn("`{}` seems to hold a tool call or a result, and was not read", key)
+            cursor.warn(_UNREAD_KEY, key)
 
 
 def _warn_of_unread_calls(record: Record, role: str, cursor: Cursor) -> None:
@@ -94,9 +99,19 @@ def _warn_of_unread_calls(record: Record, role: str, cursor: Cursor) -> None:
             continue
         names = [*filter(_ABOUT_CALLS.search, [kind] if kind else part)]
         names += [key for key in part if part[key] and _HOLDS_CALLS.fullmatch(key)]
+        names += [kind or "content"] * (role == "assistant" and _has_a_calls_shape(part))
         if names:
             text = "a `{}` block seems to be a tool call or a result, and was not read as one"
             cursor.warn(text, names[0])
+
+
+def _has_a_calls_shape(value: Any) -> bool:
+    return any(
+        isinstance(item, dict)
+        and any(key in item for key in ("name", "tool", "function_name", "tool_name"))
+        and any(key in item for key in ("arguments", "args", "input", "parameters", "tool_input"))
+        for item in (value if isinstance(value, list) else [value])
+    )
 
 
 def _role(record: Record, cursor: Cursor) -> str:

@@ -117,7 +117,8 @@ def read_document(document: Record, key: str, cursor: Cursor) -> list[Draft]:
         if last.entries and last.entries[-1].says_the_same(reply.entry):
             last.entries.pop()
         cost = first(document, "cost", "response_cost")
-        beside = call_of(document.get("usage"), last.model, time, cost)
+        usage = document if "prompt_tokens" in document else document.get("usage")
+        beside = call_of(usage, last.model, time, cost)
         reply.entry.call = reply.entry.call.filled_from(beside)
         follows = string(document.get("previous_response_id"))
         reply.end(last, Span(call=reply.entry.call, follows=follows), cursor)

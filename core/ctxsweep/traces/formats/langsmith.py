@@ -16,16 +16,19 @@ def read(run: Record, cursor: Cursor) -> list[Draft]:
     extra = loaded(run.get("extra"))
     metadata = dig(extra, "metadata") or loaded(first(run, "metadata", "custom_metadata"))
     parameters = dig(extra, "invocation_params")
-    run_id, parent = string(first(run, "id", "run_id")), string(run.get("parent_run_id"))
+    run_id = string(first(run, "id", "run_id"))
+    # The second version of the API lists all its ancestors, from the root down.
+    parent = string(run.get("parent_run_id") or (loaded(run.get("parent_run_ids")) or [""])[-1])
     is_call = word(run["run_type"]) in ("llm", "chat_model")
-    is_root = not parent and word(run["run_type"]) == "chain"
+    is_root = not parent and run.get("is_root") is not False and word(run["run_type"]) == "chain"
     model = (
         dig(metadata, "ls_model_name") or dig(parameters, "model") or dig(parameters, "model_name")
     )
     # A run's own counts are the sum of those of the calls inside it.
     call = call_of(time=run.get("start_time"))
     if is_call:
-        counts = {**run, "prompt_token_details": loaded(run.get("prompt_token_details"))}
+        details = loaded(run.get("prompt_token_details"))
+        counts = {**run, "prompt_token_details": dig(details, "raw") or details}
         usage = dig(metadata, "usage_metadata") or run.get("token_usage") or counts
         call = call_of(usage, model, run.get("start_time"), run.get("total_cost"))
     shows = Shows.CALL if is_call else Shows.OUTCOME if is_root else Shows.NOTHING

@@ -1,5 +1,6 @@
 """What the tracing tools share: a record of a model call, or of a whole run, as a draft."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,8 @@ from ctxsweep.traces.cursor import Cursor, Record
 from ctxsweep.traces.draft import Draft, LogEntry, Shows, Span
 from ctxsweep.traces.formats import conversation
 from ctxsweep.traces.formats.messages import are_messages, is_message
+
+_MESSAGES_AS_TEXT = re.compile(r'[\[{\s]+"(role|parts|messages|contents|generations|choices|lc)"')
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Traced:
         conversation.add_system_prompt(request, self.system, cursor.place)
         request.tools = request.tools or schemas_of(loaded(self.tools))
         with cursor.at("the reply"):
-            outputs = loaded(self.outputs)
+            outputs = _whole(self.outputs, cursor)
             reply = conversation.read_reply(outputs, cursor)
             if reply is None:
                 # Plain text, or a structured answer.
@@ -75,20 +78,44 @@ class Traced:
         return request
 
     def _state(self, cursor: Cursor) -> Draft | None:
-        ended = _messages_in(self.outputs)
-        if ended is None:
+        shows, outputs = self.span.shows, loaded(self.outputs)
+        asked = _messages_in(self.inputs) or _text_as("user", self.inputs)
+        ended = _messages_in(outputs) or _updates_in(outputs)
+        if not ended and asked:
+            shows, ended = Shows.ANSWER, _text_as("assistant", outputs)
+        if not ended:
             return None
         draft = conversation.read_messages(cursor.number(ended, "message"), cursor)[-1]
         # A chain may return only what it added to its input.
-        if not any(e.role == "user" for e in draft.entries) and (
-            given := _messages_in(self.inputs)
-        ):
-            draft.entries[:0] = conversation.read_messages(cursor.number(given, "input"), cursor)[
-                -1
-            ].entries
-        draft.span = self.span
+        if asked and not any(entry.role == "user" for entry in draft.entries):
+            given = conversation.read_messages(cursor.number(asked, "input"), cursor)[-1]
+            draft.entries[:0] = given.entries
+        draft.span = replace(self.span, shows=shows)
         conversation.share_entries(draft, cursor)
         return draft
+
+
+def _updates_in(value: Any, depth: int = 4) -> list[Any]:
+    """A graph that was streamed gives each node's messages under the node's name."""
+    if isinstance(value, dict) and "messages" in value:
+        return _messages_in(value["messages"]) or []
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    return [message for part in inner if depth for message in _updates_in(part, depth - 1)]
+
+
+def _text_as(role: str, value: Any) -> list[Record]:
+    value = loaded(value)
+    if isinstance(value, dict):
+        keys = ("input", "question", "query") if role == "user" else ("output", "answer", "result")
+        value = first(value, *keys) if len(value) != 1 else next(iter(value.values()))
+    return [{"role": role, "content": value}] if value and isinstance(value, str) else []
+
+
+def _whole(value: Any, cursor: Cursor) -> Any:
+    """Exporters cut long attributes off."""
+    if isinstance(value := loaded(value), str) and _MESSAGES_AS_TEXT.match(value):
+        raise cursor.error("the JSON of its messages is cut off")
+    return value
 
 
 def _names_a_tool(outputs: Record) -> bool:
@@ -96,7 +123,7 @@ def _names_a_tool(outputs: Record) -> bool:
 
 
 def _request(inputs: Any, cursor: Cursor) -> Draft | None:
-    value = loaded(inputs)
+    value = _whole(inputs, cursor)
     if not isinstance(value, dict) or is_message(value):
         value = {"messages": value}
     document = conversation.flattened(value)
