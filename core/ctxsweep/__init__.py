@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ctxsweep.errors import InputError
+    from ctxsweep.evaluating import evaluate
     from ctxsweep.history.history import History
     from ctxsweep.shipping.agent_middleware import middleware
     from ctxsweep.shipping.manager import HistoryManager, ManagedState
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "ManagedState",
     "Strategy",
+    "evaluate",
     "middleware",
     "save_logs",
 ]
@@ -32,6 +34,7 @@ _HOMES = {
     "InputError": "errors",
     "ManagedState": "shipping.manager",
     "Strategy": "strategies.base",
+    "evaluate": "evaluating",
     "middleware": "shipping.agent_middleware",
     "save_logs": "traces.saving",
 }

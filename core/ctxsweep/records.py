@@ -9,6 +9,7 @@ class Evidence(StrEnum):
     SIMULATED = "simulated"
     REPLAYED = "replayed"
     LIVE = "live"
+    EVALUATED = "evaluated"
 
 
 class Ending(StrEnum):
@@ -19,6 +20,9 @@ class Ending(StrEnum):
     REJECTED_VIEW = "rejected_view"
     MALFORMED_CALL = "malformed_call"
     CALL_AS_TEXT = "call_as_text"
+    AGENT_ERROR = "agent_error"
+    CHECK_ERROR = "check_error"
+    TIMEOUT = "timeout"
     FAILED = "failed"
     ERROR = "error"
 
@@ -37,6 +41,9 @@ class Ending(StrEnum):
             Ending.REJECTED_VIEW: "sent a view that the model refused",
             Ending.MALFORMED_CALL: "made a tool call that could not be read",
             Ending.CALL_AS_TEXT: "wrote a tool call as plain text",
+            Ending.AGENT_ERROR: "raised an error in the agent",
+            Ending.CHECK_ERROR: "raised an error in the check",
+            Ending.TIMEOUT: "passed the time limit",
             Ending.FAILED: "failed in its strategy",
             Ending.ERROR: "was cut off by an outage",
         }[self]
@@ -161,7 +168,10 @@ class MissedNeed:
 
 @dataclass(frozen=True)
 class Cell:
-    """What a run was run on. Runs on equal cells pair up."""
+    """What a run was run on. Runs on equal cells pair up.
+
+    An evaluated run has its task's digest for a `trace`, and its repeat for a `seed`.
+    """
 
     length: int | None = None
     seed: int | None = None

@@ -18,6 +18,7 @@ from ctxsweep.advice.search import (
     split_cases,
 )
 from ctxsweep.errors import InputError
+from ctxsweep.measures.evaluation import never_cut
 from ctxsweep.measures.floor import DEFAULT_FLOOR, Floor, floors_for
 from ctxsweep.measures.measure import (
     COST,
@@ -27,7 +28,7 @@ from ctxsweep.measures.measure import (
     REREADS,
     Measure,
 )
-from ctxsweep.measures.summary import Row, longest, summarise
+from ctxsweep.measures.summary import Row, longest, notes_of, of_series, summarise
 from ctxsweep.runs.fingerprint import code_versions
 from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.strategies.spec import BASELINE
@@ -72,7 +73,9 @@ def advise(
         results, summarise(baseline)[0], floor, max_rereads, measures_anew=bool(fetch)
     )
     searched, held_out = split_cases(sweep, baseline, hold_out=fetch is not None)
-    search = Search(goal, searched, {row.series for row in results.rows if not row.sound})
+    barred = {row.series for row in results.rows if not row.sound}
+    barred |= {series for series in sweep.series if never_cut(of_series(results.runs, series))}
+    search = Search(goal, searched, barred)
     search.add(results.runs)
     if fetch:
         notes += _search(search, results, fetch, budgets, baseline[0].memory)
@@ -80,6 +83,10 @@ def advise(
         notes += _stored_only(search, sweep)
     advice = Advice(Verdict.NOTHING_MEETS_FLOOR, goal, searched, held_out, search.rows, notes=notes)
     Confirmation(advice, search, results, fetch).decide()
+    if sweep.kind.on_tasks:
+        chosen = advice.choice and advice.choice.series
+        heeded = [r for r in results.rows if r.spec.is_baseline or r.series in {chosen, *barred}]
+        advice.notes += notes_of(heeded)
     advice.tried = [
         replace(r, sound=False) if r.series in search.barred else r for r in advice.tried
     ]
@@ -152,8 +159,8 @@ def _search(
 
 
 def _stored_only(search: Search, sweep: Sweep) -> list[str]:
-    spends = sweep.kind.spends
-    notes = ["New live runs would spend money, so this weighs the stored runs only."] * spends
+    paid = f"New {sweep.evidence} runs would spend money, so this weighs the stored runs only."
+    notes = [paid] * sweep.kind.spends
     if missing := [series for series in sweep.series if series not in search.runs]:
         notes.append(f"Left out, since their runs are unfinished: {', '.join(missing)}.")
     return notes

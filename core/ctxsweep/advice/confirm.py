@@ -49,7 +49,7 @@ class Confirmation:
                 self._settle(own, runs, of_series(runs, rival.series) if rival else [])
                 if advice.searched.traces:
                     self._find_payoff_on_traces(candidate, runs)
-                else:
+                elif not advice.searched.tasks:
                     self._find_payoff(candidate, [*shorter, *runs])
                 return
             if not is_sound(own + of_series(shorter, candidate.series)):

@@ -23,21 +23,27 @@ SEARCH_SEEDS, CONFIRM_SEEDS, MOST_TRACES = 5, 20, 20
 
 @dataclass(frozen=True)
 class Cases:
-    """Seeds at some lengths, or traces by digest."""
+    """Seeds at some lengths, traces by digest, or tasks by digest with their repeats as seeds."""
 
     lengths: tuple[int, ...] = ()
     seeds: range = range(0)
     traces: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = ()
 
     @property
     def cells(self) -> set[Cell]:
         seeded = {Cell(length, seed) for length, seed in product(self.lengths, self.seeds)}
+        seeded |= {Cell(None, seed, task) for task, seed in product(self.tasks, self.seeds)}
         return seeded | {Cell(trace=trace) for trace in self.traces}
 
     @property
+    def noun(self) -> str:
+        return "task" if self.tasks else "trace" if self.traces else "seed"
+
+    @property
     def words(self) -> str:
-        count = len(self.traces or self.seeds)
-        return f"{count} {'trace' if self.traces else 'seed'}{'s' * (count != 1)}"
+        count = len(self.tasks or self.traces or self.seeds)
+        return f"{count} {self.noun}{'s' * (count != 1)}"
 
     def among(self, runs: Sequence[Run]) -> list[Run]:
         cells = self.cells
@@ -68,6 +74,8 @@ Fetch = Callable[[Step], list[Run]]
 
 
 def all_cases(sweep: Sweep, length: int | None) -> Cases:
+    if agent := sweep.spec.agent:
+        return Cases(seeds=range(agent.repeats), tasks=tuple(sweep.trace_names))
     if length is None:
         return Cases(traces=tuple(sweep.trace_names))
     return Cases((length,), range(sweep.spec.first_seed, sweep.spec.first_seed + sweep.spec.seeds))

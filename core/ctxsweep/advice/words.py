@@ -197,7 +197,7 @@ def _overall(advice: Advice, overall: Overall, unit: str) -> Iterator[str]:
 
 def _confirmation(advice: Advice, choice: Row) -> str:
     if not advice.confirmed:
-        what = "trace" if advice.searched.traces else "seed"
+        what = advice.searched.noun
         return (
             f"Not confirmed: there was no {what} to hold out. These are the very runs that chose "
             "it, which flatters it."

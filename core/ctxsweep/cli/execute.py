@@ -10,13 +10,15 @@ from typing import Any
 
 from ctxsweep.cli.live_flags import before_live, live_values
 from ctxsweep.cli.output import ProgressLine, print_results, say, warn
+from ctxsweep.errors import InputError
 from ctxsweep.measures.floor import Floor, floors_for, shortfalls
 from ctxsweep.runs.log_tools import with_tools
 from ctxsweep.runs.plan import Plan, make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import SpecFile, read_spec_file
 from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import Status
+from ctxsweep.store.sweeps import Status, Sweep, delete_sweep
+from ctxsweep.strategies.loading import prints_to_stderr
 from ctxsweep.sweep.executors import offline_pool
 from ctxsweep.sweep.launch import begin
 from ctxsweep.sweep.results import load_results
@@ -64,16 +66,9 @@ def run_plan(
         # A wrong address is bad input, and bad input stores nothing.
         with offline_pool(scheduler=arguments.scheduler):
             pass
-    runner, line = claim(), ProgressLine()
-    say(f"sweep {runner.sweep.id}: {plan.size:,} {plan.kind.evidence} runs")
-    try:
-        with _stopping_on_signals(runner):
-            sweep = runner.run(
-                workers=arguments.workers, scheduler=arguments.scheduler, on_progress=line.show
-            )
-    finally:
-        line.end()
-        stop_workers()
+    runner = claim()
+    with prints_to_stderr():
+        sweep = run_in_sight(runner, arguments.workers, arguments.scheduler)
     results = load_results(runner.store, sweep)
     print_results(results, as_json=arguments.json)
     if sweep.status != Status.DONE:
@@ -83,6 +78,23 @@ def run_plan(
     for shortfall in below:
         say(f"failed the check: {shortfall}")
     return BELOW_FLOOR if below else 0
+
+
+def run_in_sight(runner: Runner, workers: int | None, scheduler: str | None = None) -> Sweep:
+    """With a line of progress, and a Ctrl-C that loses nothing."""
+    line, plan = ProgressLine(), runner.plan
+    say(f"sweep {runner.sweep.id}: {plan.size:,} {plan.kind.evidence} runs")
+    try:
+        with _stopping_on_signals(runner):
+            return runner.run(workers=workers, scheduler=scheduler, on_progress=line.show)
+    except InputError:
+        # Only a first run finds out that make_agent is wrong, and bad input stores nothing.
+        if plan.kind.on_tasks and not runner.progress.finished:
+            delete_sweep(runner.store, runner.sweep.id)
+        raise
+    finally:
+        line.end()
+        stop_workers()
 
 
 @contextmanager

@@ -16,6 +16,10 @@ _FIELDS = (
     *("model", "base_url", "mode", "batch", "turns"),
     *("max_cost", "max_total_tokens", "max_output_tokens", "concurrency", "deadline"),
 )
+_AGENT_FIELDS = (
+    *("file", "repeats", "model", "base_url"),
+    *("max_cost", "max_total_tokens", "max_output_tokens", "max_turns", "timeout"),
+)
 
 
 def add_live(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +55,7 @@ def add_live(parser: argparse.ArgumentParser) -> None:
     add_live_limits(parser)
 
 
-def add_live_limits(parser: argparse.ArgumentParser) -> None:
+def add_live_limits(parser: argparse.ArgumentParser, *, caps_only: bool = False) -> None:
     """For `resume` too: the limits that may be raised."""
     group = parser.add_argument_group("limits on a real model")
     for flag, kind, metavar, text in (
@@ -60,8 +64,26 @@ def add_live_limits(parser: argparse.ArgumentParser) -> None:
         ("--max-output-tokens", whole_number(1), "N", "of one reply (default: 2048)"),
         ("--concurrency", whole_number(1, 64), "N", "calls at a time (default: 4)"),
         ("--deadline", _above_zero, "SECONDS", "for one call with its retries (default: 300)"),
-    ):
+    )[: 3 if caps_only else None]:
         group.add_argument(flag, type=kind, metavar=metavar, help=text)
+
+
+def add_run_limits(parser: argparse.ArgumentParser) -> None:
+    """For `evaluate` and `resume`."""
+    group = parser.add_argument_group("limits on one run of your agent")
+    group.add_argument(
+        "--max-turns", type=whole_number(1), metavar="N", help="model calls (default: 200)"
+    )
+    group.add_argument("--timeout", type=_above_zero, metavar="SECONDS", help="default: 900")
+
+
+def agent_values(arguments: argparse.Namespace, known: dict[str, Any] | None) -> dict[str, Any]:
+    """The fields of `AgentSpec`, as `live_values` gives those of `LiveSpec`."""
+    for name in ("concurrency", "deadline", "scheduler"):
+        if getattr(arguments, name, None):
+            raise InputError(f"an evaluation takes no --{name}: see --workers and --timeout")
+    given = {name: getattr(arguments, name, None) for name in _AGENT_FIELDS}
+    return (known or {}) | {name: value for name, value in given.items() if value is not None}
 
 
 def live_values(
@@ -103,10 +125,10 @@ def before_live(plan: "Plan", arguments: argparse.Namespace) -> bool:
         print_json(asdict(expected) | {"seconds": expected.seconds(plan, None)})
     else:
         (print if arguments.dry_run else say)("\n".join(describe(plan, expected, per_call)))
-    return not arguments.dry_run and (arguments.yes or _agrees())
+    return not arguments.dry_run and (arguments.yes or agrees())
 
 
-def _agrees() -> bool:
+def agrees() -> bool:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return True
     print("Start? [y/N] ", end="", file=sys.stderr, flush=True)

@@ -9,7 +9,7 @@ from ctxsweep.cli import commands
 from ctxsweep.discovery import modules_of
 from ctxsweep.errors import InputError, UserError
 
-_FIRST = ("dashboard", "sweep", "replay", "advise", "stored")
+_FIRST = ("dashboard", "sweep", "replay", "evaluate", "advise", "stored")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ctxsweep.measures.summary import Row
+    from ctxsweep.measures.table import Column
     from ctxsweep.sweep.results import Results
     from ctxsweep.sweep.runner import Progress
 
@@ -33,7 +35,7 @@ def print_json(value: Any) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> None:
     """The first `left` columns are text, and the rest are figures."""
-    lines = [header, *([printable(cell).replace("\n", " ") for cell in row] for row in rows)]
+    lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = zip(line, widths, strict=True)
@@ -43,8 +45,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
 
 def print_results(results: "Results", *, as_json: bool) -> None:
     from ctxsweep.measures.headline import recorded_against_modelled
-    from ctxsweep.measures.summary import faults_by_series, notes_of
-    from ctxsweep.measures.table import columns_of_rows
+    from ctxsweep.measures.table import DIFFERENCES, columns_of_differences, columns_of_rows
 
     if as_json:
         print_json(results.as_json())
@@ -53,15 +54,27 @@ def print_results(results: "Results", *, as_json: bool) -> None:
         title = " ".join(filter(None, ["sweep", sweep.id, sweep.name and f"({sweep.name})"]))
         title += f": {sweep.status}, {sweep.evidence}; means per run; prices: {prices}"
         print(printable(title))
-        columns = columns_of_rows(results.rows)
-        cells = zip(*(column.texts() for column in columns), strict=True)
-        print_table([column.title for column in columns], list(cells))
+        _print_columns(columns_of_rows(results.rows))
+        if columns := columns_of_differences(results.rows):
+            print(f"\n{DIFFERENCES}")
+            _print_columns(columns)
         if sentence := recorded_against_modelled(results.runs):
             print(sentence)
-    for note in notes_of(results.rows):
+    print_remarks(results.rows)
+
+
+def print_remarks(rows: Sequence["Row"]) -> None:
+    from ctxsweep.measures.summary import faults_by_series, notes_of
+
+    for note in notes_of(rows):
         say(f"note: {note}")
-    for series, faults in faults_by_series(results.rows).items():
+    for series, faults in faults_by_series(rows).items():
         say(f"warning: {series}: {faults}. Its lower cost is no saving.")
+
+
+def _print_columns(columns: Sequence["Column"]) -> None:
+    cells = zip(*(column.texts() for column in columns), strict=True)
+    print_table([column.title for column in columns], list(cells))
 
 
 class ProgressLine:
@@ -70,11 +83,17 @@ class ProgressLine:
     def __init__(self) -> None:
         self._redraws = sys.stderr.isatty()
         self._shown_at = time.monotonic()
+        self._said: set[str] = set()
 
     def show(self, progress: "Progress") -> None:
+        for notice in [notice for notice in progress.notices if notice not in self._said]:
+            self._said.add(notice)
+            print("\r\x1b[K" * self._redraws, end="", file=sys.stderr)
+            say(notice)
         left = progress.seconds_left
         text = f"{progress.finished:,}/{progress.total:,} runs"
         text += f", {progress.reused:,} reused" if progress.reused else ""
+        text += f", {progress.spent}" if progress.spent else ""
         text += f", about {left:.0f} s left" if left else ""
         if self._redraws:
             print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)

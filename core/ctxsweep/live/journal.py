@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from ctxsweep.live.usage import Usage
 from ctxsweep.records import SweepPaused
-from ctxsweep.runs.spec import LiveSpec
+from ctxsweep.runs.spec import AgentSpec, LiveSpec
 
 
 @dataclass(frozen=True)
@@ -108,18 +108,18 @@ def dollars(amount: float) -> str:
 
 
 class Budget:
-    def __init__(self, live: LiveSpec, journal: Journal) -> None:
-        self._live, self._journal = live, journal
+    def __init__(self, caps: LiveSpec | AgentSpec, journal: Journal) -> None:
+        self.caps, self._journal = caps, journal
         self._changed = threading.Condition()
         self._flying = 0
 
     @contextmanager
-    def holding(self, entry: Entry) -> Iterator[None]:
+    def holding(self, entry: Entry, *, waits: bool = True) -> Iterator[None]:
         """Book the entry at its most. The block writes what the call really took, if it learns."""
         with self._changed:
             while shortfall := self._shortfall(entry):
                 # Calls in flight mostly come in far below their bound, and then there is room.
-                if not self._flying:
+                if not (waits and self._flying):
                     raise CapReached(shortfall)
                 self._changed.wait()
             self._journal.write(entry)
@@ -132,7 +132,7 @@ class Budget:
                 self._changed.notify_all()
 
     def _shortfall(self, entry: Entry) -> str | None:
-        live, used = self._live, self._journal
+        live, used = self.caps, self._journal
         if used.usd + entry.usd > live.max_cost:
             return (
                 f"the cap of {dollars(live.max_cost)} is reached: {dollars(used.usd)} is used, and "

@@ -9,7 +9,8 @@ import random
 import threading
 import time
 from collections.abc import Callable, Coroutine
-from concurrent.futures import wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from itertools import count
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ from ctxsweep.records import SweepPaused
 GRACE_SECONDS = 30.0
 """How long a stopped sweep still waits for a reply that it is paying for."""
 _POLL_SECONDS = 0.1
+_MOST_THREADS = 1024
 
 _T = TypeVar("_T")
 _starting = threading.Lock()
@@ -27,29 +29,44 @@ _starting = threading.Lock()
 
 def within(seconds: float, call: Coroutine[Any, Any, _T], stop: threading.Event) -> _T:
     """Giving up closes the connection, so that the server can stop too."""
-    with _starting:
-        loop = _loop()
     # In an empty context, so that the caller's callbacks do not see and count the call twice.
-    future = contextvars.Context().run(asyncio.run_coroutine_threadsafe, call, loop)
-    wanted_at = started = time.monotonic()
+    future = contextvars.Context().run(asyncio.run_coroutine_threadsafe, call, shared_loop())
     try:
-        while not wait([future], _POLL_SECONDS).done:
-            now = time.monotonic()
-            wanted_at = wanted_at if stop.is_set() else now
-            if now - started > seconds:
-                raise TimeoutError
-            if now - wanted_at > GRACE_SECONDS:
-                raise SweepPaused("stopped")
-        return future.result()
+        return awaited(future, seconds, stop, GRACE_SECONDS)
     finally:
         future.cancel()
 
 
+def awaited(future: Future[_T], seconds: float, stop: threading.Event, grace: float) -> _T:
+    wanted_at = started = time.monotonic()
+    while not wait([future], _POLL_SECONDS).done:
+        now = time.monotonic()
+        wanted_at = wanted_at if stop.is_set() else now
+        if now - started > seconds:
+            raise TimeoutError
+        if now - wanted_at > grace:
+            raise SweepPaused("stopped")
+    return future.result()
+
+
+def shared_loop() -> asyncio.AbstractEventLoop:
+    """One for the process, since LangChain shares its connections between models."""
+    with _starting:
+        return _loop()
+
+
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
-    """One for the process, since LangChain shares its connections between models."""
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="ctxsweep-calls", daemon=True).start()
+    # Calls that wait for room under a cap must leave threads for those that will make it.
+    loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
+
+    def run() -> None:
+        while True:
+            with suppress(SystemExit, KeyboardInterrupt):  # Raised by a user's agent.
+                loop.run_forever()
+
+    threading.Thread(target=run, name="ctxsweep-calls", daemon=True).start()
     return loop
 
 

@@ -17,7 +17,7 @@ from ctxsweep.live.calls import check_calls
 from ctxsweep.live.check import take_check_calls
 from ctxsweep.live.journal import Journal, journal_file
 from ctxsweep.live.model import Breaker, LiveModel
-from ctxsweep.live.usage import reported_usage
+from ctxsweep.live.usage import note_usage, reported_usage
 from ctxsweep.records import Ending, RunEnded, RunResult, SweepPaused
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.job import Job
@@ -101,10 +101,7 @@ def run_as_agent(job: Job, model: LiveModel) -> RunResult:
 
         def respond(view: View) -> AIMessage:
             reply, turn = bound.invoke(view), recorder.turns[-1]
-            if usage := reported_usage(reply):
-                turn.reported_input_tokens, turn.reported_output_tokens = usage.input, usage.output
-                turn.reported_cache_read_tokens = usage.cache_read
-                turn.reported_cache_write_tokens = usage.cache_write
+            note_usage(turn, reported_usage(reply))
             for number, call in enumerate(reply.tool_calls):
                 # Some servers give no ids, or the same one every turn. That is no strategy's fault.
                 if call["id"] in used_ids:

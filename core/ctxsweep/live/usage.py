@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from ctxsweep.errors import InputError
 from ctxsweep.history.messages import full_text_of, to_openai
 from ctxsweep.measures.prices import Price, find_price, parse_price
+from ctxsweep.records import Turn
 from ctxsweep.runs.spec import SweepSpec
 
 _FRAMING_TOKENS = 100
@@ -60,12 +61,28 @@ def reported_usage(reply: AIMessage) -> Usage | None:
     return Usage(usage["input_tokens"], output, detail("cache_read"), detail("cache_creation"))
 
 
+def note_usage(turn: Turn, usage: Usage | None) -> None:
+    if usage:
+        turn.reported_input_tokens, turn.reported_output_tokens = usage.input, usage.output
+        turn.reported_cache_read_tokens = usage.cache_read
+        turn.reported_cache_write_tokens = usage.cache_write
+
+
+def bytes_sent(part: Any) -> int:
+    """Of a message or a tool's schema, with what sets it apart from the next."""
+    record = to_openai(part) if isinstance(part, BaseMessage) else part
+    return len(json.dumps([record], ensure_ascii=False, default=str).encode(errors="replace"))
+
+
 def most_usage(
-    messages: Sequence[BaseMessage], tools: Sequence[Any], output: int, price: Price | None
+    messages: Sequence[BaseMessage],
+    tools: Sequence[Any],
+    output: int,
+    price: Price | None,
+    more_bytes: int = 0,
 ) -> Usage:
     """A bound and no estimate: no tokenizer makes more than one token of a byte."""
-    sent = json.dumps([*map(to_openai, messages), *tools], ensure_ascii=False, default=str)
-    prompt = len(sent.encode(errors="replace")) + _FRAMING_TOKENS
+    prompt = sum(map(bytes_sent, [*messages, *tools])) + more_bytes + _FRAMING_TOKENS
     prompt += _TOOL_PROMPT_TOKENS if tools else 0
     writing_is_dearer = price and price.rates.cache_write > price.rates.input
     return Usage(prompt, output, cache_write=prompt if writing_is_dearer else None)

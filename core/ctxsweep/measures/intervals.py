@@ -1,10 +1,13 @@
-"""95% intervals by Student's t."""
+"""95% intervals: by Student's t, and for a check's scores by what suits passes and failures."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from scipy.special import stdtrit
+
+_Z = 1.959964
+_NO_SPREAD = 1e-9
 
 
 @dataclass(frozen=True)
@@ -32,3 +35,37 @@ def estimate(values: Iterable[float]) -> Estimate:
     variance = math.fsum((value - mean) ** 2 for value in known) / (count - 1)
     margin = float(stdtrit(count - 1, 0.975)) * math.sqrt(variance / count)
     return Estimate(mean, mean - margin, mean + margin, count)
+
+
+def share_estimate(values: Sequence[float], *, signed: bool = False) -> Estimate:
+    """For scores from 0 to 1 or, `signed`, for their differences.
+
+    Student's t would call five passes out of five certain. So where scores are whole or all
+    equal, the interval is Wilson's, and for differences Bonett and Price's: as if one more task
+    had been won, and one more lost.
+    """
+    plain = estimate(values)
+    if plain.mean is None or plain.low is None or plain.high is None:
+        return plain
+    low, high, count = plain.low, plain.high, plain.count
+    if high - low < _NO_SPREAD or all(value == round(value) for value in values):
+        if signed:
+            centre = math.fsum(values) / (count + 2)
+            squares = (math.fsum(value**2 for value in values) + 2) / (count + 2)
+            margin = _Z * math.sqrt((squares - centre**2) / (count + 2))
+        else:
+            centre = (plain.mean * count + _Z**2 / 2) / (count + _Z**2)
+            spread = count * plain.mean * (1 - plain.mean) + _Z**2 / 4
+            margin = _Z * math.sqrt(spread) / (count + _Z**2)
+        low, high = min(centre - margin, plain.mean), max(centre + margin, plain.mean)
+    return Estimate(plain.mean, max(low, -1.0 if signed else 0.0), min(high, 1.0), count)
+
+
+def count_for(margin: float, differences: Sequence[float]) -> int:
+    """About how many differences like these would bring `share_estimate` within ± `margin`."""
+    count = len(differences)
+    mean, squares = (math.fsum(d**power for d in differences) / count for power in (1, 2))
+    variance = squares - mean**2
+    # The margin is z √(variance / n + 2 / n²), solved for n.
+    room = (margin / _Z) ** 2
+    return max(math.ceil((variance + math.sqrt(variance**2 + 8 * room)) / (2 * room)), count + 1)

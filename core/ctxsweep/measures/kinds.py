@@ -27,6 +27,10 @@ class Kind:
     def on_traces(self) -> bool:
         return self.cells is _traces
 
+    @property
+    def on_tasks(self) -> bool:
+        return self.cells is _tasks
+
 
 def _seeds(spec: "SweepSpec") -> list[Cell]:
     """Seed by seed, so that every curve fills in at once."""
@@ -36,6 +40,11 @@ def _seeds(spec: "SweepSpec") -> list[Cell]:
 
 def _traces(spec: "SweepSpec") -> list[Cell]:
     return [Cell(trace=trace.digest) for trace in spec.traces]
+
+
+def _tasks(spec: "SweepSpec") -> list[Cell]:
+    repeats = range(spec.agent.repeats if spec.agent else 0)
+    return [Cell(seed=seed, trace=task.digest) for seed in repeats for task in spec.named_cases]
 
 
 SIMULATED = Kind(
@@ -71,4 +80,14 @@ LIVE_REPLAY = replace(
     cells=_traces,
     runner="ctxsweep.live.on_trace:run_on_trace",
 )
-KINDS = [SIMULATED, REPLAYED, LIVE, LIVE_REPLAY]
+EVALUATED = Kind(
+    Evidence.EVALUATED,
+    describes=lambda spec: spec.agent is not None,
+    cells=_tasks,
+    runner="ctxsweep.evaluation.session:Evaluation",
+    main=QUALITY,
+    caveat="Your own agent ran your tasks, and your check scored them. The figures hold for "
+    "that agent, its model and tasks like these.",
+    spends=True,
+)
+KINDS = [EVALUATED, SIMULATED, REPLAYED, LIVE, LIVE_REPLAY]

@@ -6,6 +6,8 @@ from enum import Enum, IntEnum
 from functools import cache
 from typing import TYPE_CHECKING
 
+from ctxsweep.records import Ending
+
 if TYPE_CHECKING:
     from ctxsweep.measures.kinds import Kind
     from ctxsweep.measures.summary import Run
@@ -69,6 +71,8 @@ class Measure:
 
 
 MEASURES: dict[str, Measure] = {}
+SCORE = "score_"
+"""How the key of a check's further score starts."""
 
 
 def define(measure: Measure) -> Measure:
@@ -83,6 +87,15 @@ def measure_named(key: str) -> Measure:
 
 @cache
 def _undefined(key: str) -> Measure:
+    if (name := key.removeprefix(SCORE)) != key:
+        return Measure(
+            *(key, f"{name} score", Unit.SHARE),
+            axis=f"{name} (score)",
+            better=Better.HIGHER,
+            # A run that never reached its check scores nothing, here as in its quality.
+            of=lambda run: run.figures.get(key, None if run.ending is Ending.DONE else 0.0),
+            interval=True,
+        )
     if (items := key.removeprefix("quality_")) == key:
         return Measure(key, unit=Unit.NUMBER)
     axis = f"{items.replace('_', ' ')} (share right)"
@@ -95,6 +108,14 @@ def _all(kind: "Kind") -> bool:
 
 def _on_traces(kind: "Kind") -> bool:
     return kind.on_traces
+
+
+def _on_tasks(kind: "Kind") -> bool:
+    return kind.on_tasks
+
+
+def _solved(run: "Run") -> float | None:
+    return float(run.quality == 1) if run.kind.on_tasks else None
 
 
 def _has_quotes(run: "Run") -> bool:
@@ -171,7 +192,22 @@ UNCACHED = define(Measure(
     "cost_uncached_usd", "uncached", Unit.DOLLARS, axis="dollars per run, without caching",
     better=Better.LOWER, on=_all, sum_of="cost_uncached_usd",
 ))
-define(Measure("spent_usd", "spent", Unit.DOLLARS))
+SOLVED = define(Measure("solved", on=_on_tasks, of=_solved, summed=True))
+COST_PER_SOLVED = define(Measure(
+    "cost_per_solved_usd", "per solved", Unit.DOLLARS, axis="dollars per solved task",
+    better=Better.LOWER, on=_on_tasks, of=lambda r: r[COST] if r.kind.on_tasks else None,
+    per=SOLVED,
+))
+TOOL_CALLS = define(Measure("tool_calls", unit=Unit.NUMBER))
+REPEATED_CALLS = define(Measure(
+    "repeated_tool_calls", "repeated calls", Unit.NUMBER, axis="repeated tool calls per run",
+    better=Better.LOWER,
+))
+MANAGED_TURNS = define(Measure("managed_turns", unit=Unit.NUMBER))
+IGNORED_VIEWS = define(Measure("ignored_views", unit=Unit.NUMBER))
+CUT_TURNS = define(Measure("cut_turns", unit=Unit.NUMBER))
+WITHOUT_USAGE = define(Measure("calls_without_usage", unit=Unit.NUMBER))
+SPENT = define(Measure("spent_usd", "spent", Unit.DOLLARS))
 RECORDED_COST = define(Measure("recorded_cost_usd", "recorded bill", Unit.DOLLARS))
 RECORDED_TURNS = define(Measure("recorded_turns"))
 define(Measure("recorded_runs", of=lambda r: None if r[RECORDED_COST] is None else 1, summed=True))

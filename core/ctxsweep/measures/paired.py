@@ -1,10 +1,10 @@
-"""Differences between two configurations, pair by pair: the same length and seed, or trace."""
+"""Differences between two configurations, pair by pair: the same seed, trace or task."""
 
 from collections.abc import Iterable, Sequence
 
-from ctxsweep.measures.intervals import Estimate, estimate
+from ctxsweep.measures.intervals import Estimate
 from ctxsweep.measures.measure import Measure
-from ctxsweep.measures.summary import Run, measured
+from ctxsweep.measures.summary import Run, estimate_over, measured
 
 
 def pairs(runs: Iterable[Run], others: Iterable[Run]) -> list[tuple[Run, Run]]:
@@ -14,10 +14,14 @@ def pairs(runs: Iterable[Run], others: Iterable[Run]) -> list[tuple[Run, Run]]:
 
 def paired_difference(runs: Iterable[Run], others: Iterable[Run], measure: Measure) -> Estimate:
     """`runs` minus `others`. Give it one length at a time: lengths share their seeds' luck."""
-    figures = ((run[measure], other[measure]) for run, other in pairs(runs, others))
-    return estimate(
-        own - theirs for own, theirs in figures if own is not None and theirs is not None
-    )
+    return estimate_over(differences(runs, others, measure), measure, paired=True)
+
+
+def differences(
+    runs: Iterable[Run], others: Iterable[Run], measure: Measure
+) -> list[tuple[Run, float]]:
+    figures = ((run, run[measure], other[measure]) for run, other in pairs(runs, others))
+    return [(run, own - its) for run, own, its in figures if own is not None and its is not None]
 
 
 def with_baseline(runs: Sequence[Run], among: Iterable[Run]) -> list[tuple[Run, Run]]:

@@ -6,9 +6,18 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from ctxsweep.measures.intervals import Estimate, estimate
+from ctxsweep.measures.intervals import Estimate, estimate, share_estimate
 from ctxsweep.measures.kinds import Kind
-from ctxsweep.measures.measure import FLAGGED, MEASURES, Measure, measure_named
+from ctxsweep.measures.measure import (
+    CUT_TURNS,
+    FLAGGED,
+    IGNORED_VIEWS,
+    MANAGED_TURNS,
+    MEASURES,
+    Measure,
+    Unit,
+    measure_named,
+)
 from ctxsweep.measures.prices import Price, find_price
 from ctxsweep.records import Cell, Ending
 from ctxsweep.strategies.spec import Spec
@@ -140,9 +149,35 @@ def prices_of(runs: Iterable[Run]) -> list[str]:
     return sorted({price.name for price in prices if price})
 
 
+def by_case(figures: Iterable[tuple[Run, float | None]]) -> list[float]:
+    """One figure for each seed, trace or task: a task's repeats are not independent."""
+    cases: dict[object, list[float]] = {}
+    for place, (run, figure) in enumerate(figures):
+        if figure is not None:
+            cases.setdefault(run.trace if run.kind.on_tasks else place, []).append(figure)
+    return list(map(fmean, cases.values()))
+
+
+def estimate_over(
+    figures: Sequence[tuple[Run, float | None]], measure: Measure, *, paired: bool = False
+) -> Estimate:
+    is_score = measure.unit is Unit.SHARE and any(run.kind.on_tasks for run, _ in figures)
+    values = by_case(figures)
+    return share_estimate(values, signed=paired) if is_score else estimate(values)
+
+
 def is_sound(runs: Iterable[Run]) -> bool:
     """Only then may a configuration be recommended, or its low cost be called a saving."""
-    return all(run.ending is Ending.DONE and not run[FLAGGED] for run in runs)
+    runs = list(runs)
+    is_whole = all(run.ending is Ending.DONE and not run[FLAGGED] for run in runs)
+    return is_whole and not is_unattached(runs)
+
+
+def is_unattached(runs: Sequence[Run | Row]) -> bool:
+    """Whether an evaluated agent asked the strategy for no view, or sent none that it had cut."""
+    if not all(run[CUT_TURNS] == 0 and not run.spec.is_baseline for run in runs):
+        return False
+    return any(run[IGNORED_VIEWS] for run in runs) or {run[MANAGED_TURNS] for run in runs} == {0}
 
 
 def faults_of(*rows: Row) -> str:
@@ -153,7 +188,7 @@ def faults_of(*rows: Row) -> str:
     faults += [
         f"{n} of {runs} runs {end.words}" for end, n in endings.items() if end != Ending.DONE
     ]
-    return "; ".join(faults)
+    return "; ".join(faults or ["the strategy was never attached"] * is_unattached(rows))
 
 
 def faults_by_series(rows: Sequence[Row]) -> dict[str, str]:
@@ -181,7 +216,7 @@ def _row(group: list[Run]) -> Row:
             figures[measure] = _pooled(measure, runs, own) if is_taken else None
             not_measured += [] if is_taken else [measure]
             if measure.interval:
-                intervals[measure] = estimate(own)
+                intervals[measure] = estimate_over([(run, run[measure]) for run in runs], measure)
     return Row(
         **{name: getattr(first, name) for name in _Configured.__dataclass_fields__},
         runs=len(group),
@@ -220,6 +255,6 @@ def _pooled(measure: Measure, runs: list[Run], figures: list[float]) -> float | 
     if measure.summed:
         return sum(figures)
     if measure.per and figures:
-        runs = [run for run in runs if run[measure] is not None]
+        runs = [run for run in runs if measure.amount(run) is not None]
         return sum(measure.amount(r) or 0 for r in runs) / sum(r[measure.per] or 0 for r in runs)
     return fmean(figures) if figures else None

@@ -13,7 +13,8 @@ from ctxsweep.measures.prices import parse_price
 from ctxsweep.models.readers import Reader, load_reader
 from ctxsweep.runs.fingerprint import code_versions, digest_of
 from ctxsweep.runs.job import Configuration, Job
-from ctxsweep.runs.spec import SweepSpec, TraceRef
+from ctxsweep.runs.spec import EVALUATED_STRATEGIES, AgentSpec, SweepSpec, TraceRef
+from ctxsweep.runs.subject import Subject
 from ctxsweep.scenarios.base import Scenario
 from ctxsweep.scenarios.registry import parse_scenario
 from ctxsweep.strategies.base import Strategy
@@ -33,6 +34,7 @@ class Plan:
     reader: Reader | None
     traces: dict[str, Trace]
     """By digest."""
+    subject: Subject | None = None
 
     @property
     def kind(self) -> Kind:
@@ -54,6 +56,8 @@ class Plan:
         shared["code"] = code_versions()
         if spec.live:
             shared["live"] = spec.live.identity()
+        if spec.agent:
+            shared["agent"] = digest_of(spec.agent.identity())
         if self.scenario and self.reader:
             shared["scenario"] = self.scenario.identity()
             shared["context_limit"] = spec.context_limit
@@ -77,31 +81,49 @@ class Plan:
     def jobs(self, sweep_id: str = "") -> Iterator[Job]:
         """A run that is paid for is its sweep's alone."""
         shared = self.conditions | ({"sweep": sweep_id} if self.kind.spends else {})
+        if self.kind.on_tasks:  # Its tools are real, so not even an upgrade may repeat a run.
+            del shared["code"]
         for cell, configuration in product(self.kind.cells(self.spec), self.configurations):
             place = {name: value for name, value in vars(cell).items() if value is not None}
             params = shared | place
             params |= {"strategy": configuration.identity, "memory": configuration.memory}
             yield Job(
                 *(digest_of(params), params, self.spec, configuration, self.scenario, self.reader),
-                trace_content=self.traces[cell.trace].content if cell.trace else b"",
+                trace_content=self.traces[cell.trace].content if cell.trace in self.traces else b"",
                 **place,
             )
 
 
-def make_plan(spec: SweepSpec, traces: Sequence[Trace] = (), *, trusted: bool = False) -> Plan:
+def make_plan(
+    spec: SweepSpec,
+    traces: Sequence[Trace] = (),
+    *,
+    trusted: bool = False,
+    subject: Subject | None = None,
+) -> Plan:
     """Only a `trusted` spec, one from the command line, may name code or files."""
-    check_counter(spec.counter, live=spec.live is not None, trusted=trusted)
+    if spec.agent and (traces or spec.live or not trusted):
+        raise InputError(
+            "an evaluation runs your agent's code, so only `ctxsweep evaluate` starts one, and "
+            "only `ctxsweep resume` takes it up again, where it was started"
+        )
+    if not (spec.agent and spec.counter == "usage"):
+        check_counter(spec.counter, live=spec.kind.spends, trusted=trusted)
     if spec.price:
         parse_price(spec.price)
     unique = {trace.digest: trace for trace in reversed(traces)}
     unique = {trace.digest: unique[trace.digest] for trace in traces}
-    if unique:
+    if spec.agent:
+        subject = subject or Subject.named_by(spec.agent)
+        spec, scenario, reader = _with_subject(spec, spec.agent, subject), None, None
+    elif unique:
         refs = tuple(TraceRef(name=trace.name, digest=key) for key, trace in unique.items())
         spec, scenario, reader = spec.model_copy(update={"traces": refs, "memory": ()}), None, None
     else:
         scenario = parse_scenario(spec.scenario, spec.options, trusted=trusted)
         spec, reader = _fitted(spec, scenario), load_reader(spec.reader, trusted=trusted)
     runs_each = (len(unique) or len(spec.lengths) * spec.seeds) * max(len(spec.memory), 1)
+    runs_each = len(spec.agent.tasks) * spec.agent.repeats if spec.agent else runs_each
     configurations = [
         Configuration(
             strategy=strategy.label,
@@ -115,7 +137,24 @@ def make_plan(spec: SweepSpec, traces: Sequence[Trace] = (), *, trusted: bool = 
         for strategy in _strategies(spec, runs_each, trusted)
         for memory in spec.memory or [None]
     ]
-    return Plan(spec, configurations, scenario, reader, unique)
+    return Plan(spec, configurations, scenario, reader, unique, subject)
+
+
+def _with_subject(spec: SweepSpec, agent: AgentSpec, subject: Subject) -> SweepSpec:
+    tasks = tuple(task.ref for task in subject.tasks)
+    if agent.tasks and (agent.tasks != tasks or agent.source != subject.source):
+        what = "the tasks have" if agent.source == subject.source else f"{agent.file} has"
+        raise InputError(
+            f"{what} changed since this evaluation began, so its runs would not compare. Undo "
+            "the change, or start another"
+        )
+    own = {"file": subject.file, "source": subject.source, "tasks": tasks}
+    if live := agent.named_model:
+        own |= {"model": live.model, "base_url": live.base_url}
+    fitted = {"agent": agent.model_copy(update=own), "lengths": (), "memory": ()}
+    if "strategies" not in spec.model_fields_set:
+        fitted["strategies"] = EVALUATED_STRATEGIES
+    return spec.model_copy(update=fitted)
 
 
 @lru_cache(maxsize=256)
@@ -153,7 +192,8 @@ def _strategies(spec: SweepSpec, runs_each: int, trusted: bool) -> list[Strategy
     if runs > MAX_RUNS:
         raise InputError(
             f"this grid has {runs:,} runs, past the limit of {MAX_RUNS:,}: "
-            "use fewer seeds, lengths, budgets or strategies"
+            f"use fewer {'tasks, repeats' if spec.agent else 'seeds, lengths'}, budgets or "
+            "strategies"
         )
     parsed = [
         parse_strategy(text, max_tokens=budget, size=size, trusted=trusted)

@@ -36,7 +36,7 @@ class Recorder:
         self.messages: list[BaseMessage] = []
         self.turns: list[Turn] = []
         self.transcript = Transcript()
-        self._schema_tokens = counter.schemas(tools)
+        self._tools, self._schema_tokens = tools, counter.schemas(tools)
         self._threads: dict[str, _Thread] = {}
         self._by_object: dict[int, int] = {}
         self._by_id: dict[str | None, int] = {}
@@ -67,6 +67,11 @@ class Recorder:
         """Go on in another thread, which has a history of its own."""
         self._name = thread
         self._thread = self._threads.setdefault(thread, _Thread(History(counter=self.counter)))
+
+    def use_tools(self, tools: Sequence[dict[str, Any]]) -> None:
+        """For the calls from here on."""
+        if tools != self._tools:
+            self._tools, self._schema_tokens = tools, self.counter.schemas(tools)
 
     def next_id(self) -> str:
         return f"m{len(self.messages)}"

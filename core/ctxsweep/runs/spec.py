@@ -68,6 +68,9 @@ class LiveSpec(Parameters):
 
 
 DEFAULT_STRATEGIES = ("trimming", "selective", "selective:scope=section")
+EVALUATED_STRATEGIES = ("batched", "masking")
+TOKENS_PER_DOLLAR = 2_000_000
+"""What a dollar of an evaluation's cap buys of a model with no known price."""
 DEFAULT_MAX_TOKENS = 4000
 DEFAULT_WINDOW = 10
 DEFAULT_SEEDS = 5
@@ -80,8 +83,42 @@ class TraceRef(Parameters):
     digest: str
 
 
+class AgentSpec(Parameters):
+    """An evaluation's agent, and its limits. The code itself is never stored."""
+
+    file: str | None = None
+    """None for functions that were given to `ctxsweep.evaluate`."""
+    source: str | None = None
+    tasks: tuple[TraceRef, ...] = ()
+    repeats: int = Field(1, ge=1, le=1000)
+    model: str | None = None
+    """This and `base_url` make `strategy.model`."""
+    base_url: str | None = None
+
+    max_cost: float = Field(1.0, gt=0)
+    max_total_tokens: int | None = Field(None, ge=1)
+    max_output_tokens: int = Field(2048, ge=1)
+    """What a reply is booked at, where the model has no limit of its own."""
+    max_turns: _Positive = 200
+    timeout: float = Field(900, gt=0, le=604_800)
+    """Seconds for one run."""
+
+    @property
+    def named_model(self) -> LiveSpec | None:
+        values = self.model_dump(include={"model", "base_url", "max_output_tokens"})
+        return LiveSpec.checked(values, "bad model") if self.model or self.base_url else None
+
+    @property
+    def token_cap(self) -> int:
+        """It holds from the first call to a model with no known price."""
+        return self.max_total_tokens or max(round(self.max_cost * TOKENS_PER_DOLLAR), 1)
+
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include={"source", "tasks", "model", "base_url"})
+
+
 class SweepSpec(Parameters):
-    """With `traces` it is a replay, and what concerns scenarios is unused."""
+    """With `traces` it is a replay and with `agent` an evaluation. Neither has a scenario."""
 
     strategies: tuple[str, ...] = DEFAULT_STRATEGIES
     max_tokens: tuple[_Positive, ...] = Field((DEFAULT_MAX_TOKENS,), min_length=1)
@@ -103,6 +140,16 @@ class SweepSpec(Parameters):
     context_limit: _Positive = 128_000
 
     traces: tuple[TraceRef, ...] = ()
+    agent: AgentSpec | None = None
+
+    @property
+    def named_cases(self) -> tuple[TraceRef, ...]:
+        """Its traces, or its tasks."""
+        return self.agent.tasks if self.agent else self.traces
+
+    def case_name(self, digest: str | None, repeat: int | None) -> str:
+        name = next((ref.name for ref in self.named_cases if ref.digest == digest), "")
+        return f"{name}, run {(repeat or 0) + 1}" if self.agent and self.agent.repeats > 1 else name
 
     @property
     def kind(self) -> Kind:

@@ -30,7 +30,8 @@ class Bundle:
 
 
 def load_bundle(store: Store, sweep: Sweep) -> Bundle:
-    return Bundle(sweep, whole_runs(store, sweep.id), get_traces(store, sweep.trace_names))
+    traces = get_traces(store, [trace.digest for trace in sweep.spec.traces])
+    return Bundle(sweep, whole_runs(store, sweep.id), traces)
 
 
 WITHHELD = "https://withheld.invalid"

@@ -34,10 +34,11 @@ def check_sweep(record: SweepRecord, spec: SweepSpec) -> None:
     _require(is_whole, f"it has {count:,} runs, and {record.planned:,} were planned")
     for number, message in enumerate(record.messages):
         _require(_is_message(message), f"messages.{number} is no OpenAI chat message")
-    series = set(record.series)
+    series, tasks = set(record.series), {task.digest for task in spec.named_cases}
     for number, run in enumerate(record.runs):
         place = f"runs.{number}"
         has_cell = run.trace in digests if digests else run.length in spec.lengths and not run.trace
+        has_cell = run.trace in tasks and run.seed is not None if spec.agent else has_cell
         is_own = run.evidence == evidence and series_name(run.spec, run.memory) in series
         _require(has_cell and is_own, f"{place} is no part of this sweep's grid")
         _check_run(run, place)

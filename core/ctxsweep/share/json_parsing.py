@@ -95,7 +95,7 @@ def _bundle(record: SweepRecord) -> Bundle:
         ref.model_copy(update={"digest": traces[ref.digest].digest}) for ref in spec.traces
     )
     runs = [_run(run, texts) for run in record.runs]
-    runs = [replace(run, trace=traces[run.trace].digest) if run.trace else run for run in runs]
+    runs = [replace(r, trace=traces[r.trace].digest) if r.trace in traces else r for r in runs]
     created_at = record.created_at
     if not 1970 < created_at.year < 9999:
         raise InputError("created_at is out of range")

@@ -67,7 +67,7 @@ def unpublish(store: Store, sweep: Sweep) -> None:
 
 def _still_published(store: Store, sweep: Sweep) -> str | None:
     """A warning, where other published sweeps hold logs of one that was withdrawn."""
-    logs = sweep.trace_names.keys()
+    logs = {trace.digest for trace in sweep.spec.traces}
     ids = [s.id for s in list_sweeps(store) if s.published and logs & s.trace_names.keys()]
     return f"Its logs are still published in {', '.join(ids)}." if ids else None
 
@@ -88,6 +88,8 @@ def public_copy(store: Store, sweep: Sweep) -> Sweep | None:
 
 def exposure(sweep: Sweep) -> str:
     """What publishing or passing on an export lays open."""
+    if sweep.kind.on_tasks:
+        return "the full text of your agent's runs: every prompt, reply, tool call and tool result"
     if count := len(sweep.trace_names):
         traces = "its trace" if count == 1 else f"its {count} traces"
         return f"the full text of {traces}: every prompt, reply, tool call and tool result"

@@ -69,7 +69,7 @@ class Sweep:
 
     @property
     def trace_names(self) -> dict[str, str]:
-        return {trace.digest: trace.name for trace in self.spec.traces}
+        return {trace.digest: trace.name for trace in self.spec.named_cases}
 
     @property
     def scenario_name(self) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ctxsweep.measures.cost import price_turns
+from ctxsweep.measures.evaluation import against_baseline
 from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.measure import MEASURES, TOKEN_SCALE
 from ctxsweep.measures.prices import DEFAULT_PRICE, Price, find_price, parse_price
@@ -34,7 +35,7 @@ class Results:
 
     @cached_property
     def rows(self) -> list[Row]:
-        return summarise(self.runs, self.sweep.series)
+        return against_baseline(summarise(self.runs, self.sweep.series), self.runs)
 
     @property
     def prices(self) -> list[str]:
@@ -67,8 +68,9 @@ def load_runs(
     for record in run_records(store, [sweep.id for sweep in sweeps], series):
         record |= {"kind": kind, "spec": Spec(record["spec"]), "ending": Ending(record["ending"])}
         record |= {"figures": json.loads(record["figures"]), "history_tokens": 0}
-        record |= {"priced_by_call": not (asked or kind.spends), "cache_estimated": False}
-        named = record["priced_by_call"] and kind.on_traces and record["model"]
+        by_call = not asked and (kind.on_tasks or not kind.spends)
+        record |= {"priced_by_call": by_call, "cache_estimated": False}
+        named = by_call and (kind.on_traces or kind.on_tasks) and record["model"]
         record |= {"call_models": (record["model"],) if named else (), "output_estimated": False}
         record["trace_name"] = names.get(record["trace"])
         record["price"] = asked or _own_price(record["model"], kind)

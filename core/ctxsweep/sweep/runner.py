@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from filelock import BaseFileLock
 
@@ -18,6 +19,9 @@ from ctxsweep.store.runs import measured_among, save_runs
 from ctxsweep.store.sweeps import Status, Sweep, job_file, planned_keys, update_sweep
 from ctxsweep.sweep.executors import Pool, dispatch, live_pool, offline_pool
 
+if TYPE_CHECKING:
+    from ctxsweep.evaluation.session import Evaluation
+
 SAVE_SECONDS = 1.0
 """Offline results are written in batches. A run counts as finished once it is written."""
 
@@ -28,6 +32,9 @@ class Progress:
     total: int
     reused: int = 0
     seconds: float = 0.0
+    spent: str = ""
+    notices: tuple[str, ...] = ()
+    """All that an evaluation has had to say so far."""
 
     @property
     def seconds_left(self) -> float | None:
@@ -46,6 +53,7 @@ class Runner:
         self._stop = threading.Event()
         self._stopped_as = Status.CANCELLED
         self._outages = 0
+        self._evaluation: Evaluation | None = None
 
     def interrupt(self) -> None:
         """Stop soon, keeping what has finished. Safe in a signal handler."""
@@ -81,18 +89,21 @@ class Runner:
     def _means(
         self, workers: int | None, scheduler: str | None, api_key: str | None
     ) -> Iterator[tuple[Pool, Callable[[Job], RunResult]]]:
-        live = self.plan.spec.live
-        if live is None:
+        if not self.plan.kind.spends:
             with offline_pool(workers, scheduler) as pool:
                 yield pool, run_offline
             return
+        from ctxsweep.evaluation.session import Evaluation
         from ctxsweep.live.session import live_work
 
-        folder = self.store.folder("replies")
-        with (
-            live_work(self.plan, self.sweep.id, folder, api_key, self._stop) as work,
-            live_pool(live.concurrency) as pool,
-        ):
+        folder, live = self.store.folder("replies"), self.plan.spec.live
+        working: AbstractContextManager[Callable[[Job], RunResult]]
+        if live:
+            working = live_work(self.plan, self.sweep.id, folder, api_key, self._stop)
+        else:
+            self._evaluation = Evaluation(self.plan, self.sweep.id, folder, self._stop)
+            working = nullcontext(self._evaluation.work)
+        with working as work, live_pool(live.concurrency if live else workers or 1) as pool:
             try:
                 yield pool, work
             except BaseException as error:
@@ -120,7 +131,7 @@ class Runner:
                 finished = self.progress.finished + len(batch)
                 seconds = time.monotonic() - started
                 self.progress = replace(self.progress, finished=finished, seconds=seconds)
-                on_progress(self.progress)
+                on_progress(self._with_news(self.progress))
 
         try:
             for results in dispatch(pool, work, jobs, self._stopped, drain=is_paid):
@@ -128,8 +139,17 @@ class Runner:
                 if unsaved and (is_paid or time.monotonic() - saved_at > SAVE_SECONDS):
                     save()
                     saved_at = time.monotonic()
+        except SweepPaused:
+            on_progress(self._with_news(self.progress))
+            raise
         finally:
             save()
+
+    def _with_news(self, progress: Progress) -> Progress:
+        if (own := self._evaluation) is None:
+            return progress
+        notices = own.notices(progress.finished, progress.seconds_left)
+        return replace(progress, spent=own.spent, notices=notices)
 
     def _stopped(self) -> bool:
         if self._cancel_file.exists():

@@ -14,6 +14,9 @@ def register(commands: flags.Commands) -> None:
         "paths", nargs="*", metavar="PATH", help="logs, folders, or a postgresql:// URL"
     )
     parser.add_argument("--sample", action="store_true", help="use the built-in, made-up sample")
+    parser.add_argument(
+        "--evaluation", metavar="SWEEP", help="use the baseline's runs of a stored evaluation"
+    )
     add_reading(parser)
     flags.add_grid(parser)
     live_flags.add_live(parser)
@@ -35,12 +38,18 @@ def register(commands: flags.Commands) -> None:
 
 def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of
+    from ctxsweep.store.database import Store
+    from ctxsweep.store.sweeps import find_sweep
+    from ctxsweep.sweep.baseline_logs import baseline_traces
     from ctxsweep.traces.sample import sample_trace
 
     file = spec_file_of(arguments)
     counter = arguments.counter or file.values.get("counter")
     traces = read_named(arguments.paths or file.paths, counter, arguments, file.settings)
     traces += [sample_trace()] if arguments.sample or file.sample else []
+    if arguments.evaluation:
+        store = Store(arguments.db)
+        traces += baseline_traces(store, find_sweep(store, arguments.evaluation))
     if not traces:
         raise InputError("name a log or a folder of logs to replay, or try --sample")
     return run_new(arguments, file, traces=traces)

@@ -53,6 +53,7 @@ def register(commands: flags.Commands) -> None:
     flags.add_workers(parser)
     flags.add_json(parser)
     live_flags.add_live_limits(parser)
+    live_flags.add_run_limits(parser)
 
 
 def _sweep(arguments: argparse.Namespace) -> int:
@@ -61,6 +62,8 @@ def _sweep(arguments: argparse.Namespace) -> int:
     file = spec_file_of(arguments)
     if file.paths or file.sample:
         raise InputError(f"{arguments.spec} names traces: run it with `ctxsweep replay --spec`")
+    if "agent" in file.values:
+        raise InputError(f"{arguments.spec} names an agent: run it with `ctxsweep evaluate --spec`")
     return run_new(arguments, file, _scenario_options(arguments))
 
 
@@ -87,6 +90,12 @@ def _resume(arguments: argparse.Namespace) -> int:
     if sweep.status == Status.DONE:
         print_results(load_results(store, sweep), as_json=arguments.json)
         return 0
-    changes = {"live": live_flags.live_values(arguments, dict(sweep.spec.live or ()))}
+    changes: dict[str, Any] = {}
+    if sweep.spec.agent:
+        changes["agent"] = live_flags.agent_values(arguments, dict(sweep.spec.agent))
+    elif arguments.max_turns or arguments.timeout:
+        raise InputError("--max-turns and --timeout are for an evaluation")
+    else:
+        changes["live"] = live_flags.live_values(arguments, dict(sweep.spec.live or ()))
     plan = replan(store, sweep, changes, trusted=sweep.local)
     return run_plan(arguments, plan, lambda: resume(store, sweep, plan))

@@ -1,0 +1,96 @@
+import argparse
+from typing import TYPE_CHECKING
+
+from ctxsweep.cli import flags, live_flags
+from ctxsweep.cli.output import print_json, printable, say
+from ctxsweep.errors import InputError
+
+if TYPE_CHECKING:
+    from ctxsweep.runs.plan import Plan
+
+
+def register(commands: flags.Commands) -> None:
+    summary = "Compare strategies on your own agent, with your own tasks and check."
+    parser = flags.add_command(commands, "evaluate", summary, run)
+    parser.add_argument("file", metavar="FILE.py", help="defines make_agent, tasks and check")
+    parser.add_argument(
+        *("--repeats", "--seeds"),
+        type=flags.whole_number(1, 1000),
+        metavar="N",
+        help="runs of each task (default: 1)",
+    )
+    flags.add_grid(parser)
+    own_help = {
+        "strategies": "name, name:key=value,... or file.py:name; repeat it for more "
+        "(default: batched and masking; the baseline always runs)",
+        "workers": "runs at a time (default: 1)",
+        "price": "whose prices to apply and to cap by (default: each call's own model); "
+        "override per million tokens as MODEL:input=2.5,output=10",
+        "scheduler": argparse.SUPPRESS,
+    }
+    for action in parser._actions:
+        action.help = own_help.get(action.dest, action.help)
+    group = parser.add_argument_group("a real model")
+    group.add_argument("--model", metavar="NAME", help="becomes strategy.model in make_agent")
+    group.add_argument("--base-url", metavar="URL", help="its OpenAI-compatible endpoint")
+    group.add_argument("--dry-run", action="store_true", help="check the file, and run no task")
+    group.add_argument("--yes", action="store_true", help="do not ask before starting")
+    live_flags.add_live_limits(parser, caps_only=True)
+    live_flags.add_run_limits(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ctxsweep.cli.execute import run_plan, spec_file_of
+    from ctxsweep.measures.floor import floors_for
+    from ctxsweep.runs.plan import make_plan
+    from ctxsweep.runs.spec import SweepSpec
+    from ctxsweep.store.database import Store
+    from ctxsweep.sweep.launch import begin
+
+    file = spec_file_of(arguments)
+    if file.paths or file.sample or "live" in file.values:
+        raise InputError(f"{arguments.spec} names traces or a live model: it is no evaluation")
+    given = {name: getattr(arguments, name, None) for name in SweepSpec.model_fields}
+    values = file.values | {name: value for name, value in given.items() if value is not None}
+    values["agent"] = live_flags.agent_values(arguments, file.values.get("agent"))
+    plan = make_plan(SweepSpec.checked(values, "bad evaluation"), trusted=True)
+    if arguments.dry_run:
+        _rehearse(plan, as_json=arguments.json)
+        return 0
+    say("\n".join(describe(plan)))
+    if not (arguments.yes or live_flags.agrees()):
+        return 0
+    store = Store(arguments.db)
+    floor = file.fail_under if arguments.fail_under is None else arguments.fail_under
+    floors = floors_for(plan.kind, floor, file.max_rereads)
+    return run_plan(arguments, plan, lambda: begin(store, plan, name=arguments.name), floors)
+
+
+def describe(plan: "Plan") -> list[str]:
+    from ctxsweep.live.journal import dollars
+
+    agent = plan.spec.agent
+    assert agent
+    tokens = f"{agent.token_cap:,} tokens"
+    return [
+        f"{plan.size:,} runs of your agent, with its real tools: {len(agent.tasks):,} × "
+        f"{agent.repeats} (tasks × repeats) for each of "
+        f"{', '.join(own.spec for own in plan.configurations)}.",
+        f"The cap is {dollars(agent.max_cost)}"
+        + (f" and {tokens}" if agent.max_total_tokens else f", or with no known price {tokens}")
+        + f". A run ends at {agent.max_turns:,} model calls or {agent.timeout:g} s.",
+    ]
+
+
+def _rehearse(plan: "Plan", *, as_json: bool) -> None:
+    from ctxsweep.evaluation.session import Evaluation
+    from ctxsweep.strategies.loading import prints_to_stderr
+
+    with prints_to_stderr():
+        Evaluation(plan).rehearse()
+    if as_json and plan.spec.agent:
+        series = [own.spec for own in plan.configurations]
+        print_json({"runs": plan.size, "series": series} | plan.spec.agent.model_dump(mode="json"))
+    else:
+        closing = "The agent was built, and nothing was run. An estimate follows the first runs."
+        print(printable("\n".join([*describe(plan), closing])))
