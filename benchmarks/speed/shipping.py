@@ -1,6 +1,7 @@
 """What a shipped strategy adds to one model call of a long thread, in CPU time."""
 
 import time
+from copy import deepcopy
 
 from langchain_core.messages import trim_messages
 
@@ -29,6 +30,16 @@ def measure(folder):
         manager = ctxsweep.HistoryManager(f"{name}:max_tokens={BUDGET}")
         times = side_by_side(_warm_calls(manager, system, messages), library, rounds=3)
         yield Ratio(f"a warm call of `{name}` / one `trim_messages`", *times, "ms", at_most=1)
+
+    def after_loading():
+        """A round's first call, whose messages a checkpointer has made anew."""
+        loaded = {"messages": deepcopy(messages), "ctxsweep": settled}
+        return cpu(lambda: manager.prepare(loaded, system))
+
+    manager = ctxsweep.HistoryManager(f"ledger:max_tokens={BUDGET}")
+    settled = _play(manager, system, messages, [len(messages)], {})
+    what = "a warm call of `ledger`, on messages loaded anew / one `trim_messages`"
+    yield Ratio(what, *side_by_side(after_loading, library), "ms", at_most=1)
 
     def first_cut():
         manager = ctxsweep.HistoryManager(f"ledger:max_tokens={BUDGET}")

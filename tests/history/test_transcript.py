@@ -15,3 +15,7 @@ def test_an_edit_does_not_grow_with_the_view():
     previous = [0, 1, *range(500, 1000)]
     assert edit_between(previous, [*previous, 1000]) == [[0, 502], 1000]
     assert edit_between(previous, [0, 1, *range(502, 1001)]) == [[0, 2], [4, 498], 1000]
+
+
+def test_a_message_that_stands_twice_does_not_end_the_shared_start():
+    assert edit_between([0, -1, 1, -1, 2, 3], [0, -1, 1, -1, 3]) == [[0, 4], [5, 1]]

@@ -1,6 +1,7 @@
 """The snippets as printed, with the real clients, against strict mocks."""
 
 import asyncio
+import json
 
 import anthropic
 import pytest
@@ -211,3 +212,32 @@ def test_a_provider_that_keeps_the_history_itself_gets_one_warning(caplog):
     for _ in range(2):
         manager.prepare({"messages": SHORT[:2], "ctxsweep": {}})
     assert caplog.text.count("use_previous_response_id") == 1
+
+
+def test_the_provider_is_seen_through_bound_tools_and_retries():
+    model = ChatAnthropic(model=CLAUDE, api_key="none").bind_tools([]).with_retry()
+    manager = ctxsweep.HistoryManager("batched", model=model)
+    assert "cache_control" in str(manager.prepare({"messages": SHORT[:2], "ctxsweep": {}}).view)
+
+
+def test_openais_reasoning_and_its_calls_stay_together():
+    def reasoned(message):
+        if not getattr(message, "tool_calls", None):
+            return message
+        call = message.tool_calls[0]
+        item = {"call_id": call["id"], "name": call["name"], "arguments": json.dumps(call["args"])}
+        thought = {"type": "reasoning", "id": f"rs_{call['id']}", "summary": []}
+        return message.model_copy(update={"content": [thought, {"type": "function_call"} | item]})
+
+    write = exchange("w", name="escribir_seccion", args={"text": "Of a, " * 3000})
+    messages = list(map(reasoned, conversation(exchange("a"), write)))
+    model = ChatOpenAI(model="gpt-5.6", api_key="none", use_responses_api=True)
+    manager = ctxsweep.HistoryManager("selective+batched:max_tokens=500", model=model)
+    view = manager.prepare({"messages": messages, "ctxsweep": {}}).view
+    items = model._get_request_payload(view)["input"][2:]
+    assert [item["type"] for item in items] == [
+        "reasoning",
+        "function_call",
+        "function_call_output",
+    ]
+    assert len(json.dumps(items)) < 2400

@@ -34,15 +34,17 @@ class Digests:
     def __init__(self) -> None:
         self._growth = Growth()
         self._messages: list[BaseMessage] = []
-        self._digests = [""]
+        self._digests, self._is_checked = [""], True
 
     def follow(self, messages: list[BaseMessage]) -> None:
-        del self._digests[self._growth.unchanged(messages) + 1 :]
-        self._messages = messages
+        self._messages, self._is_checked = messages, False
 
     def of_first(self, count: int) -> str | None:
         if count > len(self._messages):
             return None
+        if not self._is_checked:
+            del self._digests[self._growth.unchanged(self._messages) + 1 :]
+            self._is_checked = True
         for message in self._messages[len(self._digests) - 1 : count]:
             calls = [(call["id"], call["name"], call["args"]) for call in calls_of(message)]
             others = message.__dict__.get("tool_call_id"), message.additional_kwargs.get(REASONING)

@@ -64,15 +64,13 @@ def apply_edit(previous: list[int], edit: Edit) -> list[int]:
 def edit_between(previous: list[int], view: list[int]) -> Edit:
     if previous and view[: len(previous)] == previous:
         return [[0, len(previous)], *view[len(previous) :]]
-    places = {reference: place for place, reference in enumerate(previous)}
+    # A written message can stand in a view more than once. The first place is the one cached.
+    places = {reference: place for place, reference in reversed(list(enumerate(previous)))}
     edit: Edit = []
     for reference in view:
-        place = places.get(reference)
         last = edit[-1] if edit else None
-        if place is None:
-            edit.append(reference)
-        elif isinstance(last, list) and last[0] + last[1] == place:
+        if isinstance(last, list) and previous[sum(last) : sum(last) + 1] == [reference]:
             last[1] += 1
         else:
-            edit.append([place, 1])
+            edit.append([places[reference], 1] if reference in places else reference)
     return edit

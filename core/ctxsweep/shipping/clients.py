@@ -37,11 +37,15 @@ def is_anthropic(model: Any) -> bool:
 
 
 def setting(model: Any, name: str) -> Any:
-    """As it is bound to the model, or given to it."""
-    for place in ("kwargs", "model_kwargs"):
-        given = getattr(model, place, None)
-        if isinstance(given, dict) and name in given:
-            return given[name]
+    """As it is bound to the model, or given to it, under any wrappers for retries and tools."""
+    while model is not None:
+        for place in ("kwargs", "model_kwargs"):
+            given = getattr(model, place, None)
+            if isinstance(given, dict) and name in given:
+                return given[name]
+        if (inner := vars(model).get("bound")) is None:
+            break
+        model = inner
     return getattr(model, name, None)
 
 
@@ -52,5 +56,5 @@ def _name_of(model: Any) -> str:
 
 def _is_openai_itself(model: Any) -> bool:
     """The same client also reaches local servers, whose chat templates are strict."""
-    url = getattr(getattr(model, "root_client", None), "base_url", "")
+    url = getattr(setting(model, "root_client"), "base_url", "")
     return urlsplit(str(url)).hostname == "api.openai.com"
