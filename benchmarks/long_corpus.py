@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from ctxsweep.errors import InputError
-from ctxsweep.history.messages import THINKING_BLOCKS
+from ctxsweep.history.messages import without_thinking
 from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.measures.cache_rules import cache_rule
 from ctxsweep.measures.cost import price_turns
@@ -54,13 +54,6 @@ def tokens(trace):
 def bare(trace):
     messages = list(map(without_thinking, trace.messages))
     return Trace(trace.name, messages, tools=trace.tools, carried=trace.carried)
-
-
-def without_thinking(message):
-    if isinstance(message.content, str):
-        return message
-    kept = [b for b in message.content if isinstance(b, str) or b["type"] not in THINKING_BLOCKS]
-    return message.model_copy(update={"content": kept})
 
 
 def cost(calls):

@@ -3,12 +3,12 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from benchmarks.long_corpus import TRACES, long_corpus
 from benchmarks.speed.ratio import Ratio, side_by_side
-from ctxsweep.traces.trace import Trace
 
 WITHOUT_REREADS = "0d4eab4"
 ROOT = Path(__file__).parents[2]
@@ -47,8 +47,7 @@ def measure(folder):
     subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
     for number, (_, trace) in enumerate(long_corpus()):
         # Without the calls' usage, whose stored form the older code may not read.
-        plain = Trace(trace.name, trace.messages, tools=trace.tools, carried=trace.carried)
-        (folder / f"{number}.json").write_bytes(plain.content)
+        (folder / f"{number}.json").write_bytes(replace(trace, calls={}).content)
     for strategy in STRATEGIES:
         sides = [partial(cpu_seconds, root / "core", folder, strategy) for root in (ROOT, folder)]
         what = (
