@@ -7,7 +7,7 @@ from ctxsweep.ui.progress import show_status
 from ctxsweep.ui.widgets import cell_control, price_control, series_control, sweep_picker
 
 st.subheader("Costs: what each turn gained or lost", anchor=False)
-which, configuration, cell, prices = st.columns([3, 3, 2, 2])
+which, configuration, cell, prices = st.columns([3, 4, 2, 2])
 with which:
     sweep = sweep_picker()
 with prices:

@@ -2,18 +2,27 @@ import streamlit as st
 
 from ctxsweep.measures.summary import of_series
 from ctxsweep.ui import data
+from ctxsweep.ui.controls import choice
 from ctxsweep.ui.inspect.choice import run_control
 from ctxsweep.ui.inspect.view import show_run
+from ctxsweep.ui.navigation import link_to, selection
 from ctxsweep.ui.progress import show_status
-from ctxsweep.ui.widgets import cell_control, series_control, sweep_picker
+from ctxsweep.ui.widgets import cell_control, price_control, series_control, sweep_picker
 
 st.subheader("Inspect: what a run forgot, and why", anchor=False)
-which, configuration, cell = st.columns([3, 3, 2])
+which, configuration, cell, prices = st.columns([3, 4, 2, 2])
 with which:
     sweep = sweep_picker()
-results = data.results_of(sweep)
+with prices:
+    price = price_control() or sweep.spec.own_price
+if trial := selection().trial:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("This is a trial on that sweep's data.", width="content")
+        link_to("inspect", ":primary[Back to the sweep's own runs]", trial=None, fix=None)
+    sweep = data.get_sweep(trial)
+results = data.results_of(sweep, price)
 with configuration:
-    series = series_control(sweep)
+    series = choice("Configuration", "fix", sweep.series[::-1]) if trial else series_control(sweep)
 with cell:
     runs = cell_control(sweep, of_series(results.runs, series))
 with st.container():

@@ -56,7 +56,7 @@ def visit(page, url):
 
 
 def open_page(page, title):
-    page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
+    page.locator(".st-key-top_bar a").filter(has_text=title).click()
     expect(page.get_by_role("heading", name=title).first).to_be_visible()
     settle(page)
 

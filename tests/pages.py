@@ -2,6 +2,7 @@
 
 from urllib.parse import urlencode
 
+from ctxsweep.ui import downloads
 from tests.release.surfaces import browser
 
 
@@ -13,3 +14,20 @@ def opened(name, **query):
 
 def table_with(page, heading):
     return next(frame.value for frame in page.dataframe if heading in frame.value)
+
+
+def link(page, label):
+    """The URL of the first link whose label has that text: the top bar's come first."""
+    found = next(link.proto for link in page.get("page_link") if label in link.proto.label)
+    return f"/{found.page}?{found.query_string}"
+
+
+def downloaded(page, label):
+    """The text of the first download with that label."""
+    url = next(link.proto.url for link in page.get("link_button") if link.proto.label == label)
+    return downloads._offers[url.rpartition("/")[2]].text()
+
+
+def text_of(page):
+    kinds = ("markdown", "caption", "info", "success", "warning")
+    return "\n".join(node.value for kind in kinds for node in page.get(kind)).replace("\\", "")

@@ -26,7 +26,6 @@ def test_a_search_can_be_cancelled_and_then_ends_in_a_confirmed_choice(page, ser
     settle(page)
     assert curves(page, "frontier")["the choice"] == [1]
 
-    choice = advice.locator("code").inner_text().split('"')[1]
-    advice.get_by_text("See what it still forgets").click()
-    expect(page.get_by_role("combobox", name="Configuration")).to_have_value(choice)
-    expect(page.get_by_text("Nothing was missed.")).to_be_visible()
+    page.reload()
+    expect(advice).to_contain_text("ctxsweep.middleware(")
+    expect(advice.get_by_text("See what it still forgets")).to_have_count(0)

@@ -8,7 +8,18 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from ctxsweep.charts.style import GREY, RED, SYMBOLS, Look, colour_of, faded, figure, label, looks
+from ctxsweep.charts.style import (
+    GREY,
+    RED,
+    SYMBOLS,
+    Look,
+    colour_of,
+    faded,
+    figure,
+    label,
+    legend_name,
+    looks,
+)
 from ctxsweep.measures.floor import Floor
 from ctxsweep.measures.measure import COST, QUALITY, Measure, Unit
 from ctxsweep.measures.summary import Row, faults_of
@@ -57,9 +68,14 @@ def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) ->
         points = [r for r in rows if r.series == series and None not in (r[measure], r[cost])]
         trace = _curve(series, points, [row[cost] for row in points], measure, look, 0)
         trace["mode"], trace["marker"]["size"] = "markers", 13
-        margins = [(b[1] - b[0]) / 2 for row in points if (b := row.bounds(measure))]
-        if len(margins) == len(points) and not measure.per:
-            trace["error_y"] = {"array": margins, "color": faded(look.colour, 0.6), "width": 3}
+        bounds = [(row[measure] or 0, *b) for row in points if (b := row.bounds(measure))]
+        if len(bounds) == len(points) and not measure.per:
+            trace["error_y"] = {
+                "array": [high - mean for mean, _, high in bounds],
+                "arrayminus": [mean - low for mean, low, _ in bounds],
+                "color": faded(look.colour, 0.6),
+                "width": 3,
+            }
         traces.append(trace)
     return figure(traces, evidence_of(rows), cost.axis, measure.axis, height=400, x=from_zero(cost))
 
@@ -103,7 +119,7 @@ def _curve(
     return {
         "type": "scatter",
         "mode": "lines+markers",
-        "name": label(name) + ("" if all(row.sound for row in points) else " (flagged)"),
+        "name": legend_name(name) + ("" if all(row.sound for row in points) else " (flagged)"),
         "legendgroup": name,
         "x": x,
         "y": [row[measure] for row in points],
@@ -154,7 +170,7 @@ def history_curves(bands: pd.DataFrame, rows: Sequence[Row], measure: Measure) -
             {
                 "type": "scatter",
                 "mode": "lines+markers",
-                "name": label(series),
+                "name": legend_name(series),
                 "x": [point["history_tokens"] for point in points],
                 "y": [point[name] for point in points],
                 "line": {"color": look.colour, "dash": look.dash},

@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ctxsweep.charts.curves import evidence_of, from_zero
-from ctxsweep.charts.style import faded, figure, label, looks
+from ctxsweep.charts.style import faded, figure, legend_name, looks
 from ctxsweep.measures.measure import COST, COST_WITH_REREADS, Measure
 from ctxsweep.measures.summary import Row
 
@@ -38,7 +38,7 @@ def running_costs(turns: pd.DataFrame, rows: Sequence[Row]) -> go.Figure:
             is_main = cost is COST_WITH_REREADS
             colour = look.colour if is_main else faded(look.colour, 0.35)
             line = {"mode": "lines", "line": {"dash": look.dash, "color": colour}}
-            line |= {"name": label(series), "hovertemplate": f"{title} so far: %{{y:$,.4f}}"}
+            line |= {"name": legend_name(series), "hovertemplate": f"{title} so far: %{{y:$,.4f}}"}
             costs = own[cost.key].cumsum().tolist()
             traces.append(shared | line | {"y": costs, "showlegend": is_main})
         marks = reread_marks(own, own[COST_WITH_REREADS.key].cumsum(), look.colour)

@@ -1,6 +1,7 @@
 """The look that all charts share. The colours are Okabe and Ito's, and Paul Tol's."""
 
 import html
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -29,6 +30,7 @@ _COLOURS = {
     "langchain-editing": "#8877DD",
 }
 _SPARE = ("#B5835A", "#EE3377", "#77AA55", "#6699CC", "#CCBB44")
+_LEGEND_CHARACTERS = 40
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "pentagon", "star")
 
@@ -68,6 +70,16 @@ def label(text: object) -> str:
     return html.escape(str(text), quote=False)
 
 
+def legend_name(series: str) -> str:
+    """A legend cuts a long line off, and a name can end in its budget."""
+    lines = [""]
+    for piece in re.split(r"(?<=[,|+:])", series):
+        if lines[-1] and len(lines[-1] + piece) > _LEGEND_CHARACTERS:
+            lines.append("")
+        lines[-1] += piece
+    return "<br>".join(map(label, lines))
+
+
 def figure(
     traces: Iterable[dict[str, Any]],
     evidence: str,
@@ -81,7 +93,8 @@ def figure(
 ) -> go.Figure:
     """Every chart names its kind of evidence, so that a copy of it does too."""
     stamp = {"text": label(evidence), "showarrow": False, "font": {"color": GREY, "size": 12}}
-    corner = {"xref": "paper", "yref": "paper", "x": 1, "y": 1, "xanchor": "right"}
+    # On the left, since the toolbar has the right, and on a phone it never goes away.
+    corner = {"xref": "paper", "yref": "paper", "x": 0, "y": 1, "xanchor": "left"}
     shared = {
         "height": height,
         # Wide enough for most tick labels: Plotly draws it all again if it has to make room.

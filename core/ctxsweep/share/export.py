@@ -18,9 +18,15 @@ from ctxsweep.sweep.results import Results, load_results
 
 
 def export_text(
-    store: Store, sweep: Sweep, form: str, price: str | None = None, against: Path | None = None
+    store: Store,
+    sweep: Sweep,
+    form: str,
+    price: str | None = None,
+    against: Path | None = None,
+    *,
+    bold: str | None = None,
 ) -> str:
-    """`against` is an earlier JSON export, for the Markdown report."""
+    """`against` is an earlier JSON export, for the Markdown report; `bold`, the HTML's curve."""
     if against and form != "md":
         raise InputError("--against goes with --format md")
     own, redaction = load_results(store, sweep, price), Redaction(sweep)
@@ -34,7 +40,7 @@ def export_text(
         return json_text(redacted(load_bundle(store, sweep)), figures)
     from ctxsweep.share.report import html_report
 
-    return html_report(store, results)
+    return html_report(store, results, bold and redaction.text(bold))
 
 
 def _rows_as_csv(results: Results) -> str:

@@ -43,9 +43,10 @@ drawOpen();
 """
 
 
-def html_report(store: Store, results: Results) -> str:
+def html_report(store: Store, results: Results, bold: str | None = None) -> str:
     sweep, rows = results.sweep, results.rows
-    compared = dict.fromkeys(row.series for row in rows if not row.spec.is_baseline)
+    compared = list(dict.fromkeys(row.series for row in rows if not row.spec.is_baseline))
+    compared.sort(key=lambda series: series != bold)
     columns = columns_of_rows(rows)
     template = files("ctxsweep.share").joinpath("report.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
@@ -56,7 +57,7 @@ def html_report(store: Store, results: Results) -> str:
         finished=len(results.runs),
         prices=results.prices,
         notes=notes_of(rows),
-        curves=_curves(rows, sweep.length_unit) if rows else [],
+        curves=_curves(rows, sweep.length_unit, bold) if rows else [],
         configurations=[_configuration(store, results, series) for series in compared],
         headings=[column.title for column in columns],
         table=zip(*(column.texts() for column in columns), map(faults_of, rows), strict=True),
@@ -67,13 +68,13 @@ def html_report(store: Store, results: Results) -> str:
     return page.encode(errors="replace").decode()
 
 
-def _curves(rows: list[Row], unit: str) -> list[tuple[str, str]]:
+def _curves(rows: list[Row], unit: str, bold: str | None) -> list[tuple[str, str]]:
     main = rows[0].kind.main
     measures = (main, INPUT_TOKENS, COST)
     if rows[0].length is None:
         figures, where = [budget_curves(rows, measure) for measure in measures], ""
     else:
-        figures = [length_curves(rows, unit, measure) for measure in measures]
+        figures = [length_curves(rows, unit, measure, bold) for measure in measures]
         longest = max(row.length or 0 for row in rows)
         rows, where = [row for row in rows if row.length == longest], f", at {longest} {unit}"
     titles = [measure.axis.partition(" (")[0].capitalize() for measure in measures]

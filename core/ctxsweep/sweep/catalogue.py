@@ -28,6 +28,9 @@ class Stored:
     def label(self) -> str:
         return f"{self.series} · {self.sweeps[0].evidence} {self.protocol[:4]}"
 
+    def is_in(self, sweep: Sweep) -> bool:
+        return any(own.id == sweep.id for own in self.sweeps)
+
 
 def catalogue(sweeps: Iterable[Sweep]) -> dict[str, Stored]:
     """By label, in the order of the sweeps."""

@@ -1,26 +1,30 @@
 """The Advise page: the range of budgets, the search that it drives, and the advice."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import streamlit as st
 
 from ctxsweep.advice import words
-from ctxsweep.advice.advisor import advise, working_name
-from ctxsweep.advice.growth import BudgetRange, baseline_runs, budget_range
+from ctxsweep.advice.advisor import advise, advised_id, working_name, working_sweep
+from ctxsweep.advice.growth import baseline_runs, budget_range
 from ctxsweep.advice.report import AdviceReport
-from ctxsweep.advice.search import Advice, Step
+from ctxsweep.advice.search import Advice, Fetch, Step
 from ctxsweep.charts.curves import frontier_chart
 from ctxsweep.errors import InputError
+from ctxsweep.measures.floor import DEFAULT_FLOOR
 from ctxsweep.measures.summary import Run, longest
-from ctxsweep.store.sweeps import Status
+from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep import launch
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
-from ctxsweep.ui.navigation import link_to
+from ctxsweep.ui.controls import asked, optional_number
+from ctxsweep.ui.guard import current_access
+from ctxsweep.ui.navigation import change, link_to, redraw
 from ctxsweep.ui.tables import rows_table
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import IN_URL, chart, evidence_note
+from ctxsweep.ui.widgets import chart, evidence_note, priced
 
 
 class _Missing(Exception):
@@ -28,62 +32,78 @@ class _Missing(Exception):
         self.step = step
 
 
+@dataclass(frozen=True)
+class _Floors:
+    least: float | None
+    max_rereads: float | None
+
+
 @dataclass
 class Searching:
-    """It lives in the session. It is over once it has `advice`, or is `cancelled`."""
+    """One user's, in all their tabs. It is over once it has `advice`, or is `cancelled`."""
 
-    results: Results
-    budgets: BudgetRange
-    floor: float
+    report: AdviceReport
+    floors: _Floors
     advice: Advice | None = None
     cancelled: bool = False
     step: Step | None = None
-    working_id: str | None = None
+    working: Sweep | None = None
+    """As it was when `step` began in it."""
     fetched: dict[Step, list[Run]] = field(default_factory=dict)
     _advancing: threading.Lock = field(default_factory=threading.Lock)
-    """A session's new run of the script can overlap with its last."""
-
-    @property
-    def question(self) -> tuple[str, str | None, float]:
-        return self.results.sweep.id, self.results.price, self.floor
 
     def advance(self) -> None:
         """Take in the step that has finished, if it has, and start the next."""
         with self._advancing:
-            if self.advice or self.cancelled or launch.running(self.working_id or ""):
+            if self.advice or self.cancelled or self._running():
                 return
             try:
                 self._take_in()
                 if not self.cancelled:
                     self._go_on()
             except InputError as refusal:
-                self.advice = advise(self.results, self.budgets, self.floor, None)
+                self.advice = self._advise(None)
                 why = f"The search stopped: {str(refusal).rstrip('.')}."
                 self.advice.notes.append(f"{why} So this weighs the stored runs only.")
 
     def cancel(self) -> None:
         with self._advancing:
             self.cancelled = True
-            if self.working_id and launch.running(self.working_id):
-                data.cancel(data.get_sweep(self.working_id))
+            for sweep in self._running():
+                data.cancel(sweep)
+
+    def last_step(self) -> Sweep | None:
+        """The working sweep, unless it was deleted or another search has used it since."""
+        sweeps = data.visible_sweeps() if (began := self.working) else []
+        return next(
+            (s for s in sweeps if began and (s.id, s.digest) == (began.id, began.digest)), None
+        )
+
+    def _running(self) -> list[Sweep]:
+        """All of a user's searches on one sweep share a working sweep, and so take turns."""
+        own = (current_access().owner, self.report.results.sweep.id)
+        sweeps = [job.runner.sweep for job in launch.all_running()]
+        return [sweep for sweep in sweeps if (sweep.owner, advised_id(sweep)) == own]
+
+    def _advise(self, fetch: Fetch | None) -> Advice:
+        results, budgets = self.report.results, self.report.budgets
+        return advise(results, budgets, self.floors.least, fetch, self.floors.max_rereads)
 
     def _take_in(self) -> None:
-        if self.step and self.working_id:
-            working = data.get_sweep(self.working_id)
+        if self.step and (working := self.last_step()):
             self.cancelled = working.status != Status.DONE
-            self.fetched[self.step] = data.results_of(working, self.results.price).runs
+            self.fetched[self.step] = data.results_of(working, self.report.results.price).runs
 
     def _go_on(self) -> None:
         try:
-            self.advice = advise(self.results, self.budgets, self.floor, self._fetch)
+            self.advice = self._advise(self._fetch)
         except _Missing as missing:
-            sweep, self.step = self.results.sweep, missing.step
-            changes = missing.step.changes(sweep)
-            if self.working_id:
-                data.resume(data.get_sweep(self.working_id), changes)
+            sweep, self.step = self.report.results.sweep, missing.step
+            plan = data.replan(sweep, missing.step.changes(sweep))
+            if working := working_sweep(data.visible_sweeps(), sweep, current_access().owner):
+                self.working = data.start_in(working, plan)
             else:
-                plan = data.replan(sweep, changes)
-                self.working_id = data.start(plan, sweep, name=working_name(sweep)).id
+                self.working = data.start(plan, sweep, name=working_name(sweep))
 
     def _fetch(self, step: Step) -> list[Run]:
         if step not in self.fetched:
@@ -95,10 +115,11 @@ class Searching:
 def show_progress(searching: Searching) -> None:
     data.check_again()
     searching.advance()
-    if searching.advice or searching.cancelled or searching.step is None:
-        st.rerun()
-    job = launch.running(searching.working_id or "")
-    text = f"Step {len(searching.fetched) + 1}. {plain(searching.step.title)}"
+    if searching.advice or searching.cancelled:
+        redraw()
+    job = launch.running(searching.working.id) if searching.working else None
+    title = searching.step.title if searching.step else "Waiting for another search"
+    text = f"Step {len(searching.fetched) + 1}. {plain(title)}"
     share = 1.0
     if job:
         progress = job.runner.progress
@@ -109,9 +130,6 @@ def show_progress(searching: Searching) -> None:
         st.button("Cancel", key="cancel_search", on_click=searching.cancel)
 
 
-_DEFAULT_FLOOR = 0.9
-
-
 def show_advice(results: Results) -> None:
     try:
         baseline = baseline_runs(results.runs)
@@ -119,15 +137,15 @@ def show_advice(results: Results) -> None:
         st.info("Advice starts from the baseline, and none of its runs has finished yet.")
         return
     report = AdviceReport(results, budget_range(baseline, data.turns_of(longest(baseline))))
+    for caution in report.cautions:
+        st.warning(plain(caution), icon=":material/warning:")
     _show_range(report)
     with st.container(border=True, key="advice"):
         searching = _search_control(report)
         if searching is None:
             return
         if searching.advice:
-            _show_choice(
-                AdviceReport(searching.results, searching.budgets, searching.advice), searching
-            )
+            _show_choice(replace(report, advice=searching.advice), searching)
         elif searching.cancelled:
             st.info("The search was cancelled. Start it again, and its finished runs are reused.")
         else:
@@ -143,32 +161,41 @@ def _show_range(report: AdviceReport) -> None:
         evidence_note(report.results.sweep.kind, report.results.prices)
 
 
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _searching(_report: AdviceReport, floors: _Floors, about: tuple[Any, ...]) -> Searching:
+    return Searching(_report, floors)
+
+
 def _search_control(report: AdviceReport) -> Searching | None:
-    """The session's one search, if it is for what the controls now say."""
-    results, figure = report.results, report.results.sweep.kind.main.title
+    """The search that the URL asks for. The same runs and floors always give the same advice."""
+    results, kind = report.results, report.results.sweep.kind
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        floor = st.number_input(
-            f"The least {figure} that you accept",
-            0.0,
-            1.0,
-            _DEFAULT_FLOOR,
-            0.01,
-            format="%.3f",
-            key="min_quality",
-            bind=IN_URL,
-            persist_state="session",
-            width=240,
+        look: dict[str, Any] = {"width": 240, "format": "%.3f", "step": 0.01}
+        unset = "any" if asked("max_rereads") and kind.on_traces else str(DEFAULT_FLOOR)
+        label = f"The least {kind.main.title} that you accept"
+        least, most = optional_number(label, "min_quality", 1.0, placeholder=unset, **look), None
+        if kind.on_traces:
+            label, look = "The most re-reads in 100 turns", look | {"format": "%.2f", "step": 0.5}
+            most = optional_number(label, "max_rereads", None, placeholder="any", **look)
+        clicked = st.button(
+            "Find the cheapest",
+            type="primary",
+            icon=":material/search:",
+            on_click=change,
+            args=[{"find": "cheapest"}],
         )
-        clicked = st.button("Find the cheapest", type="primary", icon=":material/search:")
-    floor = round(floor, 6)
-    searching: Searching | None = st.session_state.get("searching")
-    if clicked:
-        if searching:
-            searching.cancel()
-        searching = Searching(results, report.budgets, floor)
+    if asked("find") and results.sweep.status == Status.RUNNING:
+        st.info("The search begins once this sweep has finished.")
+    elif asked("find"):
+        floors = _Floors(least and round(least, 6), most)
+        about = (current_access().owner, data.version_of(results.sweep), results.price)
+        searching = _searching(report, floors, about)
+        is_over = searching.advice or searching.cancelled
+        was_used_since = searching.advice and searching.working and not searching.last_step()
+        if (clicked and is_over) or was_used_since:
+            _searching.clear(report, floors, about)
+            searching = _searching(report, floors, about)
         searching.advance()
-        st.session_state["searching"] = searching
-    if searching and searching.question == (results.sweep.id, results.price, floor):
         return searching
     st.caption(
         "This sweep is live, so only its stored runs are weighed, and nothing is spent."
@@ -187,19 +214,28 @@ def _show_choice(report: AdviceReport, searching: Searching) -> None:
     why, frontier = st.columns([2, 3], gap="medium")
     with why:
         st.markdown("\n".join(f"- {plain(reason)}" for reason in report.reasons))
-        st.caption(words.evidence(kind))
-        if advice.choice:
-            shown = searching.working_id if advice.confirmed else report.results.sweep.id
-            if shown and advice.choice.series in data.get_sweep(shown).series:
-                label = "See what it still forgets"
-                link_to("inspect", label, sweep=shown, series=advice.choice.series)
+        st.caption(f"{words.evidence(kind)} {priced(report.results.runs)}")
+        if advice.overall and (worst := advice.overall.worst):
+            _link_to_run(worst, report.results.sweep, searching.last_step())
     with frontier:
         _show_frontier(advice)
     if report.snippet:
         st.markdown("**Put it in your agent**")
         st.code(report.snippet, "python")
+    if report.next_step:
+        st.markdown("**Then check it on your own agent**, since a replay cannot show how it acts")
+        st.code(report.next_step, "shell", wrap_lines=True)
     with st.expander("All that was compared"):
-        rows_table(advice.tried, "advice.csv")
+        rows_table(advice.tried, report.results.runs, "advice.csv")
+
+
+def _link_to_run(run: Run, advised: Sweep, working: Sweep | None) -> None:
+    place: dict[str, object] = {"length": run.length, "seed": run.seed, "trace": run.trace_name}
+    if working and run.series not in advised.series:
+        place |= {"trial": working.id, "fix": run.series}
+    else:
+        place["series"] = run.series
+    link_to("inspect", "See what it still forgets", None, **place)
 
 
 def _show_frontier(advice: Advice) -> None:

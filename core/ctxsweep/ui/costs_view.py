@@ -52,6 +52,7 @@ def show_costs(results: Results, runs: list[Run]) -> None:
     own, base = [run for run, _ in matched], [run for _, run in matched]
     colour = colour_of(own[0].strategy)
     flag_warnings(summarise({run.id: run for run in own + base}.values()))
+    st.markdown(f"**{plain(own[0].series)}, against the baseline**")
     _show_totals(own, base, deltas)
     evidence_note(own[0].kind, prices_of(own))
     sizes, kinds = st.columns(2, border=True)
@@ -72,7 +73,9 @@ def show_costs(results: Results, runs: list[Run]) -> None:
                 chart(dollar_deltas(deltas, evidence, colour, which), f"{which}_dollars")
     with st.expander("The figures, turn by turn"):
         st.caption("Sizes are means over the runs that reached the turn; deltas, over all runs.")
-        table = deltas.assign(evidence=evidence, series=own[0].series)
+        table = deltas.assign(
+            evidence=evidence, series=own[0].series, prices=", ".join(prices_of(own))
+        )
         st.dataframe(table, hide_index=True)
         download_csv(table, "turns.csv")
 

@@ -100,11 +100,17 @@ def replan(sweep: Sweep, changes: Mapping[str, Any] | None = None) -> Plan:
 def resume(
     sweep: Sweep, changes: Mapping[str, Any] | None = None, api_key: str | None = None
 ) -> None:
-    if not may_steer(sweep):
+    start_in(sweep, replan(sweep, changes), api_key)
+
+
+def start_in(sweep: Sweep, plan: Plan, api_key: str | None = None) -> Sweep:
+    """Run the plan under that sweep's id, in place of what it held."""
+    if not may_steer(get_sweep(sweep.id)):
         require_owner("resume this sweep")
-    plan = replan(sweep, changes)
     check_launch(store(), plan)
-    launch.start(launch.resume(store(), sweep, plan), api_key)
+    resumed = launch.resume(store(), sweep, plan)
+    launch.start(resumed, api_key)
+    return resumed.sweep
 
 
 def cancel(sweep: Sweep) -> None:

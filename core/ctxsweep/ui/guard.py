@@ -16,7 +16,7 @@ from ctxsweep.ui.hosting.gate import UPLOAD_BYTES
 from ctxsweep.ui.hosting.limits import take_place
 from ctxsweep.ui.hosting.rates import Rate
 from ctxsweep.ui.hosting.sessions import Browser, clear_session, current_viewer
-from ctxsweep.ui.navigation import link_to
+from ctxsweep.ui.navigation import VISIT, link_to
 from ctxsweep.ui.text import plain
 
 WAIT_SECONDS = 30
@@ -66,7 +66,7 @@ def admit() -> None:
         return
     if st.session_state.get("_was_owner"):
         # Signed out, here or in another tab: the owner's uploads, chats and keys go too.
-        clear_session()
+        clear_session(but=(VISIT, SWEEPS_READ))
     with st.container(horizontal=True, vertical_alignment="center", key="visitor_note"):
         st.caption(
             "You are a visitor: what you run here is offline, temporary and not shown to others.",

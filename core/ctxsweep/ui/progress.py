@@ -9,6 +9,7 @@ from ctxsweep.sweep import launch
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.live_controls import LiveChoice, live_preview, resume_controls
+from ctxsweep.ui.navigation import redraw, settle
 from ctxsweep.ui.text import plain
 
 AUTOMATIC_TURNS = 15_000
@@ -19,15 +20,21 @@ _QUICK_TURNS, _QUICK_SECONDS = 2000, 2.5
 def sweep_for(plan: Plan, source: Sweep | None, live: LiveChoice | None) -> Sweep | None:
     """The stored sweep of this plan, started now if need be. None while it waits for a button."""
     if sweep := data.sweep_of(plan):
+        settle(sweep=sweep.id)
         return sweep
     if live:
-        return data.start(plan, source, api_key=live.api_key) if live_preview(plan, live) else None
+        if not live_preview(plan, live):
+            return None
+        sweep = data.start(plan, source, api_key=live.api_key)
+        settle(sweep=sweep.id)
+        return sweep
     runs, turns = _left_to_run(plan)
     if turns > AUTOMATIC_TURNS:
         st.info(f"This sweep has {runs:,} new runs, of about {turns:,} turns in all. It is free.")
         if not st.button("Run the sweep", type="primary", icon=":material/play_arrow:"):
             return None
     sweep = data.start(plan, source)
+    settle(sweep=sweep.id)
     # A quick sweep is drawn once and whole, with no flash of a progress bar.
     if turns <= _QUICK_TURNS and (job := launch.running(sweep.id)):
         job.thread.join(_QUICK_SECONDS)
@@ -67,7 +74,7 @@ def _progress(sweep: Sweep) -> None:
             data.cancel(sweep)
     has_news = st.session_state.get(f"drawn_{sweep.id}") != data.store().stamp()
     if has_news or (job is None and data.get_sweep(sweep.id).status != Status.RUNNING):
-        st.rerun()
+        redraw()
 
 
 def _left_to_run(plan: Plan) -> tuple[int, int]:

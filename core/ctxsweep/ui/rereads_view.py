@@ -17,13 +17,15 @@ from ctxsweep.measures.measure import (
     Measure,
 )
 from ctxsweep.measures.rereads import reread_table
-from ctxsweep.measures.summary import Row, Run, summarise
+from ctxsweep.measures.summary import Row, Run, prices_of, summarise
 from ctxsweep.records import RunResult
 from ctxsweep.ui import data
+from ctxsweep.ui.controls import choice
+from ctxsweep.ui.navigation import selection
 from ctxsweep.ui.sweep_view import clickable_chart
-from ctxsweep.ui.tables import download_csv
+from ctxsweep.ui.tables import download_csv, name_column
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import IN_URL, chart
+from ctxsweep.ui.widgets import chart, priced
 
 WHAT_A_REREAD_IS = (
     "A re-read is one more model call, made when a view lacks an id, a path or a quoted line that "
@@ -33,15 +35,15 @@ WHAT_A_REREAD_IS = (
 _FORGOTTEN = (REREADS, CLEAN_SHARE, QUOTE_RETENTION, USER_TEXT_KEPT, TRUNCATED_TURNS)
 
 
-def show_both_costs(rows: Sequence[Row], sweep_id: str) -> None:
+def show_both_costs(rows: Sequence[Row], runs: Sequence[Run]) -> None:
     """Against the budget, with what each configuration forgot."""
     charts = on_one_scale(rows, lambda cost: budget_curves(rows, cost))
     with st.container(border=True):
         for column, (cost, figure) in zip(st.columns(2), charts.items(), strict=True):
             with column:
                 st.markdown(f"**{BOTH_COSTS[cost]}**")
-                clickable_chart(figure, cost.key.removesuffix("_usd"), sweep_id)
-        st.caption(WHAT_A_REREAD_IS)
+                clickable_chart(figure, cost.key.removesuffix("_usd"))
+        st.caption(f"{WHAT_A_REREAD_IS} {priced(runs)}")
         table = {"configuration": [row.series for row in rows]}
         st.dataframe(
             table | {measure.axis: [row[measure] for row in rows] for measure in _FORGOTTEN},
@@ -50,7 +52,8 @@ def show_both_costs(rows: Sequence[Row], sweep_id: str) -> None:
             column_config={
                 measure.axis: st.column_config.NumberColumn(format=f"%.{measure.unit.digits}f")
                 for measure in _FORGOTTEN
-            },
+            }
+            | {"configuration": name_column(table["configuration"])},
         )
 
 
@@ -63,9 +66,11 @@ def compare_both_costs(runs: Mapping[str, list[Run]], rows: Sequence[Row], main:
     st.caption(WHAT_A_REREAD_IS)
     looped = [run for own in runs.values() for run in own if run[COST_WITH_REREADS] is not None]
     looped.sort(key=lambda run: -run.history_tokens)
-    names = list(dict.fromkeys(run.trace_name for run in looped))
+    names, linked = list(dict.fromkeys(run.trace_name for run in looped)), selection().trace
     st.markdown("**Cost so far**: pale without re-reads, and a triangle on each turn with one")
-    name = st.selectbox("On the trace", names, key="turns_of", bind=IN_URL)
+    name = choice(
+        "On the trace", "turns_of", names, linked if linked in names else None, quiet=True
+    )
     # Sweeps may give one name to different logs.
     trace = next(run.trace for run in looped if run.trace_name == name)
     shown = [run for run in looped if run.trace == trace]
@@ -82,7 +87,9 @@ def show_rereads(chosen: Run, run: RunResult) -> None:
         if has_rereads(summarise([chosen])):
             without, with_them = (COST.unit.text(chosen[cost] or 0) for cost in BOTH_COSTS)
             count += f": {with_them} with them, {without} without" * bool(run.rereads)
-        st.markdown(f"**{plain(count)}**")
+        st.markdown(
+            f"**{plain(count)}**" + f" &nbsp; :gray[{priced([chosen])}]" * bool(run.rereads)
+        )
         if run.rereads:
             table = reread_table(run, data.turns_of([chosen]))
             dollars = st.column_config.NumberColumn(format="$%.4f")
@@ -94,4 +101,7 @@ def show_rereads(chosen: Run, run: RunResult) -> None:
                 f"{WHAT_A_REREAD_IS} What is fetched stays in the history, so from the first "
                 "re-read on, these cuts can differ from those in the map below."
             )
-            download_csv(table.assign(evidence=chosen.kind.evidence), "rereads.csv")
+            download_csv(
+                table.assign(evidence=chosen.kind.evidence, prices=", ".join(prices_of([chosen]))),
+                "rereads.csv",
+            )

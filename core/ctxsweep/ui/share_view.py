@@ -17,9 +17,10 @@ from ctxsweep.ui.downloads import download
 from ctxsweep.ui.guard import Access, check_export, current_access, require_owner, show_fault
 from ctxsweep.ui.hosting import sessions
 from ctxsweep.ui.hosting.sessions import current_viewer
-from ctxsweep.ui.navigation import link_to
+from ctxsweep.ui.navigation import address_of, link_to, selection
+from ctxsweep.ui.selection import Selection
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import stop_without, subject_of, sweep_title
+from ctxsweep.ui.widgets import is_trial, price_control, stop_without, subject_of, sweep_title
 
 _PAGE_SIZE = 10
 _EXPORTS = {
@@ -37,7 +38,10 @@ def show_sweeps() -> None:
     sweeps = [sweep for sweep in sweeps if sweep not in copies.values()]
     stop_without(sweeps, "stored" if access.is_owner else "published")
     # Each move of a slider stores a sweep, so those that someone cared about come first.
-    sweeps.sort(key=lambda sweep: (not (sweep.published or sweep.id in copies), not sweep.name))
+    sweeps.sort(key=lambda s: (not (s.published or s.id in copies), is_trial(s), not s.name))
+    sweeps.sort(key=lambda sweep: not _is_selected(sweep, copies.get(sweep.id, sweep)))
+    with st.container(width=320):
+        price_control()
     shown = st.session_state.get("share_shown", _PAGE_SIZE)
     for sweep in sweeps[:shown]:
         _card(sweep, copies.get(sweep.id, sweep), access)
@@ -71,6 +75,23 @@ def show_news() -> None:
         st.error(plain(fault), icon=":material/error:")
 
 
+def _is_selected(sweep: Sweep, public: Sweep) -> bool:
+    return selection().sweep in (sweep.id, public.id)
+
+
+def _as_seen(sweep: Sweep, public: Sweep) -> Selection:
+    """The published form of what they were looking at, and nothing else of their selection."""
+    seen = selection()
+    if not _is_selected(sweep, public):
+        return Selection(public.id, price=seen.price)
+    renamed = dict(zip(sweep.series, public.series, strict=False))
+    series = renamed.get(seen.series or "", seen.series)
+    shown = Selection(
+        public.id, series=series, length=seen.length, trace=seen.trace, price=seen.price
+    )
+    return shown.changed({"figure": seen.settings.get("figure")})
+
+
 def _card(sweep: Sweep, public: Sweep, access: Access) -> None:
     """`public` is the form in which visitors see it, or would."""
     budgets = ", ".join(f"{budget:,}" for budget in sweep.spec.max_tokens)
@@ -81,17 +102,25 @@ def _card(sweep: Sweep, public: Sweep, access: Access) -> None:
     badges += [":gray-badge[imported]"] * (sweep.imported and access.is_owner)
     facts = [subject] * bool(sweep.name) + [f"{sweep.planned:,} runs"]
     facts += [f"{sweep.created_at:%Y-%m-%d %H:%M} UTC", sweep.id]
+    facts += [f"published as {public.id}"] * (public.id != sweep.id)
+    seen = _as_seen(sweep, public)
+    bold = selection().series if _is_selected(sweep, public) else None
     with st.container(border=True, key=f"card_{sweep.id}", gap="xsmall"):
         st.markdown(f"**{plain(sweep.name or subject)}** &nbsp; {' '.join(badges)}")
         st.caption(plain(" · ".join([*facts, shorten(", ".join(sweep.series), 200)])))
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            link_to("sweep", ":primary[**Open**]", sweep=public.id)
-            link_to("costs", ":primary[**Costs**]", sweep=public.id)
+            link_to("sweep", ":primary[**Open**]", seen)
+            link_to("costs", ":primary[**Costs**]", seen)
             for form, (label, meaning) in _EXPORTS.items():
-                export, name = partial(_export, access, sweep.id, form), f"sweep-{sweep.id}.{form}"
+                export, name = (
+                    partial(_export, access, sweep.id, form, seen.price, bold),
+                    f"sweep-{sweep.id}.{form}",
+                )
                 download(label, name, export, of=[sweep.id], help=meaning)
             if access.is_owner:
                 _owners_buttons(sweep, public.published)
+        if public.published:
+            st.code(address_of(seen), None, wrap_lines=True)
 
 
 def _owners_buttons(sweep: Sweep, is_published: bool) -> None:
@@ -162,11 +191,11 @@ def _import(key: str) -> None:
             st.session_state["share_news"] = f"Sweep {imported.words}."
 
 
-def _export(access: Access, sweep_id: str, form: str) -> str:
+def _export(access: Access, sweep_id: str, form: str, price: str | None, bold: str | None) -> str:
     check_export(access)
     sweep = data.readable(access, sweep_id)
     with _one_export_at_a_time:
-        return export_text(data.store(), sweep, form)
+        return export_text(data.store(), sweep, form, price, bold=bold)
 
 
 def show_sign_in() -> None:

@@ -10,8 +10,8 @@ from ctxsweep.parameters import Parameter
 from ctxsweep.strategies.base import AXES
 from ctxsweep.strategies.registry import available_strategies, builtin_strategies
 from ctxsweep.strategies.spec import Part, Spec
+from ctxsweep.ui import controls
 from ctxsweep.ui.guard import current_access
-from ctxsweep.ui.widgets import IN_URL
 
 _FIRST = ("trimming", "selective", "window", "batched", "masking", "summary", "retrieval", "ledger")
 _WIDEST_SLIDER = 200
@@ -34,11 +34,10 @@ def strategy_settings(name: str, skip: Collection[str] = AXES) -> str:
 
 def counter_control() -> str:
     counters = COUNTER_CHOICES if current_access().is_owner else COUNTER_CHOICES[:1]
-    return st.selectbox(
+    return controls.choice(
         "Token counter",
+        "counter",
         counters,
-        key="counter",
-        bind=IN_URL,
         help="`approximate` is four characters a token. tiktoken downloads its vocabulary once.",
     )
 
@@ -52,16 +51,16 @@ def parameter_controls(parameters: Iterable[Parameter], prefix: str) -> dict[str
 def _control(parameter: Parameter, key: str) -> Any:
     name, default = _TITLES.get(key, parameter.name), parameter.default
     least, most = parameter.minimum, parameter.maximum
-    common: dict[str, Any] = {"key": key, "bind": IN_URL, "help": parameter.description or None}
+    meaning = parameter.description or None
     if parameter.choices:
-        return st.selectbox(name, parameter.choices, parameter.choices.index(default), **common)
+        return controls.choice(name, key, parameter.choices, default, help=meaning)
     if isinstance(default, bool):
-        return st.toggle(name, default, **common)
+        return controls.toggle(name, key, default, help=meaning)
     if isinstance(default, int | float):
-        kind = type(default)
+        kind: Any = type(default)
         low, high = (None if bound is None else kind(bound) for bound in (least, most))
-        if low is not None and high is not None and high - low <= _WIDEST_SLIDER:
-            return st.slider(name, low, high, default, **common)
-        return st.number_input(name, low, high, default, **common)
+        is_narrow = low is not None and high is not None and high - low <= _WIDEST_SLIDER
+        widget = st.slider if is_narrow else st.number_input
+        return controls.number(name, key, default, low, high, widget=widget, help=meaning)
     text = default if isinstance(default, str) else ""
-    return st.text_input(name, text, max_chars=200, **common).strip() or None
+    return controls.text(name, key, text, max_chars=200, help=meaning) or None

@@ -17,7 +17,10 @@ from ctxsweep.runs.spec import (
 from ctxsweep.scenarios.base import Scenario
 from ctxsweep.scenarios.registry import available_scenarios
 from ctxsweep.strategies.registry import available_strategies, parse_strategy
+from ctxsweep.ui import controls
 from ctxsweep.ui.live_controls import LiveChoice, live_controls
+from ctxsweep.ui.navigation import change, selection
+from ctxsweep.ui.sliders import spec_of
 from ctxsweep.ui.strategy_controls import (
     counter_control,
     parameter_controls,
@@ -25,9 +28,13 @@ from ctxsweep.ui.strategy_controls import (
     strategy_settings,
 )
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import IN_URL, price_control, typed_budgets, typed_lengths
+from ctxsweep.ui.widgets import price_control, typed_budgets, typed_lengths
 
 _MIX = ("middle", "early")
+_SELDOM_SET = (("first_seed", "First seed", 0), ("context_limit", "The model's context limit", 1))
+_ITS_OWN = dict.fromkeys(("lengths", "memory"))
+"""Another scenario starts from its own defaults for these."""
+_BUDGETS = range(500, 16_001, 500)
 _LENGTHS = (0, 5, 10, 25, 50, 100, 200, 500)
 
 
@@ -47,7 +54,7 @@ def sweep_controls(for_strategy: DeltaGenerator, for_scenario: DeltaGenerator) -
         usual, more = st.container(), st.expander("More")
         with more:
             names = sorted(available_scenarios(), key=lambda name: name != "report")
-            name = st.selectbox("Scenario", names, key="scenario", bind=IN_URL)
+            name = controls.choice("Scenario", "scenario", names, also=lambda _: _ITS_OWN)
             scenario = available_scenarios()[name]
             st.caption(plain(scenario.summary))
             options = parameter_controls(
@@ -55,6 +62,9 @@ def sweep_controls(for_strategy: DeltaGenerator, for_scenario: DeltaGenerator) -
             )
             budgets = _further_budgets()
             values["counter"] = counter_control()
+            for key, label, least in _SELDOM_SET:
+                default = SweepSpec.model_fields[key].default
+                values[key] = controls.number(label, key, default, least, 10**9)
             live = live_controls(replay=False)
         with usual:
             values |= _scenario_controls(scenario, options)
@@ -66,106 +76,105 @@ def sweep_controls(for_strategy: DeltaGenerator, for_scenario: DeltaGenerator) -
 
 
 def _strategy_controls() -> tuple[dict[str, Any], str]:
-    budget = st.slider(
+    budget = controls.one_budget(controls.asked("max_tokens"), DEFAULT_MAX_TOKENS)
+    st.select_slider(
         "max_tokens",
-        *(500, 16_000, DEFAULT_MAX_TOKENS, 500),
-        key="max_tokens",
-        bind=IN_URL,
+        sorted({*_BUDGETS, budget}),
+        **controls.following("max_tokens", budget),
         help="The budget of a view, for trimming and every other strategy that has one.",
     )
-    name = st.select_slider(
+    name = controls.choice(
         "Strategy",
+        "strategy",
         strategy_names(),
-        key="strategy",
-        bind=IN_URL,
+        widget=st.select_slider,
         help="The curve in bold, whose per-turn costs are shown. Trimming and selective stay.",
     )
     st.caption(available_strategies()[name].summary)
     size_place = st.container()
     with st.expander(f"Settings of {plain(name)}"):
         chosen = strategy_settings(name)
-    unit = st.session_state.get("window.unit", "messages")
+    unit = controls.asked("window.unit") or "messages"
     with size_place:
-        size = st.slider(
+        size = _open_slider(
             f"Window size ({unit})",
-            *(1, 60, DEFAULT_WINDOW),
-            key="window",
-            bind=IN_URL,
-            on_change=lambda: st.query_params.update(show="window"),
+            *("window", DEFAULT_WINDOW, 60),
+            also=lambda _: {"show": "window"},
             help="Moving it brings in the `window` curve, which keeps only so many.",
         )
     focus = parse_strategy(chosen, max_tokens=budget, size=size).spec
-    pins = _pins(focus)
-    name_of_scenario = st.session_state.get("scenario", st.query_params.get("scenario", "report"))
+    pins = _pins()
+    name_of_scenario = controls.asked("scenario") or "report"
     usual = available_scenarios().get(name_of_scenario, Scenario).default_strategies
     shown = [chosen if spec == name else spec for spec in usual]
-    if name != "window" and (size != DEFAULT_WINDOW or st.query_params.get("show") == "window"):
+    if name != "window" and (size != DEFAULT_WINDOW or controls.asked("show") == "window"):
         shown.append(f"window:unit={unit}")
     strategies = tuple(dict.fromkeys([*shown, chosen, *pins]))
     return {"strategies": strategies, "max_tokens": budget, "window": size}, focus
 
 
-def _pins(focus: str) -> list[str]:
+def _open_slider(label: str, name: str, default: int, most: int, **more: Any) -> int:
+    """From 1. It reaches further where a link asks for more."""
+    linked = controls.asked(name) or ""
+    most = max(most, int(linked[:6]) if linked.isdecimal() else 0)
+    return controls.number(label, name, default, 1, most, widget=st.slider, **more)
+
+
+def _pins() -> list[str]:
     def pin() -> None:
-        st.session_state["pin"] = list(dict.fromkeys([*st.session_state.get("pin", []), focus]))
+        pins = [*selection().settings.get("pin", ()), spec_of(selection().series or "")]
+        change({"pin": list(dict.fromkeys(filter(None, pins)))})
 
     def clear() -> None:
-        st.session_state["pin"], st.session_state["window"] = [], DEFAULT_WINDOW
-        st.query_params.pop("show", None)
+        change(dict.fromkeys(("pin", "window", "show", "series")))
 
     with st.container(horizontal=True):
         st.button("Pin", icon=":material/keep:", on_click=pin, help="Keep the bold curve in view.")
         st.button("Clear", on_click=clear, help="Remove the pinned curves and the window.")
-    return st.multiselect(
+    return controls.choices(
         "Pinned",
+        "pin",
         [],
-        accept_new_options=True,
+        typed=True,
         placeholder="Or type one: masking+summary",
         label_visibility="collapsed",
-        key="pin",
-        bind=IN_URL,
     )
 
 
 def _further_budgets() -> tuple[int, ...]:
-    typed = st.multiselect(
+    typed = controls.choices(
         "Further budgets",
+        "budgets",
         [1000, 2000, 8000, 16000, 32000, 64000],
-        accept_new_options=True,
-        key="budgets",
-        bind=IN_URL,
+        typed=True,
         help="Run these beside the slider's `max_tokens`.",
     )
     return typed_budgets(typed)
 
 
 def _scenario_controls(scenario: type[Scenario], options: dict[str, Any]) -> dict[str, Any]:
-    lengths = st.multiselect(
+    lengths = controls.choices(
         f"Lengths ({scenario.length_unit})",
+        "lengths",
         sorted({*_LENGTHS, *scenario.default_lengths}),
         scenario.default_lengths,
-        accept_new_options=True,
-        key="lengths",
-        bind=IN_URL,
+        typed=True,
     )
     values: dict[str, Any] = {
         "scenario": scenario.name,
         "lengths": typed_lengths(lengths),
     }
-    values["seeds"] = st.slider(
+    values["seeds"] = _open_slider(
         "Seeds",
-        *(1, 40, DEFAULT_SEEDS),
-        key="seeds",
-        bind=IN_URL,
+        *("seeds", DEFAULT_SEEDS, 40),
         help="Five do for a curve; telling 0.05 apart takes about twenty.",
     )
     if scenario.memories:
-        values["memory"] = st.multiselect(
+        values["memory"] = controls.choices(
             "Memory",
+            "memory",
             scenario.memories,
             scenario.default_memory,
-            key="memory",
-            bind=IN_URL,
             help="`thread` is a checkpointer; `store` adds facts that outlive a thread; `dual` "
             "also cuts the state to 10 messages once it passes 15; `dual-rounds`, rounds.",
         )
@@ -174,13 +183,11 @@ def _scenario_controls(scenario: type[Scenario], options: dict[str, Any]) -> dic
         middle, early = (changed.get(p.name, p.default) for p in mix)
         st.caption(f"Mix: {100 - middle - early}% recent, {middle}% middle, {early}% early items.")
         options = options | changed
-    readers = list(available_readers())
-    values["reader"] = st.selectbox(
+    values["reader"] = controls.choice(
         "Reader",
-        readers,
-        readers.index(DEFAULT_READER),
-        key="reader",
-        bind=IN_URL,
+        "reader",
+        list(available_readers()),
+        DEFAULT_READER,
         help="The published curve of accuracy against context length that the simulated model "
         "reads by. `perfect` shows only what a strategy threw away.",
     )

@@ -1,6 +1,7 @@
 """A sweep's curves, and under them the per-turn cost of one configuration."""
 
 import time
+from functools import partial
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -13,9 +14,10 @@ from ctxsweep.measures.measure import COST, INPUT_TOKENS, QUALITY, Measure
 from ctxsweep.measures.summary import Run, is_sound, longest, measured, of_series
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
-from ctxsweep.ui.navigation import go_to, link_to
+from ctxsweep.ui.controls import choice
+from ctxsweep.ui.navigation import go_to, link_to, selection
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import CHART_CONFIG, IN_URL, chart, evidence_note, flag_warnings
+from ctxsweep.ui.widgets import CHART_CONFIG, chart, evidence_note, flag_warnings, priced
 
 _HEAD_START_SECONDS = 0.08
 """Charts that reach the browser together are painted together, which holds up the main one."""
@@ -32,20 +34,23 @@ def show_curves(results: Results, focus: str) -> None:
             figure = budget_curves(rows, sweep.kind.main)
         else:
             figure = length_curves(rows, unit, _figure_control(results), focus)
-        clickable_chart(figure, "curves", sweep.id)
+        clickable_chart(figure, "curves")
         evidence_note(sweep.kind, results.prices)
     flag_warnings(rows)
 
 
-def show_longest_deltas(results: Results, focus: str) -> None:
+def show_bold_deltas(results: Results, focus: str) -> None:
+    """At the selection's length or on its trace; else at the longest, or over all traces."""
     time.sleep(_HEAD_START_SECONDS)
-    show_deltas(results, longest(measured(of_series(results.runs, focus))))
+    runs, shown = measured(of_series(results.runs, focus)), selection()
+    chosen = [run for run in runs if (run.length, run.trace_name) == (shown.length, shown.trace)]
+    show_deltas(results, chosen or longest(runs))
 
 
-def clickable_chart(figure: go.Figure, key: str, sweep_id: str) -> None:
+def clickable_chart(figure: go.Figure, key: str) -> None:
     """A click on a point opens its runs."""
     if point := clicked_point(figure, key):
-        go_to("inspect", sweep=sweep_id, series=point[0], length=point[1])
+        go_to("inspect", series=point[0], length=point[1])
 
 
 def clicked_point(figure: go.Figure, key: str) -> tuple[str, int | None] | None:
@@ -66,6 +71,8 @@ def show_deltas(results: Results, runs: list[Run]) -> None:
         return
     first, sweep = runs[0], results.sweep
     where = "" if first.length is None else f" at {first.length} {sweep.length_unit}"
+    if first.trace_name and all(run.trace == first.trace for run in runs):
+        where = f" on {plain(first.trace_name)}"
     colour = colour_of(first.strategy)
     with st.container(border=True):
         st.markdown(f"**Each turn of {plain(first.series)}{where}, against the baseline**")
@@ -75,23 +82,15 @@ def show_deltas(results: Results, runs: list[Run]) -> None:
         with dollars:
             chart(dollar_deltas(deltas, sweep.evidence, colour), "dollar_deltas")
         reading = "Below zero is saved" if is_sound(runs) else "Flagged: below zero is no saving"
-        st.caption(f"{reading}. A turn that only one of the two runs took counts in full.")
-        query = {"sweep": sweep.id, "series": first.series, "length": first.length}
-        query["trace"] = first.trace_name
-        link_to("costs", "See the running total and what grows", **query)
+        st.caption(
+            f"{reading}. A turn that only one of the two runs took counts in full. {priced(runs)}"
+        )
+        link_to("costs", "See the running total and what grows", series=first.series)
 
 
 def _figure_control(results: Results) -> Measure:
     kinds = [m for row in results.rows for m in row.figures if m.key.startswith("quality_")]
     figures = {"Quality": QUALITY} | {plain(m.axis.partition(" (")[0]): m for m in kinds}
     figures |= {"Tokens": INPUT_TOKENS, "Dollars": COST}
-    chosen = st.segmented_control(
-        "Show",
-        list(figures),
-        default="Quality",
-        required=True,
-        label_visibility="collapsed",
-        key="figure",
-        bind=IN_URL,
-    )
-    return figures[chosen or "Quality"]
+    widget = partial(st.segmented_control, required=True, label_visibility="collapsed")
+    return figures[choice("Show", "figure", list(figures), widget=widget, quiet=True)]

@@ -1,26 +1,33 @@
 """Small pieces that several pages share."""
 
 from collections.abc import Iterable, Sequence, Sized
-from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from ctxsweep.advice.advisor import advised_id
 from ctxsweep.budgets import parse_budgets
 from ctxsweep.errors import InputError
 from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.prices import DEFAULT_PRICE, parse_price
-from ctxsweep.measures.summary import Row, Run, faults_by_series, notes_of
+from ctxsweep.measures.summary import Row, Run, faults_by_series, notes_of, prices_of
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.strategies.spec import BASELINE
 from ctxsweep.sweep.catalogue import Stored
 from ctxsweep.ui import data
-from ctxsweep.ui.navigation import link_to
+from ctxsweep.ui.controls import choice, following, warn
+from ctxsweep.ui.navigation import link_to, selection, settle
+from ctxsweep.ui.sliders import with_settings_of
 from ctxsweep.ui.text import plain
 
-IN_URL: Literal["query-params"] = "query-params"
-CHART_CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d"]}
+CHART_CONFIG = {
+    "displaylogo": False,
+    "modeBarButtonsToRemove": ["lasso2d", "select2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
+}
+
+TRIAL = "fix: "
+"""How the name of a sweep that tries a fix begins."""
 
 _PRICES = (
     DEFAULT_PRICE,
@@ -41,6 +48,11 @@ def evidence_note(kind: Kind, prices: Sequence[str] = ()) -> None:
     st.caption(f":blue-badge[{kind.evidence}] {kind.caveat}{priced}")
 
 
+def priced(runs: Iterable[Run]) -> str:
+    """Markdown, for the caption of any dollar figure."""
+    return f"Prices: {plain(', '.join(prices_of(runs)) or 'none known')}."
+
+
 def flag_warnings(rows: Sequence[Row]) -> None:
     """Wherever figures are, so is what makes them unsafe to read."""
     lines = [
@@ -55,20 +67,20 @@ def flag_warnings(rows: Sequence[Row]) -> None:
 
 def price_control() -> str | None:
     """None for each run's own model."""
-    chosen = st.selectbox(
+    chosen = selection().price
+    st.selectbox(
         "Prices",
-        _PRICES,
+        list(dict.fromkeys(filter(None, [*_PRICES, chosen]))),
         index=None,
         placeholder="The run's own model, else gpt-4o",
         accept_new_options=True,
-        key="price",
-        bind=IN_URL,
+        **following("price", chosen),
         help="Type any model that genai-prices knows, or your own dollars per million tokens: "
         "`gpt-4o:input=2,output=8,cache_read=0.5`.",
     )
     if chosen:
         parse_price(chosen)
-    return chosen or None
+    return chosen
 
 
 def typed_budgets(values: Sequence[object]) -> tuple[int, ...]:
@@ -81,10 +93,6 @@ def typed_lengths(values: Sequence[object]) -> tuple[int, ...]:
         return tuple(sorted({int(part) for value in values for part in str(value).split(",")}))
     except ValueError:
         raise InputError(f"Lengths must be whole numbers, not {list(values)}") from None
-
-
-def warn(text: str) -> None:
-    st.warning(plain(text), icon=":material/warning:")
 
 
 def subject_of(sweep: Sweep) -> str:
@@ -114,74 +122,75 @@ def protocol_key(chosen: Iterable[Stored]) -> str:
     return "; ".join(described.values())
 
 
-def remember(sweep: Sweep) -> None:
-    """Make it the sweep that other pages open with."""
-    st.session_state["current_sweep"] = sweep.id
-
-
 def stop_without(sweeps: Sized, state: str = "stored") -> None:
     if not sweeps:
         st.info(f"Nothing is {state} yet. Open the Sweep page, and it runs a first sweep.")
-        link_to("sweep", "Go to Sweep")
+        link_to("sweep", "Go to Sweep", sweep=None)
         st.stop()
 
 
+def is_trial(sweep: Sweep) -> bool:
+    """Whether it only tries a fix, or a search's candidates, on another sweep's data."""
+    return sweep.name.startswith(TRIAL) or advised_id(sweep) is not None
+
+
+def selected_sweep() -> Sweep:
+    """The selection's, else the newest. With none, the page ends."""
+    linked = selection().sweep
+    if linked is None:
+        sweeps = data.visible_sweeps()
+        stop_without(sweeps)
+        linked = min(sweeps, key=is_trial).id
+    try:
+        sweep = data.get_sweep(linked)
+    except InputError:
+        settle(sweep=None, via=None, series=None, curve=None)  # So that the top bar is a way out.
+        raise
+    settle(sweep=sweep.id)
+    if sweep.kind.on_traces and not selection().via:
+        settle(**vars(with_settings_of(sweep, selection())))
+    return sweep
+
+
 def sweep_picker() -> Sweep:
-    """The sweep in the URL, else the one last seen, else the newest. With none, the page ends."""
-    sweeps = {sweep.id: sweep for sweep in data.visible_sweeps()}
-    if (linked := st.query_params.get("sweep")) and linked not in sweeps:
-        sweeps[linked] = data.get_sweep(linked)
-    stop_without(sweeps)
-    wanted = linked or st.session_state.get("current_sweep")
-    st.session_state["sweep_picker"] = wanted if wanted in sweeps else next(iter(sweeps))
+    sweep = selected_sweep()
+    sweeps = {s.id: s for s in data.visible_sweeps() if not is_trial(s)} | {sweep.id: sweep}
 
-    def follow() -> None:
-        st.query_params["sweep"] = st.session_state["sweep_picker"]
+    def what_carries_over(sweep_id: str) -> dict[str, object]:
+        old, new = selection(), sweeps[sweep_id]
+        return {
+            "series": old.series if old.series in new.series else None,
+            "length": old.length if old.length in new.spec.lengths else None,
+        }
 
-    titles = {sweep_id: sweep_title(sweep) for sweep_id, sweep in sweeps.items()}
-    chosen = st.selectbox(
-        "Sweep", list(titles), format_func=titles.__getitem__, key="sweep_picker", on_change=follow
-    )
-    st.query_params["sweep"] = chosen
-    remember(sweeps[chosen])
-    return sweeps[chosen]
+    titles = {sweep_id: sweep_title(own) for sweep_id, own in sweeps.items()}
+    choice("Sweep", "sweep", list(titles), also=what_carries_over, format_func=titles.get)
+    return sweep
 
 
-def series_control(sweep: Sweep, label: str = "Configuration") -> str:
+def series_control(sweep: Sweep, label: str = "Configuration", *, quiet: bool = False) -> str:
     names = sorted(sweep.series, key=lambda name: name.startswith(str(BASELINE)))
-    return linked_choice(label, "series", names)
+    series = choice(label, "series", names, quiet=quiet)
+    settle(series=series)
+    return series
 
 
-def cell_control(sweep: Sweep, runs: Sequence[Run]) -> list[Run]:
-    """The runs on one trace or at one length: at first, the longest."""
-    if sweep.kind.on_traces:
-        sizes = {run.trace_name: run.history_tokens for run in runs}
-        names = list(dict.fromkeys(sweep.trace_names.values()))
-        longest = max(names, key=lambda name: sizes.get(name) or 0)
-        name = linked_choice("Trace", "trace", names, longest)
-        return [run for run in runs if run.trace_name == name][:1]
-    length = length_control("Length", sweep.spec.lengths, help=sweep.length_unit)
-    return [run for run in runs if run.length == length]
+def cell_control(sweep: Sweep, runs: Sequence[Run], *, quiet: bool = False) -> list[Run]:
+    """The runs on one log or task, or at one length: at first, the longest."""
+    if not sweep.trace_names:
+        length = length_control("Length", sweep.spec.lengths, help=sweep.length_unit)
+        return [run for run in runs if run.length == length]
+    sizes = {run.trace_name: run.history_tokens for run in runs}
+    names = list(dict.fromkeys(sweep.trace_names.values()))
+    longest = max(names, key=lambda name: sizes.get(name) or 0)
+    name = choice("Trace" if sweep.kind.on_traces else "Task", "trace", names, longest, quiet=quiet)
+    if runs:
+        settle(trace=name)
+    own = [run for run in runs if run.trace_name == name]
+    return [run for run in own if run.trace == own[0].trace]
 
 
 def length_control(label: str, lengths: Sequence[int], **more: Any) -> int:
-    options = [str(length) for length in sorted(set(lengths), reverse=True)]
-    return int(linked_choice(label, "length", options, **more))
-
-
-def linked_choice(
-    label: str, name: str, options: list[str], first: str = "", buttons: bool = False, **more: Any
-) -> str:
-    """A choice that follows the URL's `name`.
-
-    It is not bound to it: a bound widget keeps its last value over a link that names its default,
-    and forbids `switch_page` to set that name.
-    """
-    key, linked = f"choice_{name}", st.query_params.get(name)
-    st.session_state[key] = linked if linked in options else first or options[0]
-
-    def follow() -> None:
-        st.query_params[name] = st.session_state[key]
-
-    control: Any = partial(st.pills, required=True) if buttons else st.selectbox
-    return str(control(label, options, key=key, on_change=follow, **more))
+    length = choice(label, "length", sorted(set(lengths), reverse=True), **more)
+    settle(length=length)
+    return length

@@ -3,11 +3,12 @@ import json
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
+from streamlit.util import calc_hash
 
 from ctxsweep.errors import InputError
 from ctxsweep.ui.hosting.rates import Rate
 from ctxsweep.ui.memory import places
-from tests.histories import ROOT
+from ctxsweep.ui.server import ENTRY_SCRIPT
 from tests.live.provider import KEY, MODEL, providing
 
 
@@ -25,7 +26,8 @@ def hosted(monkeypatch):
 
 
 def opened(**query):
-    app = AppTest.from_file(ROOT / "pages" / "memory.py", default_timeout=120)
+    app = AppTest.from_file(ENTRY_SCRIPT, default_timeout=120)
+    app._page_hash = calc_hash("memory")
     app.query_params.update(query)
     assert not app.run().exception
     return app

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
@@ -144,9 +144,9 @@ def viewer_of(session_id: str) -> Browser | None:
     return _by_session.get(session_id)
 
 
-def clear_session() -> None:
-    """Of all but who it is."""
-    for key in [key for key in st.session_state if key != _KEY]:
+def clear_session(but: Sequence[str]) -> None:
+    """Who it is stays too."""
+    for key in [key for key in st.session_state if key not in (_KEY, *but)]:
         del st.session_state[key]
 
 

@@ -13,6 +13,7 @@ from ctxsweep.ui.inspect.choice import Opened
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.progress import show_status
 from ctxsweep.ui.text import plain
+from ctxsweep.ui.widgets import TRIAL, priced
 
 _NO_FIX = {Cause.MISREAD: "The view was already small, so no setting of the history would help."}
 
@@ -50,7 +51,7 @@ def _show_fix(
     try:
         if clicked:
             plan = data.replan(sweep, trial_changes(sweep, opened.run, fix))
-            trial = data.sweep_of(plan) or data.start(plan, sweep, name=f"fix: {fix.series}")
+            trial = data.sweep_of(plan) or data.start(plan, sweep, name=TRIAL + fix.series)
             trials[name] = trial.id
             st.rerun()
         if name in trials:
@@ -80,7 +81,8 @@ def _show_trial(results: Results, chosen: Run, finding: Finding, fix: Fix, trial
         st.success(plain(outcome.text), icon=":material/check_circle:")
     else:
         st.warning(plain(outcome.text), icon=":material/do_not_disturb_on:")
+    st.caption(priced(after))
     place = {"length": again.length, "seed": again.seed, "trace": again.trace_name}
     link_to(
-        "inspect", "Inspect the run with this change", sweep=trial.id, series=fix.series, **place
+        "inspect", "Inspect the run with this change", None, trial=trial.id, fix=fix.series, **place
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -14,7 +15,7 @@ from ctxsweep.measures.summary import Run, is_sound
 from ctxsweep.records import RunResult
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.ui import data
-from ctxsweep.ui.widgets import linked_choice
+from ctxsweep.ui.controls import choice
 
 _MOST_BUTTONS = 20
 
@@ -40,12 +41,13 @@ def run_control(runs: Sequence[Run]) -> Run:
         quality = "no score" if run[QUALITY] is None else f"{run[QUALITY]:.2f}"
         return f"seed {seed} · {quality}{'' if is_sound([run]) else ' ×'}"
 
-    seed = linked_choice(
+    seed = choice(
         "Runs, with their quality",
         "seed",
         list(by_seed),
         worst,
-        buttons=len(by_seed) <= _MOST_BUTTONS,
+        widget=partial(st.pills, required=True) if len(by_seed) <= _MOST_BUTTONS else None,
+        quiet=True,
         format_func=title,
         help="× marks a run that ended early or has flagged turns.",
     )

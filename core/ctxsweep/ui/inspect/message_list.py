@@ -13,6 +13,7 @@ import streamlit as st
 from ctxsweep.charts.presence import COLOURS
 from ctxsweep.history.messages import is_text_block
 from ctxsweep.measures.diagnosis_presence import Standing
+from ctxsweep.measures.needs import holds
 
 MOST_MESSAGES, MOST_CHARACTERS = 1000, 20_000
 _OPENING_MESSAGES, _PREVIEW_CHARACTERS = 10, 110
@@ -42,14 +43,13 @@ def show_messages(
 ) -> None:
     """`marked` texts are highlighted, and their messages are never folded in with others."""
     wanted = sorted(set(filter(None, marked)), key=len, reverse=True)
-    pattern = re.compile(f"({'|'.join(map(re.escape, wanted))})") if wanted else None
     left_out = max(len(entries) - MOST_MESSAGES, 0)
     if left_out:
         parts = [entries[:_OPENING_MESSAGES], entries[_OPENING_MESSAGES + left_out :]]
     else:
         parts = [entries]
     gap = f"<p><i>{left_out:,} messages are not listed.</i></p>"
-    body = gap.join(_rows(part, pattern, unfolded) for part in parts)
+    body = gap.join(_rows(part, wanted, unfolded) for part in parts)
     st.html(f'{_STYLE}<div class="messages">{body.encode(errors="replace").decode()}</div>')
 
 
@@ -71,18 +71,19 @@ def message_text(message: dict[str, Any]) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _rows(entries: Sequence[Listed], pattern: re.Pattern[str] | None, unfolded: bool) -> str:
+def _rows(entries: Sequence[Listed], marked: list[str], unfolded: bool) -> str:
     """A stretch of messages that fared alike folds into one line, so that the rest stand out."""
-    rows = [(entry, *_row(entry, pattern, unfolded)) for entry in entries]
+    rows = [(entry, *_row(entry, marked, unfolded)) for entry in entries]
 
-    def kind(place: int) -> Standing | None:
+    def kind(place: int) -> tuple[Standing | None, int]:
+        """The second part changes at a gap in the numbers, which no stretch spans."""
         entry, _, is_needed = rows[place]
         at_an_end = place < _ALWAYS_FIRST or place >= len(rows) - _ALWAYS_LAST
         stands_out = unfolded or is_needed or at_an_end or entry.number is None
-        return None if stands_out else entry.standing
+        return (None, 0) if stands_out else (entry.standing, (entry.number or 0) - place)
 
     parts = []
-    for standing, places in groupby(range(len(rows)), kind):
+    for (standing, _), places in groupby(range(len(rows)), kind):
         stretch = [rows[place] for place in places]
         inner = "".join(html for _, html, _ in stretch)
         if standing is not None and len(stretch) >= _LEAST_FOLDED:
@@ -93,13 +94,14 @@ def _rows(entries: Sequence[Listed], pattern: re.Pattern[str] | None, unfolded: 
     return "".join(parts)
 
 
-def _row(entry: Listed, pattern: re.Pattern[str] | None, unfolded: bool) -> tuple[str, bool]:
+def _row(entry: Listed, marked: list[str], unfolded: bool) -> tuple[str, bool]:
     """Its HTML, and whether it holds a marked text."""
     text, role = message_text(entry.message), str(entry.message["role"])
-    is_needed = bool(pattern and pattern.search(text))
+    marked = [wanted for wanted in marked if holds(text, wanted)]
+    is_needed = bool(marked)
     if len(text) > MOST_CHARACTERS:
         text = f"{text[:MOST_CHARACTERS]}\n[{len(text) - MOST_CHARACTERS:,} more characters]"
-    pieces = pattern.split(text) if pattern and is_needed else [text]
+    pieces = re.split(f"({'|'.join(map(re.escape, marked))})", text) if marked else [text]
     body = "".join(
         f"<mark>{escape(p)}</mark>" if n % 2 else escape(p) for n, p in enumerate(pieces)
     )

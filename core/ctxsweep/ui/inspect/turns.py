@@ -8,10 +8,11 @@ import streamlit as st
 from ctxsweep.charts.presence import MOST_COLUMNS, MOST_ROWS, presence_map
 from ctxsweep.measures.diagnosis import miss_in_words, wanted_text
 from ctxsweep.measures.diagnosis_presence import Presence, Standing
-from ctxsweep.ui import data
+from ctxsweep.ui import controls, data
 from ctxsweep.ui.downloads import download
 from ctxsweep.ui.inspect.choice import Opened
 from ctxsweep.ui.inspect.message_list import Listed, show_messages
+from ctxsweep.ui.navigation import change
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import CHART_CONFIG
 
@@ -23,7 +24,7 @@ def show_map(opened: Opened) -> None:
 
     def follow() -> None:
         for point in st.session_state[key]["selection"]["points"]:
-            st.session_state[_turn_key(opened)] = int(point["x"])
+            change({"turn": int(point["x"])})
 
     st.markdown("**What each turn could see**")
     st.plotly_chart(
@@ -94,19 +95,14 @@ def reply_to(presence: Presence, turn: int) -> Listed | None:
     return Listed(index + 1, messages[index]) if answered else None
 
 
-def _turn_key(opened: Opened) -> str:
-    return f"turn_{opened.run.key}"
-
-
 def _turn_control(opened: Opened) -> int:
     """It opens on the first turn that missed something by the leading cause, else the last."""
-    last, key = len(opened.run.turns), _turn_key(opened)
+    last = len(opened.run.turns)
     if last == 1:
         return 1
-    if key not in st.session_state:
-        turns = [m.item.turn or m.turn for found in opened.findings[:1] for m in found.misses]
-        st.session_state[key] = min([last, *filter(None, turns)])
-    return st.slider("Turn", 1, last, key=key)
+    turns = [m.item.turn or m.turn for found in opened.findings[:1] for m in found.misses]
+    first = min([last, *filter(None, turns)])
+    return controls.number("Turn", "turn", first, 1, last, widget=st.slider)
 
 
 def _view(presence: Presence, turn: int) -> list[Listed]:

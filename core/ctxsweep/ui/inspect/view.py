@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from ctxsweep.measures.diagnosis import is_miss, miss_in_words
-from ctxsweep.measures.summary import Run
+from ctxsweep.measures.summary import Run, prices_of
 from ctxsweep.records import RunResult
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui.inspect.causes import show_causes
@@ -21,7 +21,7 @@ def show_run(results: Results, chosen: Run) -> None:
     opened = open_run(results.sweep, chosen)
     run = opened.run
     st.markdown(f"**{plain(_verdict(run))}**")
-    evidence_note(chosen.kind)
+    evidence_note(chosen.kind, prices_of([chosen]))
     if flagged := [turn for turn in run.turns if turn.invalid or turn.empty or turn.over_budget]:
         st.warning(
             f"Flagged on {len(flagged):,} of {len(run.turns):,} turns, first on turn "

@@ -8,6 +8,7 @@ from ctxsweep.agent.memory import PRESETS, Cut, thread_id
 from ctxsweep.errors import InputError
 from ctxsweep.strategies.base import Strategy
 from ctxsweep.strategies.registry import available_strategies, parse_strategy
+from ctxsweep.ui import controls
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.live_controls import LiveChoice
 from ctxsweep.ui.memory import places
@@ -15,7 +16,6 @@ from ctxsweep.ui.memory.places import IN_PROCESS, NOWHERE, ON_DISK
 from ctxsweep.ui.memory.real_model import model_controls
 from ctxsweep.ui.strategy_controls import strategy_names, strategy_settings
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import IN_URL
 
 _LONGEST_ID = 80
 _CUTS = {"Off": None} | {f"By {p.cut.unit}": p.cut for p in PRESETS.values() if p.cut}
@@ -38,19 +38,17 @@ def setup_controls() -> Setup:
         thread = _id("Thread", "first", "Keys the checkpointer. Type a new name for a new thread.")
         checkpointer = _place("Checkpointer", "Keeps a thread's state from one call to the next.")
         store = _place("Store", "Keeps a user's facts, whatever the thread.")
-        cut = st.selectbox(
+        cut = controls.choice(
             "Dual memory",
+            "dual",
             list(_CUTS),
-            key="dual",
-            bind=IN_URL,
-            on_change=_complete_preset,
+            also=_complete_preset,
             help=f"A checkpointer and a store; {Cut()}. It can count rounds instead.",
         )
-        name = st.selectbox(
+        name = controls.choice(
             "Strategy",
+            "chat_strategy",
             ["baseline", *strategy_names()],
-            key="chat_strategy",
-            bind=IN_URL,
             help="Makes the view from the state, just before each model call.",
         )
         budget, size = _axes(name)
@@ -98,13 +96,11 @@ def _whereabouts(place: str, file: str) -> str:
 
 
 def _id(name: str, default: str, meaning: str) -> str:
-    return st.text_input(
-        name, default, _LONGEST_ID, name.lower(), help=meaning, bind=IN_URL
-    ).strip()
+    return controls.text(name, name.lower(), default, max_chars=_LONGEST_ID, help=meaning)
 
 
 def _place(name: str, meaning: str) -> str:
-    return st.selectbox(name, places.choices(), 1, key=name.lower(), bind=IN_URL, help=meaning)
+    return controls.choice(name, name.lower(), places.choices(), IN_PROCESS, help=meaning)
 
 
 def _axes(name: str) -> tuple[int | None, int | None]:
@@ -112,14 +108,13 @@ def _axes(name: str) -> tuple[int | None, int | None]:
     fields = available_strategies()[name].model_fields
     budget = size = None
     if "max_tokens" in fields:
-        budget = st.number_input("max_tokens", 1, 200_000, 200, 50, key="budget", bind=IN_URL)
+        budget = controls.one_budget(controls.text("max_tokens", "budget", "200"), 200)
     if "size" in fields:
-        unit = st.session_state.get(f"{name}.unit", "messages") if "unit" in fields else "size"
-        size = st.number_input(f"Window ({plain(unit)})", 1, 1000, 4, key="size", bind=IN_URL)
+        unit = (controls.asked(f"{name}.unit") or "messages") if "unit" in fields else "size"
+        size = controls.number(f"Window ({plain(unit)})", "size", 4, 1, 1000)
     return budget, size
 
 
-def _complete_preset() -> None:
-    for key in ("checkpointer", "store"):
-        if _CUTS[st.session_state["dual"]] and st.session_state[key] == NOWHERE:
-            st.session_state[key] = IN_PROCESS
+def _complete_preset(cut: str) -> dict[str, object]:
+    lacking = [name for name in ("checkpointer", "store") if controls.asked(name) == NOWHERE]
+    return dict.fromkeys(lacking if _CUTS[cut] else [], IN_PROCESS)

@@ -7,35 +7,35 @@ import streamlit as st
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.log_tools import guess_tools, nameable_tools, with_tools
 from ctxsweep.runs.spec import DEFAULT_WINDOW, SweepSpec
+from ctxsweep.strategies.spec import Spec
 from ctxsweep.traces.trace import Trace
+from ctxsweep.ui.controls import asked, choices, number, warn
 from ctxsweep.ui.live_controls import LiveChoice, live_controls
 from ctxsweep.ui.strategy_controls import counter_control, strategy_names, strategy_settings
-from ctxsweep.ui.widgets import IN_URL, typed_budgets, warn
+from ctxsweep.ui.widgets import typed_budgets
 
 
 def replay_controls(traces: Sequence[Trace]) -> tuple[SweepSpec, LiveChoice | None]:
     names = strategy_names()
-    chosen = st.multiselect(
+    chosen = choices(
         "Strategies",
+        "strategies",
         names,
         [name for name in ("trimming", "selective", "ledger") if name in names],
-        accept_new_options=True,
-        key="strategies",
-        bind=IN_URL,
+        typed=True,
         help="Or type one with its settings, or a chain: `masking+summary`.",
     )
-    budgets = st.multiselect(
+    budgets = choices(
         "max_tokens",
+        "replay_budgets",
         [1000, 2000, 3000, 4000, 8000, 16000, 32000, 64000],
         [4000, 8000, 16000],
-        accept_new_options=True,
-        key="replay_budgets",
-        bind=IN_URL,
+        typed=True,
     )
     size = DEFAULT_WINDOW
-    if "window" in chosen:
-        unit = st.session_state.get("window.unit", "messages")
-        size = st.slider(f"Window size ({unit})", 1, 200, size, key="replay_window", bind=IN_URL)
+    if any("window" in Spec(text).names for text in chosen):
+        unit = asked("window.unit") or "messages"
+        size = number(f"Window size ({unit})", "replay_window", size, 1, 200, widget=st.slider)
     tools = _tool_controls(traces) if "selective" in chosen else ""
     with st.expander("More"):
         specs = [_with_settings(name, tools) if name in names else name for name in chosen]
@@ -59,13 +59,12 @@ def _tool_controls(traces: Sequence[Trace]) -> str:
     """`selective`'s two tools, from those in the traces, as `read_tool=...,write_tool=...`."""
     tools, settings = nameable_tools(traces), []
     for parameter, title in (("read_tool", "Tools that read"), ("write_tool", "Tools that write")):
-        picked = st.multiselect(
+        picked = choices(
             title,
+            # Other traces have other tools, and start from a fresh guess.
+            f"{parameter}s.{digest_of(sorted(tools))[:4]}",
             tools,
             guess_tools(parameter, tools),
-            # Other traces have other tools, and start from a fresh guess.
-            key=f"{parameter}s.{digest_of(sorted(tools))[:4]}",
-            bind=IN_URL,
             help="`selective` deletes what was read once a write has named it.",
         )
         settings += [f"{parameter}={'|'.join(picked)}"] if picked else []

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
@@ -17,16 +17,29 @@ from ctxsweep.traces.read import read_paths, read_uploads
 from ctxsweep.traces.sample import sample_trace
 from ctxsweep.traces.trace import SAMPLE_NAME, Reading, ReadOptions, Trace
 from ctxsweep.ui import data
+from ctxsweep.ui.controls import following
 from ctxsweep.ui.guard import current_access
+from ctxsweep.ui.navigation import change, selection
 from ctxsweep.ui.replay.reading import reading_controls
 from ctxsweep.ui.text import plain
+from ctxsweep.ui.widgets import is_trial
 
 _MOST_ERRORS_SHOWN = 5
 _MOST_VISITORS_FILES = 12
+_GIVEN_AS, _NOT_STORED = "logs_given_as", "not stored"
+"""In the session: the id of the sweep that stored what the uploader or the path holds."""
 
 
-def chosen_traces() -> tuple[Reading, bool]:
-    """The reading, and whether it is the sample's."""
+@dataclass(frozen=True)
+class Logs:
+    reading: Reading
+    source: Sweep | None = None
+    """The stored sweep that they were read from."""
+    is_sample: bool = False
+
+
+def chosen_logs() -> Logs:
+    """Those that the URL names, unless others were given just now and are not yet stored."""
     access = current_access()
     limit = access.upload_bytes
     uploads = st.file_uploader(
@@ -34,30 +47,42 @@ def chosen_traces() -> tuple[Reading, bool]:
         accept_multiple_files=True,
         max_upload_size=None if limit is None else -(-limit // 2**20),
         key="uploads",
-        on_change=_forget_link,
+        on_change=_note_new_logs,
         help=f"The formats read are {FORMAT_NAMES}. Others cannot see your logs unless the owner "
         "publishes them.",
     )
     path = ""
     if access.is_owner:
         path = st.text_input(
-            "Or a file or folder on this machine", key="path", on_change=_forget_link
+            "Or a file or folder on this machine", key="path", on_change=_note_new_logs
         )
-    choices = reading_controls(access.is_owner, _forget_link)
+    choices = reading_controls(access.is_owner, _note_new_logs)
     paths = tuple(filter(None, [path.strip().strip("\"'"), choices.database]))
-    if uploads or paths:
+    given_as = st.session_state.get(_GIVEN_AS)
+    linked = None if given_as == _NOT_STORED and (uploads or paths) else selection().traces
+    _stored_logs_control(linked)
+    if (uploads or paths) and given_as in (_NOT_STORED, linked or _NOT_STORED):
         options = choices.options
         reading = _read_uploads(uploads, limit, options) if uploads else _read_paths(paths, options)
         warnings = choices.notices + reading.warnings
-        return replace(reading, warnings=warnings, settings=choices.settings), False
-    if linked := st.query_params.get("traces"):
-        st.button("Back to the sample", on_click=_forget_link, type="tertiary")
+        return Logs(replace(reading, warnings=warnings, settings=choices.settings))
+    if linked:
         sweep = data.get_sweep(linked)
+        if not sweep.kind.on_traces:
+            raise InputError("That sweep holds no logs to replay.")
         traces = _stored_traces(sweep, sweep.id, sweep.protocol)
         # A stored trace has only its name, which is its file's with `#2` or ` (2)` after it.
         names = [re.sub(r"(#[^#]*)?( \(\d+\))?$", "", trace.name, count=1) for trace in traces]
-        return Reading(traces, files=names), False
-    return Reading([_sample()], files=[SAMPLE_NAME]), True
+        return Logs(Reading(traces, files=names), sweep)
+    return Logs(Reading([_sample()], files=[SAMPLE_NAME]), is_sample=True)
+
+
+def link_logs(logs: Logs, sweep: Sweep) -> None:
+    """A URL cannot hold logs, so once they are stored it names the sweep that has them."""
+    if not (logs.is_sample or logs.source) and st.session_state[_GIVEN_AS] == _NOT_STORED:
+        st.session_state[_GIVEN_AS] = sweep.id
+        change({"traces": sweep.id})
+        st.rerun()
 
 
 def show_reading(reading: Reading) -> None:
@@ -74,8 +99,41 @@ def show_reading(reading: Reading) -> None:
             st.text("\n".join(notes))
 
 
-def _forget_link() -> None:
-    st.query_params.pop("traces", None)
+def _note_new_logs() -> None:
+    st.session_state[_GIVEN_AS] = _NOT_STORED
+
+
+def _stored_logs_control(linked: str | None) -> None:
+    """Each set of logs once, under the first sweep that stored it."""
+    sweeps = [s for s in data.visible_sweeps() if s.kind.on_traces and not is_trial(s)]
+    sweeps = [s for s in sweeps if s.id == linked or set(s.trace_names) != {_sample().digest}]
+    sweeps.sort(key=lambda sweep: sweep.id == linked)  # The last of each set stands for it.
+    by_logs = {frozenset(sweep.trace_names): sweep for sweep in sweeps}
+    titles = {
+        s.id: f"{_logs_in(s)} · {s.created_at:%b %d %H:%M} · {s.id[:6]}" for s in by_logs.values()
+    }
+    if linked and linked not in titles:
+        titles[linked] = "Those in the link"
+
+    def instead_of_those_given(_: str | None) -> dict[str, object]:
+        st.session_state.pop(_GIVEN_AS, None)
+        return {"trace": None}
+
+    if titles:
+        st.selectbox(
+            "Or earlier logs",
+            list(titles),
+            index=None,
+            format_func=titles.__getitem__,
+            placeholder="Choose",
+            help="Clear it to go back to the sample.",
+            **following("traces", linked, instead_of_those_given),
+        )
+
+
+def _logs_in(sweep: Sweep) -> str:
+    first, *others = sweep.trace_names.values()
+    return first + f" and {len(others):,} more" * bool(others)
 
 
 def _read_uploads(

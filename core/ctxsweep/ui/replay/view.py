@@ -15,17 +15,18 @@ from ctxsweep.measures.summary import Row, Run, faults_of, measured, of_series
 from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
+from ctxsweep.ui.controls import number
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.rereads_view import show_both_costs
 from ctxsweep.ui.sweep_view import clickable_chart, show_deltas
-from ctxsweep.ui.tables import download_csv, rows_table
+from ctxsweep.ui.tables import download_csv, name_column, rows_table
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import (
-    IN_URL,
     cell_control,
     chart,
     evidence_note,
     flag_warnings,
+    priced,
     series_control,
 )
 
@@ -42,19 +43,19 @@ def show_replay(results: Results) -> None:
         kept, cost = st.columns(2)
         with kept:
             if any(row[sweep.kind.main] is not None for row in rows):
-                clickable_chart(budget_curves(rows, sweep.kind.main), "retention", sweep.id)
+                clickable_chart(budget_curves(rows, sweep.kind.main), "retention")
             else:
                 st.info(f"{sweep.kind.main.why_none.capitalize()}.")
         with cost:
             beside, key = (REREADS, "rereads") if has_rereads(rows) else (COST, "cost")
-            clickable_chart(budget_curves(rows, beside), key, sweep.id)
+            clickable_chart(budget_curves(rows, beside), key)
         st.caption(
             "A need is an id, path or figure that a tool call copies from an earlier message."
         )
         evidence_note(sweep.kind, results.prices)
     flag_warnings(rows)
     if has_rereads(rows):
-        show_both_costs(rows, sweep.id)
+        show_both_costs(rows, results.runs)
     # Its needs come from the baseline's runs, which may not all be there before the end.
     if sweep.status == Status.DONE:
         _show_by_history(results)
@@ -62,7 +63,7 @@ def show_replay(results: Results) -> None:
     focus = _show_one(results)
     sentence.markdown(f"**{plain(headline(results.runs, focus))}**")
     with st.expander("All figures"):
-        rows_table(rows, "replay.csv")
+        rows_table(rows, results.runs, "replay.csv")
 
 
 def _show_by_history(results: Results) -> None:
@@ -74,6 +75,7 @@ def _show_by_history(results: Results) -> None:
         for column, measure in zip(st.columns(2), (RETENTION, COST), strict=True):
             with column:
                 chart(history_curves(bands, results.rows, measure), f"{measure.key}_by_history")
+        st.caption(priced(results.runs))
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
@@ -104,19 +106,20 @@ def _show_bill(results: Results) -> None:
         return
     with st.container(border=True):
         st.markdown("**The monthly bill**")
-        count = st.number_input(
-            "Conversations a month", 1, 10**9, 1000, 100, key="monthly", bind=IN_URL, width=220
-        )
+        count = number("Conversations a month", "monthly", 1000, 1, 10**9, step=100, width=220)
         dollars = st.column_config.NumberColumn(format="dollar")
         st.dataframe(
             [_monthly(row, baseline, count) for row in rows],
             hide_index=True,
             placeholder="n/a",
             column_config=dict.fromkeys([*_MONTHLY, "saved"], dollars)
-            | {"retention": st.column_config.NumberColumn(format="%.3f")},
+            | {"retention": st.column_config.NumberColumn(format="%.3f")}
+            | {"configuration": name_column(row.series for row in rows)},
         )
         like = f"If they are like the mean {plain(results.sweep.evidence)} conversation here."
-        st.caption(like + " The saving is with re-reads." * has_rereads(rows))
+        st.caption(
+            like + " The saving is with re-reads." * has_rereads(rows) + f" {priced(results.runs)}"
+        )
         if sentence := recorded_against_modelled(results.runs):
             st.caption(plain(sentence))
 
@@ -139,9 +142,9 @@ def _show_one(results: Results) -> str:
     sweep = results.sweep
     configuration, trace = st.columns(2)
     with configuration:
-        series = series_control(sweep, "Look closer at")
+        series = series_control(sweep, "Look closer at", quiet=True)
     with trace:
-        runs = cell_control(sweep, measured(of_series(results.runs, series)))
+        runs = cell_control(sweep, measured(of_series(results.runs, series)), quiet=True)
     if not runs:
         return series
     show_deltas(results, runs)
@@ -162,6 +165,5 @@ def _show_one(results: Results) -> str:
         if len(table):
             st.dataframe(table, hide_index=True)
             download_csv(table.assign(evidence=sweep.evidence), "lost-needs.csv")
-        query = {"sweep": sweep.id, "series": series, "trace": runs[0].trace_name}
-        link_to("inspect", "Inspect this run turn by turn", **query)
+        link_to("inspect", "Inspect this run turn by turn")
     return series

@@ -1,0 +1,153 @@
+"""Controls that show the selection and change it, and hold nothing themselves.
+
+Streamlit's `bind` is not used: a bound widget outranks a link, drops its value from the URL when
+the page is left, and adds no entry to the history. Each `name` is the control's name in the URL.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from ctxsweep.budgets import parse_budgets
+from ctxsweep.errors import InputError
+from ctxsweep.ui.navigation import change, selection
+from ctxsweep.ui.selection import Changes
+from ctxsweep.ui.text import plain
+
+_T = TypeVar("_T")
+_Number = TypeVar("_Number", int, float)
+_Widget = Callable[..., Any]
+
+
+def asked(name: str) -> str | None:
+    return selection().query.get(name, [None])[-1]
+
+
+def following(
+    name: str, value: object, also: Callable[[Any], Changes] | None = None, key: str = ""
+) -> dict[str, Any]:
+    """The arguments that make a widget show `value`. `also` gives what else a new one changes."""
+    key = key or name
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+
+    def follow() -> None:
+        new = st.session_state[key]
+        change({name: new, **(also(new) if also else {})})
+
+    return {"key": key, "on_change": follow}
+
+
+def choice(
+    label: str,
+    name: str,
+    options: Sequence[_T],
+    default: _T | None = None,
+    *,
+    widget: _Widget | None = None,
+    also: Callable[[Any], Changes] | None = None,
+    quiet: bool = False,
+    **look: Any,
+) -> _T:
+    """`quiet` is for options that come and go with other controls on the page."""
+    by_text, text = {str(option): option for option in options}, asked(name)
+    usual = options[0] if default is None else default
+    value = usual if text is None else by_text.get(text, usual)
+    (widget or st.selectbox)(label, options, **following(name, value, also), **look)
+    if text is not None and text not in by_text and not quiet:
+        _say_unused(text)
+    return value
+
+
+def choices(
+    label: str,
+    name: str,
+    options: Sequence[object],
+    default: Sequence[object] = (),
+    *,
+    typed: bool = False,
+    **look: Any,
+) -> list[str]:
+    """With `typed`, users can add their own."""
+    known = [str(option) for option in options]
+    wanted = list(dict.fromkeys(filter(None, selection().query.get(name, map(str, default)))))
+    value = [text for text in wanted if typed or text in known]
+    known = list(dict.fromkeys(known + value))
+    look |= following(name, value) | {"accept_new_options": typed, "wrap": True}
+    st.multiselect(label, known, **look)
+    if unknown := [text for text in wanted if text not in value]:
+        _say_unused(", ".join(unknown), "left out")
+    return value
+
+
+def number(
+    label: str,
+    name: str,
+    default: _Number,
+    least: _Number | None,
+    most: _Number | None,
+    *,
+    widget: _Widget | None = None,
+    also: Callable[[Any], Changes] | None = None,
+    **look: Any,
+) -> _Number:
+    value = _linked_number(name, type(default), least, most)
+    value = default if value is None else value
+    if isinstance(default, int) and least is None and most is None:
+        look.setdefault("step", 1)  # Nothing else would tell the widget that it is whole.
+    (widget or st.number_input)(label, least, most, **following(name, value, also), **look)
+    return value
+
+
+def optional_number(label: str, name: str, most: float | None, **look: Any) -> float | None:
+    """From 0."""
+    value = _linked_number(name, float, 0.0, most)
+    st.number_input(label, 0.0, most, None, **following(name, value), **look)
+    return value
+
+
+def toggle(label: str, name: str, default: bool, **look: Any) -> bool:
+    value = {"true": True, "false": False}.get(str(asked(name)).lower(), default)
+    st.toggle(label, **following(name, value), **look)
+    return value
+
+
+def text(label: str, name: str, default: str, **look: Any) -> str:
+    value = default if (linked := asked(name)) is None else linked
+    st.text_input(label, **following(name, value), **look)
+    return value.strip()
+
+
+def one_budget(typed: str | None, default: int) -> int:
+    """`4000`, `4,000` or `4k`."""
+    try:
+        (budget,) = parse_budgets(typed, warn) if typed else [default]
+    except ValueError as error:
+        warn(str(error) if isinstance(error, InputError) else f"{typed!r} is more than one budget")
+        return default
+    return budget
+
+
+def warn(text: str) -> None:
+    st.warning(plain(text), icon=":material/warning:")
+
+
+def _linked_number(
+    name: str, kind: type[_Number], least: _Number | None, most: _Number | None
+) -> _Number | None:
+    if not (linked := asked(name)):
+        return None
+    try:
+        value: _Number | None = kind(parse_budgets(linked, warn)[0] if "k" in linked else linked)
+    except ValueError:
+        value = None
+    low, high = -(2**53) if least is None else least, 2**53 if most is None else most
+    if value is not None and low <= value <= high:
+        return value
+    _say_unused(f"{name}={linked}")
+    return None
+
+
+def _say_unused(text: str, fate: str = "not used") -> None:
+    warn(f"Named in the link, but not to be had here, and so {fate}: {text}")

@@ -1,0 +1,163 @@
+"""What one page shows is what its links show on the next."""
+
+import csv
+import json
+import time
+from dataclasses import replace
+from urllib.parse import quote, urlsplit
+
+import pytest
+
+from ctxsweep.measures.measure import COST
+from ctxsweep.share import publishing
+from ctxsweep.store.sweeps import list_sweeps
+from ctxsweep.sweep import launch
+from ctxsweep.sweep.catalogue import catalogue
+from ctxsweep.sweep.results import load_results
+from tests.diagnosed import late_need
+from tests.pages import downloaded, link, table_with, text_of
+from tests.release.surfaces import browser
+from tests.share.samples import OWN_CODE
+from tests.sweeps import swept
+
+TINY = {"options": {"subtopics": 2, "items": 4, "document_tokens": 60}, "lengths": (0, 1)}
+TYPED = "mine:input=7,output=9"
+
+
+@pytest.fixture
+def visit():
+    with browser() as visiting:
+        yield visiting
+
+
+def logs(first="the order is ord_4471"):
+    return [replace(late_need(first, between=n), name=f"t{n}") for n in (20, 21, 22, 23)]
+
+
+def finished(page):
+    while jobs := launch.all_running():
+        jobs[0].thread.join()
+        page.run()
+    return page.run()
+
+
+def drawn(page):
+    """The first chart's curves, and the name of the bold one."""
+    traces = [t for t in json.loads(page.get("plotly_chart")[0].proto.spec)["data"] if "name" in t]
+    bold = max(traces, key=lambda trace: trace["line"]["width"])
+    return {trace["legendgroup"]: trace["y"] for trace in traces}, bold["legendgroup"]
+
+
+def table(page, label="Download as CSV"):
+    return list(csv.DictReader(downloaded(page, label).splitlines()))
+
+
+def test_the_top_bar_carries_the_sweep_the_bold_curve_and_a_typed_price(store, visit):
+    sweep = swept(store, strategies=("trimming", "ledger"), max_tokens=400, **TINY).sweep
+    swept(store, max_tokens=400, **TINY | {"lengths": (0, 2)}, seeds=3)
+    page = visit(f"/?sweep={sweep.id}&series=ledger:max_tokens=400&price={quote(TYPED)}")
+    costs, compare = visit(link(page, "Costs")), visit(link(page, "Compare"))
+    assert {(r["series"], r["prices"]) for r in table(costs)} == {("ledger:max_tokens=400", TYPED)}
+    assert drawn(compare) == drawn(page)
+    assert compare.selectbox("length").options == ["1", "0"]
+    own = [row[COST] for row in load_results(store, sweep, TYPED).rows]
+    assert [float(row["cost_usd"]) for row in table(compare)] == pytest.approx(own)
+    for name in ("Inspect", "Advise"):
+        assert "Prices: mine" in text_of(visit(link(costs, name)))
+
+
+def test_compare_takes_like_with_like_drops_nothing_silently_and_exports_differences(store, visit):
+    budgets, tiny = range(400, 409), TINY | {"lengths": 0}
+    many = swept(store, max_tokens=budgets, **tiny).sweep
+    few = swept(store, strategies="ledger", seeds=1, **tiny).sweep
+    page = visit(f"/compare?sweep={many.id}")
+    rows = table(page)
+    assert len(drawn(page)[0]) == len(rows) == 10
+    assert {(row["reference"], row["pairs"]) for row in rows} == {("baseline", "2")}
+    gap = float(rows[1]["cost_usd"]) - float(rows[0]["cost_usd"])
+    assert float(rows[1]["cost_usd_difference"]) == pytest.approx(gap)
+
+    labels = {stored.series: label for label, stored in catalogue([many, few]).items()}
+    named = [labels["trimming:max_tokens=400"], labels[few.series[1]], labels["baseline"], "gone"]
+    page = visit("/compare?" + "&".join(f"curve={quote(label)}" for label in named))
+    assert "left out: gone" in text_of(page) and "over the 1 that they share" in text_of(page)
+    assert {row["runs"] for row in table(page)} == {"1"}
+    assert list(table_with(page, "pairs")["pairs"]) == [1, 1]
+
+
+def test_back_to_the_sliders_gives_the_sweeps_own_settings(store, visit):
+    settings = {"seeds": 1, "first_seed": 3, "reader": "perfect", "window": (3, 70), "price": TYPED}
+    strategies = ("batched:keep_share=0.4", "window")
+    sweep = swept(store, strategies=strategies, max_tokens=(430, 32000), **TINY, **settings).sweep
+    bold = next(name for name in sweep.series if "32000" in name)
+    stored = visit(f"/?sweep={sweep.id}&figure=Dollars&series={quote(bold)}")
+    sliders = finished(visit(link(stored, "Back to the sliders")))
+    assert sliders.select_slider("max_tokens").value == 32000
+    assert drawn(sliders)[0].items() >= drawn(stored)[0].items() and drawn(sliders)[1] == bold
+
+    sliders.select_slider("max_tokens").set_value(500).run()
+    assert drawn(finished(sliders))[1] == bold.replace("32000", "500")
+    assert drawn(visit(link(visit(link(sliders, "Costs")), "Sweep"))) == drawn(sliders)
+
+
+def test_32k_is_a_budget_in_every_url(visit):
+    tiny = "lengths=0&seeds=1&report.subtopics=2&report.items=4&report.document_tokens=60"
+    page = finished(visit(f"/?{tiny}&max_tokens=32k&budgets=1.5k"))
+    wanted = {"trimming:max_tokens=32000", "trimming:max_tokens=1500"}
+    assert wanted <= set(drawn(page)[0])
+    assert "is no budget" in text_of(visit(f"/?{tiny}&max_tokens=lots"))
+    assert not visit("/memory?chat_strategy=trimming&budget=32k").warning
+
+
+def test_a_fix_is_tried_at_the_chosen_price_and_leads_back_to_my_logs(store, visit):
+    sweep = swept(store, logs(), max_tokens=300).sweep
+    page = visit(f"/inspect?sweep={sweep.id}&price=claude-sonnet-4-5")
+    page = finished(
+        next(button for button in page.button if button.label == "Try it").click().run()
+    )
+    assert "gpt-4o" not in text_of(page) and text_of(page).count("Prices: claude-sonnet-4-5") > 1
+    trial = visit(link(page, "Inspect the run with this change"))
+    assert "Nothing was missed" in text_of(trial)
+    for url in (link(trial, "Advise"), "/advise"):
+        assert visit(url).selectbox("sweep").value == sweep.id
+    replay = finished(visit(link(trial, "Replay")))
+    assert replay.selectbox("trace").options == [trace.name for trace in logs()]
+    assert replay.multiselect("replay_budgets").value == ["300"]
+
+
+def test_advice_is_the_same_from_its_link_and_opens_a_log_on_which_it_forgets(store, visit):
+    def advised(url):
+        page, deadline = visit(url), time.monotonic() + 120
+        while page.get("progress") and time.monotonic() < deadline:
+            finished(page)
+        return page
+
+    crowded = " ".join(f"ord_{number}" for number in range(4300, 4700))
+    sweep = swept(store, logs(crowded), price="flat:input=1,output=1").sweep
+    first = advised(f"/advise?sweep={sweep.id}&min_quality=0&max_rereads=50&find=cheapest")
+    again = advised(link(first, "Advise"))
+    assert text_of(again) == text_of(first) and again.code[0].value == first.code[0].value
+    assert len(list_sweeps(store)) == 2 and len(again.selectbox("sweep").options) == 1
+    forgetting = visit(link(again, "See what it still forgets"))
+    assert forgetting.selectbox("fix").value in again.code[0].value
+    assert "The needs that were lost" in text_of(forgetting)
+
+
+def test_a_published_link_and_the_exports_show_what_the_owner_saw(
+    store, visit, tmp_path, monkeypatch
+):
+    (tmp_path / "mine.py").write_text(OWN_CODE)
+    sweep = swept(store, strategies=("trimming", f"{tmp_path}/mine.py:keep"), **TINY).sweep
+    copy = publishing.publish(store, sweep)
+    seen = visit(f"/?sweep={sweep.id}&series={quote(sweep.series[2])}&figure=Dollars&price={TYPED}")
+    share = visit(link(seen, "Share"))
+    assert f"published as {copy.id}" in text_of(share)
+    assert {row["prices"] for row in table(share, "CSV")} == {TYPED}
+    assert "<summary>mine.py:keep" in downloaded(share, "HTML").partition("<details open>")[2][:40]
+    assert link(share, "Open").startswith(f"/sweep?sweep={copy.id}")
+
+    monkeypatch.setenv("CTXSWEEP_HOSTED", "1")
+    address = share.code[0].value
+    curves, bold = drawn(visit(f"/?{urlsplit(address).query}"))
+    assert tmp_path.name not in address and bold == "mine.py:keep"
+    assert list(curves.values()) == list(drawn(seen)[0].values())
