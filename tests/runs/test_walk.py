@@ -3,6 +3,7 @@ import re
 from dataclasses import replace
 
 import pytest
+from langchain_core.messages import AIMessage, HumanMessage
 
 from ctxsweep.history.messages import calls_of, full_text_of, leaves, role_of, to_openai
 from ctxsweep.history.tokens import TokenCounter
@@ -19,6 +20,7 @@ from ctxsweep.traces.trace import Call, Trace
 from tests.forgetful import FILE, FORGETS, LINE, step
 from tests.histories import TRACES, conversation, needs_traces
 from tests.replays import priced, replayed
+from tests.sweeps import swept
 
 OWN = """
 from langchain.agents.middleware import SummarizationMiddleware
@@ -169,3 +171,11 @@ def test_a_long_real_log_is_billed_at_breakpoints_as_an_independent_script_bille
         price = Price("input only", Rates(1, 0, 0.1, 1.25), cache=cache_rule(model))
         own, whole = (priced(run.turns, price).cost_usd.sum() for run in runs)
         assert own / whole == pytest.approx(expected, rel=0.1)
+
+
+def test_a_log_without_tool_calls_says_why_it_has_no_rereads(store):
+    chat = Trace(
+        "chat", conversation([AIMessage("open a.py"), HumanMessage("a.py"), AIMessage("ok")])
+    )
+    assert "no re-read can be charged" in swept(store, [chat], strategies="window").rows[1].notes[0]
+    assert swept(store, [chat, Trace("t", FORGETS)], strategies="window").rows[1].notes == ()

@@ -217,6 +217,9 @@ def _row(group: list[Run]) -> Row:
             not_measured += [] if is_taken else [measure]
             if measure.interval:
                 intervals[measure] = estimate_over([(run, run[measure]) for run in runs], measure)
+    notes = [note for run in runs for note in _notes(run)]
+    if runs and all(run.needs == run.quotes == 0 for run in runs):
+        notes.append("No tool call reuses an earlier value or line, so no re-read can be charged.")
     return Row(
         **{name: getattr(first, name) for name in _Configured.__dataclass_fields__},
         runs=len(group),
@@ -227,7 +230,7 @@ def _row(group: list[Run]) -> Row:
         sound=is_sound(group),
         reasons=tuple(dict.fromkeys(run.reason for run in group if run.reason))[:3],
         not_measured=tuple(not_measured),
-        notes=tuple(dict.fromkeys(note for run in runs for note in _notes(run))),
+        notes=tuple(dict.fromkeys(notes)),
     )
 
 
