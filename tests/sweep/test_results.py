@@ -74,6 +74,7 @@ def test_a_sweep_of_the_first_release_says_what_it_did_not_measure(ctxsweep):
     assert row["not_measured"] == NEW_KEYS
     assert {row[key] for key in NEW_KEYS} == {None}
     assert "not measured" in ctxsweep("show", "latest").out
+    assert f",{' '.join(NEW_KEYS)}," in ctxsweep("export", "latest", "--format=csv").out
     assert "estimate" not in ctxsweep("show", "latest", "--price=gpt-4o").err
     assert "Cost is an estimate" in ctxsweep("show", "latest", "--price=claude-opus-4-5").err
 

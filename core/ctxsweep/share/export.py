@@ -62,7 +62,9 @@ def rows_frame(rows: Sequence[Row], shared: dict[str, str]) -> pd.DataFrame:
     ]
     # As objects, or a column of whole numbers with one gap would be written as 4000.0.
     frame = pd.DataFrame(records, columns=None if rows else list(shared), dtype=object)
-    return frame.drop(columns=["endings", "reasons"], errors="ignore")
+    frame = frame.drop(columns=["endings", "reasons"], errors="ignore")
+    lists = [name for name in ("not_measured", "notes") if name in frame]
+    return frame.assign(**{name: frame[name].map(" ".join, na_action="ignore") for name in lists})
 
 
 def csv_text(frame: pd.DataFrame) -> str:
