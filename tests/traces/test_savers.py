@@ -11,6 +11,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import START, StateGraph, add_messages
 
 from ctxsweep import InputError, save_logs
+from ctxsweep.history.messages import PIN
 from ctxsweep.traces.formats.postgres_saver import without_password
 from ctxsweep.traces.read import read_paths
 from ctxsweep.traces.trace import ReadOptions
@@ -136,3 +137,9 @@ def test_what_holds_no_messages_is_refused(tmp_path, source):
     with pytest.raises(InputError, match="save_logs"):
         save_logs(source, tmp_path / "log.json")
     assert not (tmp_path / "log.json").exists()
+
+
+def test_a_pin_is_replayed_as_it_ships(tmp_path):
+    messages = [HumanMessage("Hi", additional_kwargs={PIN: True}), AIMessage("Hello.")]
+    (trace,) = checked(read_paths([save_logs(messages, tmp_path / "log.json")])).traces
+    assert [message.additional_kwargs for message in trace.messages] == [{PIN: True}, {}]

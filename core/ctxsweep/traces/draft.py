@@ -37,6 +37,7 @@ class LogEntry:
     """Repeated from an earlier trace, which holds its usage and its warnings."""
     id: str = ""
     """The message's own id, if the log has one."""
+    pinned: bool = False
     _wording: int | None = field(default=None, init=False, compare=False, repr=False)
 
     @property

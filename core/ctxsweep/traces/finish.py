@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.errors import brief, printable
-from ctxsweep.history.messages import from_openai
+from ctxsweep.history.messages import PIN, from_openai
 from ctxsweep.traces.cursor import Cursor, Record
 from ctxsweep.traces.draft import Draft, LogEntry
 from ctxsweep.traces.formats.conversation import add_system_prompt
@@ -115,6 +115,7 @@ def _message(entry: LogEntry, message_id: str, cursor: Cursor) -> BaseMessage:
         "name": entry.name or None,
         "tool_calls": calls,
         "tool_call_id": entry.answers,
+        PIN: entry.pinned,
     }
     message = from_openai(_whole_characters(record, entry.place, cursor), message_id)
     return message.model_copy(update={"status": "error"}) if entry.failed else message

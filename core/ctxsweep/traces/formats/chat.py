@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ctxsweep.errors import brief
+from ctxsweep.history.messages import PIN
 from ctxsweep.traces.content import (
     CALL_IDS,
     are_blocks,
@@ -49,6 +50,13 @@ def is_anthropic(record: Record) -> bool:
 
 def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
     """More than one where a message holds tool results, as Anthropic's do."""
+    entries = _entries(record, cursor)
+    for entry in entries:
+        entry.pinned = bool(record.get(PIN) or dig(record, "additional_kwargs", PIN))
+    return entries
+
+
+def _entries(record: Record, cursor: Cursor) -> list[LogEntry]:
     role = _role(record, cursor)
     content = record.get("content")
     if "content" not in record:

@@ -147,6 +147,7 @@ def share_entries(draft: Draft, cursor: Cursor) -> None:
             entry.name,
             entry.failed,
             entry.carried,
+            entry.pinned,
         )
         known = cursor.pool.setdefault(key, entry)
         draft.entries[at] = known if known.blocks == entry.blocks else entry
