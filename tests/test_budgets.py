@@ -1,6 +1,6 @@
 import pytest
 
-from ctxsweep.budgets import parse_budgets
+from ctxsweep.budgets import parse_budgets, stops_between
 from ctxsweep.errors import InputError
 
 
@@ -34,3 +34,10 @@ def test_two_small_budgets_still_run_and_the_other_reading_is_named():
 def test_the_command_names_both_readings(ctxsweep):
     outcome = ctxsweep("sweep", "--max-tokens", "2,500")
     assert outcome.code == 2 and "2500, or '2, 500'" in outcome.err
+
+
+def test_stops_are_logarithmic_and_fit_the_data():
+    assert stops_between(1700, 8655) == [2000, 3000, 4000, 6000, 8000]
+    assert stops_between(1700, 1800) == [2000, 3000, 4000]
+    assert stops_between(300_000, 10**9) == [384_000, 512_000, 768_000, 1_000_000]
+    assert stops_between(10**8, 10**9) == [512_000, 768_000, 1_000_000]

@@ -1,4 +1,4 @@
-"""Budgets as people type them, on the command line and on a page."""
+"""Budgets as people type them, and the stops of a slider."""
 
 import re
 from collections.abc import Callable
@@ -7,6 +7,17 @@ from ctxsweep.errors import InputError
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 _BUDGET = re.compile(r"(?P<whole>[1-9][\d_]{0,11})|(?P<thousands>\d{1,6}(\.\d{1,3})?) ?[kK]")
+
+MOST_ON_A_SLIDER = 1_000_000
+STOPS = (500, 750, *(base << n for n in range(10) for base in (1000, 1500)), MOST_ON_A_SLIDER)
+"""Two for each doubling."""
+
+
+def stops_between(least: int, most: int) -> list[int]:
+    """At least three."""
+    above = [stop for stop in STOPS if stop >= least]
+    inside = [stop for stop in above if stop <= most]
+    return inside if len(inside) >= 3 else [*STOPS[-3:]] if len(above) < 3 else above[:3]
 
 
 def parse_budgets(text: str, warn: Callable[[str], object]) -> list[int]:

@@ -1,5 +1,6 @@
 """Where jobs run, and how they are fed there a few at a time, so that memory stays level."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import (
@@ -27,6 +28,7 @@ class Pool:
     executor: Executor
     width: int
     """How many jobs to keep in flight."""
+    workers: int = 1
 
 
 class _Inline(Executor):
@@ -49,7 +51,7 @@ def offline_pool(workers: int | None = None, scheduler: str | None = None) -> It
         yield Pool(_Inline(), 1)
     else:
         # A few jobs wait behind each worker, which then stays busy while results are written.
-        yield Pool(shared_workers(count), 4 * count)
+        yield Pool(shared_workers(count), 4 * count, count)
 
 
 @contextmanager
@@ -80,12 +82,12 @@ _POLL_SECONDS = 0.1
 def dispatch(
     pool: Pool,
     work: Callable[[Job], RunResult],
-    jobs: Iterator[Job],
+    jobs: Iterator[Job | None],
     stopped: Callable[[], bool],
     *,
     drain: bool,
 ) -> Iterator[list[RunResult]]:
-    """Yield what has finished, at least ten times a second.
+    """Yield what has finished, at least ten times a second. None among `jobs` means not yet.
 
     Once stopped it starts nothing more, and with `drain` it still waits for the jobs in flight.
     Without, they are left to run out: loky fails on a cancelled future when its pool ends.
@@ -95,17 +97,24 @@ def dispatch(
     suspects: deque[Job] = deque()
     alone: Job | None = None
     halt: Exception | None = None
+    has_more = True
     while True:
         starting = halt is None and not stopped()
         if starting and suspects and not flying:
             alone = suspects.popleft()
             flying[pool.executor.submit(work, alone)] = alone
         while starting and not (suspects or alone) and len(flying) < pool.width:
-            if (job := next(jobs, None)) is None:
+            try:
+                upcoming = next(jobs)
+            except StopIteration:
+                upcoming, has_more = None, False
+            if upcoming is None:
                 break
-            flying[pool.executor.submit(work, job)] = job
-        if not flying or not (starting or drain):
+            flying[pool.executor.submit(work, upcoming)] = upcoming
+        if not (flying or (starting and has_more)) or not (starting or drain):
             break
+        if not flying:
+            time.sleep(_POLL_SECONDS)
         results = []
         for future in wait(flying, _POLL_SECONDS, FIRST_COMPLETED).done:
             job = flying.pop(future)

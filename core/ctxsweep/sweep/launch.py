@@ -110,6 +110,11 @@ def all_running() -> list[Running]:
     return list(_running.values())
 
 
+def nobody_waits() -> bool:
+    """Whether all that runs in this process is work ahead of a slider."""
+    return all(job.runner.agenda and job.runner.agenda.is_ahead for job in all_running())
+
+
 def interrupt_all(seconds: float = 5) -> None:
     """Give each sweep a moment to store what has finished."""
     for job in (jobs := all_running()):

@@ -54,12 +54,20 @@ def sweep_as_json(sweep: Sweep) -> dict[str, Any]:
     }
 
 
-def load_results(store: Store, sweep: Sweep, price: str | None = None) -> Results:
-    return Results(sweep, load_runs(store, [sweep], price), price or sweep.spec.own_price)
+def load_results(
+    store: Store, sweep: Sweep, price: str | None = None, earlier: Sequence[Run] = ()
+) -> Results:
+    """`earlier` are runs from this sweep at this price, whose turns need not be read again."""
+    runs = load_runs(store, [sweep], price, earlier=earlier)
+    return Results(sweep, runs, price or sweep.spec.own_price)
 
 
 def load_runs(
-    store: Store, sweeps: Sequence[Sweep], price: str | None, series: Sequence[str] | None = None
+    store: Store,
+    sweeps: Sequence[Sweep],
+    price: str | None,
+    series: Sequence[str] | None = None,
+    earlier: Sequence[Run] = (),
 ) -> list[Run]:
     """Of sweeps that share a protocol. With no `price`, the first sweep's own applies to all."""
     names = {digest: name for sweep in sweeps for digest, name in sweep.trace_names.items()}
@@ -75,8 +83,12 @@ def load_runs(
         record["trace_name"] = names.get(record["trace"])
         record["price"] = asked or _own_price(record["model"], kind)
         runs.append(Run(**{name: record[name] for name in Run.__dataclass_fields__}))
-    batches = (runs[start : start + _RUNS_AT_ONCE] for start in range(0, len(runs), _RUNS_AT_ONCE))
-    return [run for some in batches for run in _with_totals(some, _priced_turns(store, some))]
+    known = {run.id: run for run in earlier}
+    new = [run for run in runs if run.id not in known]
+    for start in range(0, len(new), _RUNS_AT_ONCE):
+        some = new[start : start + _RUNS_AT_ONCE]
+        known |= {run.id: run for run in _with_totals(some, _priced_turns(store, some))}
+    return [known[run.id] for run in runs]
 
 
 def load_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from ctxsweep.runs.work import run_offline
 from ctxsweep.store.database import Store
 from ctxsweep.store.runs import measured_among, save_runs
 from ctxsweep.store.sweeps import Status, Sweep, job_file, planned_keys, update_sweep
+from ctxsweep.sweep.agenda import Agenda
 from ctxsweep.sweep.executors import Pool, dispatch, live_pool, offline_pool
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ class Runner:
     def __init__(self, store: Store, sweep: Sweep, plan: Plan, lock: BaseFileLock) -> None:
         self.store, self.sweep, self.plan = store, sweep, plan
         self.progress = Progress(0, plan.size)
+        self.agenda: Agenda | None = None
+        """With none, jobs run in the order planned."""
         self._lock = lock
         self._cancel_file = job_file(store, sweep.id, "cancel")
         self._stop = threading.Event()
@@ -118,7 +121,10 @@ class Runner:
         stored = measured_among(self.store, planned_keys(self.store, self.sweep.id))
         self.progress = Progress(len(stored), self.plan.size, reused=len(stored))
         on_progress(self.progress)
-        jobs = (job for job in self.plan.jobs(self.sweep.id) if job.key not in stored)
+        left = (job for job in self.plan.jobs(self.sweep.id) if job.key not in stored)
+        if agenda := self.agenda:
+            agenda.fill(left)
+        jobs = agenda.jobs(pool.workers) if agenda else left
         is_paid = self.plan.kind.spends
         started = saved_at = time.monotonic()
         unsaved: list[RunResult] = []
@@ -136,7 +142,8 @@ class Runner:
         try:
             for results in dispatch(pool, work, jobs, self._stopped, drain=is_paid):
                 unsaved += results
-                if unsaved and (is_paid or time.monotonic() - saved_at > SAVE_SECONDS):
+                is_awaited = agenda.finished(results) if agenda else is_paid
+                if unsaved and (is_awaited or time.monotonic() - saved_at > SAVE_SECONDS):
                     save()
                     saved_at = time.monotonic()
         except SweepPaused:
