@@ -58,7 +58,7 @@ class Selection:
             if name in ("curve", "reference"):
                 values[name] = tuple(filter(None, texts))
             elif name in ("length", "seed", "turn"):
-                values[name] = int(texts[-1]) if texts[-1].isdecimal() else None
+                values[name] = int(texts[-1][:18]) if texts[-1].isdecimal() else None
             else:
                 values[name] = texts[-1] or None
         return cls(**values, settings=settings)

@@ -79,7 +79,11 @@ def chosen_logs() -> Logs:
 
 def link_logs(logs: Logs, sweep: Sweep) -> None:
     """A URL cannot hold logs, so once they are stored it names the sweep that has them."""
-    if not (logs.is_sample or logs.source) and st.session_state[_GIVEN_AS] == _NOT_STORED:
+    if logs.is_sample or logs.source:
+        return
+    given_as = st.session_state[_GIVEN_AS]
+    # A folder can gain files while the page is open.
+    if given_as == _NOT_STORED or data.get_sweep(given_as).trace_names != sweep.trace_names:
         st.session_state[_GIVEN_AS] = sweep.id
         change({"traces": sweep.id})
         st.rerun()
