@@ -18,7 +18,7 @@ from ctxsweep.measures.kinds import SIMULATED
 from ctxsweep.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, REREADS
 from ctxsweep.measures.paired import with_baseline
 from ctxsweep.measures.summary import Row, faults_of, is_sound, measured, notes_of, of_series
-from ctxsweep.measures.table import columns_of_rows
+from ctxsweep.measures.table import DIFFERENCES, columns_of_differences, columns_of_rows
 from ctxsweep.store.database import Store
 from ctxsweep.sweep.results import Results, load_turns
 
@@ -47,7 +47,7 @@ def html_report(store: Store, results: Results, bold: str | None = None) -> str:
     sweep, rows = results.sweep, results.rows
     compared = list(dict.fromkeys(row.series for row in rows if not row.spec.is_baseline))
     compared.sort(key=lambda series: series != bold)
-    columns = columns_of_rows(rows)
+    columns, differences = columns_of_rows(rows), columns_of_differences(rows)
     template = files("ctxsweep.share").joinpath("report.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     # The page may run these two scripts and nothing else, and may fetch nothing.
@@ -61,6 +61,9 @@ def html_report(store: Store, results: Results, bold: str | None = None) -> str:
         configurations=[_configuration(store, results, series) for series in compared],
         headings=[column.title for column in columns],
         table=zip(*(column.texts() for column in columns), map(faults_of, rows), strict=True),
+        differences=differences,
+        differences_title=DIFFERENCES,
+        difference_rows=zip(*(column.texts() for column in differences), strict=True),
         settings=_settings(results),
         scripts=scripts,
         hashes=[base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts],
@@ -114,9 +117,11 @@ def _configuration(store: Store, results: Results, series: str) -> dict[str, Any
 
 def _settings(results: Results) -> dict[str, str]:
     sweep = results.sweep
-    unused: tuple[str, ...] = _FOR_SCENARIOS if sweep.kind.on_traces else ()
+    unused: tuple[str, ...] = _FOR_SCENARIOS if sweep.spec.named_cases else ()
     unused += () if sweep.kind is SIMULATED else ("reader",)
-    values = sweep.spec.model_dump(mode="json") | {"traces": list(sweep.trace_names.values())}
+    values = sweep.spec.model_dump(mode="json") | {"traces": None}
+    values["tasks" if sweep.kind.on_tasks else "traces"] = list(sweep.trace_names.values())
+    (values["agent"] or {}).pop("tasks", None)
     values["code"] = sweep.conditions.get("code")
     return {name: _words(value) for name, value in values.items() if value and name not in unused}
 
