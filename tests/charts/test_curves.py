@@ -1,7 +1,10 @@
-from ctxsweep.charts.curves import budget_curves, frontier_chart, length_curves
+import pytest
+
+from ctxsweep.charts.curves import against_cost, budget_curves, frontier_chart, length_curves
 from ctxsweep.charts.style import GREY
 from ctxsweep.measures.floor import Floor
 from ctxsweep.measures.measure import COST, QUALITY, RETENTION
+from ctxsweep.measures.paired import paired_difference
 from ctxsweep.measures.summary import summarise
 from ctxsweep.traces.sample import sample_trace
 from tests.priced import priced_run
@@ -34,6 +37,22 @@ def test_budgets_of_one_strategy_join_in_a_curve_and_names_stay_text(store):
     traces = named(budget_curves(rows, RETENTION))
     assert traces["trimming:pin_task=false"]["x"] == [2000, 4000]
     assert "selective:read_tool=&lt;b&gt;x" in traces
+
+
+def test_a_shares_interval_stays_within_0_and_1_and_a_difference_keeps_its_own():
+    runs = [priced_run(seed=n, quality=q, cost_usd=1) for n, q in enumerate((1, 1, 0.6))]
+    (summary,) = summarise(runs)
+    assert summary.bounds(QUALITY) == pytest.approx((0.293, 1), abs=1e-3)
+    bars = against_cost([summary], QUALITY).to_dict()["data"][0]["error_y"]
+    assert summary[QUALITY] + bars["array"][0] == pytest.approx(1)
+    wrong = [priced_run(seed=seed, quality=0) for seed in range(3)]
+    assert paired_difference(runs, wrong, QUALITY).high > 1
+
+
+def test_a_long_name_wraps_in_the_legend_and_keeps_its_budget():
+    series = "selective:read_tool=get_reservation_details|get_user_details,max_tokens=4000"
+    (name,) = named(length_curves([row(series, 1, 1)], "steps"))
+    assert name.replace("<br>", "") == series and max(map(len, name.split("<br>"))) <= 40
 
 
 def row(series, quality, cost, sound=True):

@@ -28,7 +28,14 @@ CALL_THAT_CUTS_SOONER = {"trimming:max_tokens=400": 0, "batched:max_tokens=400":
 
 
 def stored(name, folder="expected"):
-    return json.loads(Path(folder, f"{name}.json").read_text(encoding="utf-8"))
+    text = Path(folder, f"{name}.json").read_text(encoding="utf-8")
+    return json.loads(text, object_hook=with_shares_in_range)
+
+
+def with_shares_in_range(row):
+    """The release let a share's interval pass 0 and 1. It now ends there."""
+    bounds = [key for key in row if re.fullmatch(r"quality.*_(low|high)", key) and row[key]]
+    return row | {key: min(max(row[key], 0.0), 1.0) for key in bounds}
 
 
 def assert_same_figures(name, shown, aside=()):

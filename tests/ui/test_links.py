@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import time
 from dataclasses import replace
 from urllib.parse import quote, urlsplit
@@ -14,6 +15,7 @@ from ctxsweep.store.sweeps import list_sweeps
 from ctxsweep.sweep import launch
 from ctxsweep.sweep.catalogue import catalogue
 from ctxsweep.sweep.results import load_results
+from ctxsweep.ui.inspect.message_list import Listed, _rows
 from tests.diagnosed import late_need
 from tests.pages import downloaded, link, table_with, text_of
 from tests.release.surfaces import browser
@@ -123,6 +125,12 @@ def test_a_fix_is_tried_at_the_chosen_price_and_leads_back_to_my_logs(store, vis
     replay = finished(visit(link(trial, "Replay")))
     assert replay.selectbox("trace").options == [trace.name for trace in logs()]
     assert replay.multiselect("replay_budgets").value == ["300"]
+
+
+def test_a_folded_stretch_of_messages_never_spans_a_gap():
+    numbers = [*range(1, 9), *range(30, 42)]
+    html = _rows([Listed(n, {"role": "user", "content": "Hello"}) for n in numbers], [], False)
+    assert re.findall(r"(\d+) to (\d+)</b> <i>(\d+)", html) == [("3", "8", "6"), ("30", "37", "8")]
 
 
 def test_advice_is_the_same_from_its_link_and_opens_a_log_on_which_it_forgets(store, visit):

@@ -182,11 +182,13 @@ def test_an_import_says_that_it_unpublishes_and_what_was_made_from_the_old_one_s
         data.get_sweep(made.id)
 
 
-def test_the_owner_is_told_where_withdrawn_logs_are_still_published(store, owner):
+def test_the_owner_is_told_where_withdrawn_logs_still_are(store, owner):
     sweep = publishing.publish(store, owner.upload(3))
     other = publishing.publish(store, owner.derive(sweep))
     publishing.unpublish(store, sweep)
     assert publishing.withdraw(store, sweep) == f"Its logs are still published in {other.id}."
+    publishing.delete(store, other)
+    assert publishing.withdraw(store, other).endswith(f"stored, privately, in {sweep.id}.")
 
 
 def test_an_upgrade_ties_visitors_earlier_sweeps_to_the_owners_logs(store, monkeypatch):

@@ -31,6 +31,7 @@ _COLOURS = {
 }
 _SPARE = ("#B5835A", "#EE3377", "#77AA55", "#6699CC", "#CCBB44")
 _LEGEND_CHARACTERS = 40
+_WHOLE_WIDTH = {"xref": "container", "x": 0, "yref": "container", "y": 0}
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "pentagon", "star")
 
@@ -101,7 +102,7 @@ def figure(
         "margin": {"l": 76, "r": 12, "t": 24, "b": 56},
         "xaxis": {"title": {"text": label(x_title)}, "automargin": True} | (x or {}),
         "yaxis": {"title": {"text": label(y_title)}, "automargin": True} | (y or {}),
-        "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0},
+        "legend": {"orientation": "h", "yanchor": "bottom"} | _WHOLE_WIDTH,
         "annotations": [stamp | corner | {"yanchor": "bottom"}],
         "hoverlabel": {"align": "left", "namelength": -1},
         "template": {},

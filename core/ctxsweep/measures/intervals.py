@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scipy.special import stdtrit
 
@@ -23,6 +23,12 @@ class Estimate:
     def is_clear(self) -> bool:
         """For a difference: whether its interval leaves out zero."""
         return self.low is not None and self.high is not None and (self.low > 0 or self.high < 0)
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """The true mean cannot lie outside them, so the interval holds it just as often."""
+        if self.low is None or self.high is None:
+            return self
+        return replace(self, low=max(self.low, least), high=min(self.high, most))
 
 
 def estimate(values: Iterable[float]) -> Estimate:
@@ -58,7 +64,7 @@ def share_estimate(values: Sequence[float], *, signed: bool = False) -> Estimate
             spread = count * plain.mean * (1 - plain.mean) + _Z**2 / 4
             margin = _Z * math.sqrt(spread) / (count + _Z**2)
         low, high = min(centre - margin, plain.mean), max(centre + margin, plain.mean)
-    return Estimate(plain.mean, max(low, -1.0 if signed else 0.0), min(high, 1.0), count)
+    return Estimate(plain.mean, low, high, count).within(-1.0 if signed else 0.0, 1.0)
 
 
 def count_for(margin: float, differences: Sequence[float]) -> int:

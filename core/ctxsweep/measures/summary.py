@@ -163,7 +163,10 @@ def estimate_over(
 ) -> Estimate:
     is_score = measure.unit is Unit.SHARE and any(run.kind.on_tasks for run, _ in figures)
     values = by_case(figures)
-    return share_estimate(values, signed=paired) if is_score else estimate(values)
+    if is_score:
+        return share_estimate(values, signed=paired)
+    found = estimate(values)
+    return found.within(0.0, 1.0) if measure.unit is Unit.SHARE and not paired else found
 
 
 def is_sound(runs: Iterable[Run]) -> bool:

@@ -65,11 +65,16 @@ def unpublish(store: Store, sweep: Sweep) -> None:
                 delete_sweep(store, derived.id)
 
 
-def _still_published(store: Store, sweep: Sweep) -> str | None:
-    """A warning, where other published sweeps hold logs of one that was withdrawn."""
+def _still_held(store: Store, sweep: Sweep) -> list[str]:
+    """Warnings of other sweeps with its logs: published ones and, once it is deleted, any."""
     logs = {trace.digest for trace in sweep.spec.traces}
-    ids = [s.id for s in list_sweeps(store) if s.published and logs & s.trace_names.keys()]
-    return f"Its logs are still published in {', '.join(ids)}." if ids else None
+    holders = [s for s in list_sweeps(store) if s.owner == OWNER and logs & s.trace_names.keys()]
+    is_deleted = all(holder.id != sweep.id for holder in holders)
+    found = {
+        "published": [s.id for s in holders if s.published],
+        "stored, privately,": [s.id for s in holders if is_deleted and not s.published],
+    }
+    return [f"Its logs are still {how} in {', '.join(ids)}." for how, ids in found.items() if ids]
 
 
 def delete(store: Store, sweep: Sweep) -> None:
@@ -136,9 +141,7 @@ def withdraw(store: Store, sweep: Sweep, folder: Path = FOLDER) -> str | None:
         f"It is still in {', '.join(holders)}. Remove it there too: "
         "a start with no results file would publish it again."
     )
-    return (
-        " ".join(filter(None, [in_files * bool(holders), _still_published(store, sweep)])) or None
-    )
+    return " ".join([in_files] * bool(holders) + _still_held(store, sweep)) or None
 
 
 def _exports(folder: Path) -> list[Path]:

@@ -18,6 +18,9 @@ _TOP_BAR = """
     width: auto; max-width: calc(100vw - 8rem); overflow-x: auto; scrollbar-width: thin}
 .st-key-top_bar > div {flex: none}
 [data-testid=stMainBlockContainer] {padding-top: 3rem}
+@media (max-width: 52rem) {
+    .st-key-top_bar {position: static; flex-wrap: wrap; max-width: none; row-gap: 0}
+}
 """
 # A configuration's name can end in its budget, so it wraps and is never cut.
 _WHOLE_NAMES = """
