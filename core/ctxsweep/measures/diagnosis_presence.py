@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -78,6 +79,10 @@ class Presence:
     def standings_at(self, turn: int) -> list[Standing]:
         """Of every message written before the turn."""
         return [self.standing(index, turn) for index in range(self.positions[turn - 1])]
+
+    def reply(self, turn: int) -> dict[str, Any] | None:
+        after = self.transcript.messages[self.positions[turn - 1] :][:1]
+        return after[0] if after and after[0]["role"] == "assistant" else None
 
     def holders(self, text: str) -> list[int]:
         """The references of the messages, copies and notes that hold the text word for word."""

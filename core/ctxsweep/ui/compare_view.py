@@ -10,6 +10,7 @@ import streamlit as st
 from ctxsweep.charts.curves import against_cost, evidence_of, length_curves
 from ctxsweep.charts.rereads import has_rereads
 from ctxsweep.measures.intervals import Estimate
+from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.measure import COST, COST_WITH_REREADS, Measure
 from ctxsweep.measures.paired import paired_difference, pairs, verdict
 from ctxsweep.measures.summary import Row, Run, is_sound, of_series, prices_of, summarise
@@ -50,8 +51,8 @@ def show_comparison(chosen: Mapping[str, Stored], sweep: Sweep | None, price: st
     bold = next((name for name in runs if chosen[name].series == selection().series), None)
     differences: dict[tuple[str, int | None], dict[str, Any]] = {}
     flag_warnings(rows)
-    for on_traces in (False, True):
-        if alike := {n: own for n, own in runs.items() if own[0].kind.on_traces == on_traces}:
+    for group in ("scenario", "replay", "evaluation"):
+        if alike := {n: own for n, own in runs.items() if _group_of(own[0].kind) == group}:
             own_rows = [row for row in rows if row.series in alike]
             reference = _show_alike(chosen, alike, own_rows, bold)
             differences |= {(r.series, r.length): _paired(r, alike, reference) for r in own_rows}
@@ -62,6 +63,11 @@ def show_comparison(chosen: Mapping[str, Stored], sweep: Sweep | None, price: st
         paired = pd.DataFrame([differences[row.series, row.length] for row in rows], dtype=object)
         rows_table(rows, [run for own in runs.values() for run in own], "comparison.csv", paired)
     _show_snippet(chosen, runs, bold)
+
+
+def _group_of(kind: Kind) -> str:
+    """The groups have no axis in common."""
+    return "evaluation" if kind.on_tasks else "replay" if kind.on_traces else "scenario"
 
 
 def _runs_by_name(
@@ -126,9 +132,9 @@ def _warn_of_protocols(chosen: Mapping[str, Stored], runs: Mapping[str, list[Run
 def _show_alike(
     chosen: Mapping[str, Stored], runs: dict[str, list[Run]], rows: list[Row], bold: str | None
 ) -> str:
-    """Scenario runs, or else replays: the two have no axis in common. Returns the reference."""
+    """The runs of one group. Returns the reference."""
     main = next(r.kind.main for r in rows if all(r.kind.main in other.figures for other in rows))
-    kind, length = "replay" if rows[0].kind.on_traces else "scenario", None
+    kind, length = _group_of(rows[0].kind), None
     if kind == "scenario":
         unit = " or ".join(dict.fromkeys(chosen[n].sweeps[0].length_unit for n in runs))
         with st.container(border=True):
@@ -169,7 +175,7 @@ def _reference_control(chosen: Mapping[str, Stored], kind: str) -> str:
     others = [text for text in linked if text not in known]
 
     def beside_the_other_kinds(name: str) -> dict[str, object]:
-        return {"reference": [chosen[name].label, *others[:1]]}
+        return {"reference": [chosen[name].label, *others[:2]]}
 
     linking = following("reference", reference, beside_the_other_kinds, f"{kind}_reference")
     st.selectbox("Against", names, **linking)

@@ -46,7 +46,7 @@ def _show_fix(
         offered = name not in trials and not sweep.kind.spends
         clicked = offered and st.button("Try it", key=f"try_{key}", icon=":material/play_arrow:")
     if sweep.kind.spends:
-        st.caption("Not run from here: on a live sweep that would spend money.")
+        st.caption(f"Not run from here: {sweep.evidence} runs would spend money.")
         return
     try:
         if clicked:

@@ -39,7 +39,8 @@ def run_control(runs: Sequence[Run]) -> Run:
     def title(seed: str) -> str:
         run = by_seed[seed]
         quality = "no score" if run[QUALITY] is None else f"{run[QUALITY]:.2f}"
-        return f"seed {seed} · {quality}{'' if is_sound([run]) else ' ×'}"
+        name = f"run {int(seed) + 1}" if run.kind.on_tasks else f"seed {seed}"
+        return f"{name} · {quality}{'' if is_sound([run]) else ' ×'}"
 
     seed = choice(
         "Runs, with their quality",

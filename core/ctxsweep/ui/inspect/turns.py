@@ -43,10 +43,10 @@ def show_map(opened: Opened) -> None:
 
 
 @st.fragment
-def show_turn(opened: Opened) -> None:
+def show_turn(opened: Opened, first: int | None = None) -> None:
     data.check_again()
     run, presence = opened.run, opened.presence
-    number = _turn_control(opened)
+    number = _turn_control(opened, first)
     turn, messages = run.turns[number - 1], presence.transcript.messages
     if turn.finding:
         st.warning(f"On this turn {plain(turn.finding)}.", icon=":material/flag:")
@@ -60,7 +60,7 @@ def show_turn(opened: Opened) -> None:
         more = [f"- and {len(misses) - len(named)} more"] * (len(misses) > len(named))
         st.caption("\n".join(["Missed on this turn:", *named, *more]))
     needed = [wanted_text(item) for item in run.items if item.turn == number]
-    view = _view(presence, number)
+    view = listed_view(presence, number)
     history = [
         Listed(index + 1, messages[index], standing)
         for index, standing in enumerate(presence.standings_at(number))
@@ -74,7 +74,7 @@ def show_turn(opened: Opened) -> None:
         st.markdown(f"**The view**: {len(view):,} messages, {turn.view_tokens:,} tokens")
         show_messages(view, needed)
     with st.container(key="reply"):
-        st.markdown("**The recorded reply**" if run.trace else "**The reply**")
+        st.markdown("**The recorded reply**" if run.needs is not None else "**The reply**")
         if reply := reply_to(presence, number):
             show_messages([reply], unfolded=True)
         else:
@@ -90,22 +90,21 @@ def show_turn(opened: Opened) -> None:
 
 
 def reply_to(presence: Presence, turn: int) -> Listed | None:
-    index, messages = presence.positions[turn - 1], presence.transcript.messages
-    answered = index < len(messages) and messages[index]["role"] == "assistant"
-    return Listed(index + 1, messages[index]) if answered else None
+    reply = presence.reply(turn)
+    return Listed(presence.positions[turn - 1] + 1, reply) if reply else None
 
 
-def _turn_control(opened: Opened) -> int:
-    """It opens on the first turn that missed something by the leading cause, else the last."""
+def _turn_control(opened: Opened, first: int | None) -> int:
+    """It opens on `first`, else the first turn with a miss by the leading cause, else the last."""
     last = len(opened.run.turns)
     if last == 1:
         return 1
     turns = [m.item.turn or m.turn for found in opened.findings[:1] for m in found.misses]
-    first = min([last, *filter(None, turns)])
+    first = first or min([last, *filter(None, turns)])
     return controls.number("Turn", "turn", first, 1, last, widget=st.slider)
 
 
-def _view(presence: Presence, turn: int) -> list[Listed]:
+def listed_view(presence: Presence, turn: int) -> list[Listed]:
     entries = []
     for reference in next(islice(presence.transcript.references(), turn - 1, None)):
         message, original = presence.transcript.message(reference), presence.original(reference)

@@ -5,11 +5,12 @@ import streamlit as st
 
 from ctxsweep.measures.diagnosis import is_miss, miss_in_words
 from ctxsweep.measures.summary import Run, prices_of
-from ctxsweep.records import RunResult
+from ctxsweep.records import Ending, Evidence, RunResult
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui.inspect.causes import show_causes
 from ctxsweep.ui.inspect.choice import Opened, open_run
 from ctxsweep.ui.inspect.message_list import show_messages
+from ctxsweep.ui.inspect.parting import show_parting
 from ctxsweep.ui.inspect.turns import reply_to, show_map, show_turn
 from ctxsweep.ui.rereads_view import show_rereads
 from ctxsweep.ui.tables import download_csv
@@ -32,6 +33,7 @@ def show_run(results: Results, chosen: Run) -> None:
         st.success("Nothing was missed.", icon=":material/check_circle:")
     # One container whatever it holds, so that the map below keeps its place.
     with st.container():
+        parts_at = show_parting(results, chosen, opened) if chosen.kind.on_tasks else None
         show_causes(results, chosen, opened)
         if run.needs is not None:
             show_rereads(chosen, run)
@@ -39,7 +41,7 @@ def show_run(results: Results, chosen: Run) -> None:
         with st.container(border=True):
             show_map(opened)
         with st.container(border=True):
-            show_turn(opened)
+            show_turn(opened, parts_at)
     if run.items:
         with st.container(border=True):
             show_items(opened)
@@ -51,6 +53,10 @@ def _verdict(run: RunResult) -> str:
     right = sum(item.correct for item in graded)
     if run.needs is None:
         ended = f"This run {run.ending.words} after {turns}"
+        if run.evidence is Evidence.EVALUATED:
+            ended = f"This run ended after {turns}" if run.ending is Ending.DONE else ended
+            ended += f" ({run.reason})" * bool(run.reason)
+            return ended + ("." if run.quality is None else f", and scored {run.quality:.2f}.")
         return f"{ended}, and got {right} of {len(graded)} items right." if graded else f"{ended}."
     live = f" The model made {right} of {len(graded)} sampled calls as recorded." if graded else ""
     if not run.needs:
