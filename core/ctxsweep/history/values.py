@@ -19,6 +19,11 @@ def values_in(text: str) -> list[str]:
     return list(filter(_NOT_PROSE.search, dict.fromkeys(runs)))
 
 
+def most_values_in(text: str) -> int:
+    """A bound on their number that is quicker to find."""
+    return len([run for run in _RUN.findall(text) if not (run.isalpha() and run.islower())])
+
+
 def find_values(line: str) -> Iterator[tuple[str, int, int]]:
     """Each value, and the bounds of its context: it and what the line holds on either side."""
     for run in _RUN.finditer(line):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from ctxsweep.history.values import find_values, values_in
+from ctxsweep.history.values import find_values, most_values_in, values_in
 
 _WHOLE_LINE = 70
 _LONGEST_EXCERPT = 120
@@ -90,13 +90,15 @@ class Reading:
         while at >= 0:
             start, stop = text.rfind("\n", 0, at) + 1, text.find("\n", at)
             stop = len(text) if stop < 0 else stop
+            at, line = text.find(value, stop), text[start:stop]
+            # Most short lines can be passed over by how many values they could hold at all.
+            if len(line) <= _WHOLE_LINE and most_values_in(line) / (len(line) + 1) <= most:
+                continue
             if start not in self._excerpts:
-                line, place = text[start:stop], self._place + start
-                self._excerpts[start] = list(_excerpts(line, self._source, place))
+                self._excerpts[start] = list(_excerpts(line, self._source, self._place + start))
             for excerpt in self._excerpts[start]:
                 if value in excerpt.values and len(excerpt.values) / excerpt.size > most:
                     best, most = excerpt, len(excerpt.values) / excerpt.size
-            at = text.find(value, stop)
         assert best
         return best
 
