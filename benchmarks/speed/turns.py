@@ -14,7 +14,7 @@ def milliseconds_per_turn(strategy, length, seeds):
 
 
 def measure(folder):
-    for strategy in ("trimming", "batched", "ledger"):
+    for strategy in ("trimming", "batched", "ledger", "workset", "retrieval"):
         at = partial(milliseconds_per_turn, strategy)
         times = side_by_side(partial(at, 500, 1), partial(at, 50, 5))
         yield Ratio(f"a turn of `{strategy}` at length 500 / at 50", *times, "ms", at_most=1.5)

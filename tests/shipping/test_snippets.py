@@ -18,7 +18,10 @@ from ctxsweep.strategies.registry import builtin_strategies, parse_strategy
 from tests.histories import ROOT, random_history
 from tests.shipping.agents import Recording, Scripted, agent_of, ask, plain, replayed, tools_named
 
-SPECS = [*builtin_strategies(), "window:size=4,delete=true", "masking+summary", "selective+batched"]
+SPECS = [
+    *(name.replace("offload", "offload:over_tokens=300") for name in builtin_strategies()),
+    *("window:size=4,delete=true", "masking+summary", "selective+batched"),
+]
 
 
 def offline(spec):

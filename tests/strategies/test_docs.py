@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage
 import ctxsweep
 from ctxsweep.history.validity import check_view
 from ctxsweep.shipping.snippets import graph_snippet, snippet
+from ctxsweep.strategies.base import Capped
 from ctxsweep.strategies.registry import builtin_strategies
 from tests.histories import ROOT, conversation, exchange, turns_of
 from tests.shipping.agents import Scripted
@@ -17,9 +18,8 @@ STRATEGIES = ROOT / "docs" / "strategies.md"
 API = ROOT / "docs" / "api.md"
 
 
-def table_of(name):
-    rows = ["| parameter | default | meaning |", "| --- | --- | --- |"]
-    for parameter in builtin_strategies()[name].describe():
+def rows_of(title, parameters):
+    for parameter in parameters:
         default = str(parameter.default).lower() if parameter.kind is bool else parameter.default
         notes = [parameter.description.replace("|", r"\|")]
         if parameter.choices:
@@ -28,22 +28,25 @@ def table_of(name):
             notes.append(f"From {parameter.minimum} to {parameter.maximum}.")
         if parameter.trusted_only:
             notes.append("Not from a page.")
-        shown = "" if default == "" else f"`{default}`"
-        rows.append(f"| `{parameter.name}` | {shown} | {' '.join(notes)} |")
-    return "\n".join(rows)
+        yield f"| {title} | `{parameter.name}={default}` | {' '.join(notes)} |"
+        title = ""
 
 
 def with_current_tables(text):
-    marker = r"(<!-- parameters of (\S+) -->)(?:\n\|.*)*"
-    return re.sub(marker, lambda found: f"{found[1]}\n{table_of(found[2])}", text)
-
-
-def test_every_strategy_has_its_row_and_a_current_table():
-    text = STRATEGIES.read_text(encoding="utf-8")
-    assert text == with_current_tables(text), __doc__
+    rows = ["<!-- parameters -->", "| strategy | default | meaning |", "| --- | --- | --- |"]
+    rows += rows_of("all with a cap", Capped.describe())
     for name, kind in builtin_strategies().items():
+        shared = Capped.describe() if issubclass(kind, Capped) else []
+        rows += rows_of(f"`{name}`", [own for own in kind.describe() if own not in shared])
+    return re.sub(rf"{rows[0]}(?:\n\|.*)*", lambda _: "\n".join(rows), text)
+
+
+def test_every_strategy_has_its_row_and_its_current_parameters():
+    text = STRATEGIES.read_text(encoding="utf-8")
+    assert "<!-- parameters -->" in text
+    assert text == with_current_tables(text), __doc__
+    for name in builtin_strategies():
         assert f"\n| `{name}` |" in text.partition("\n## ")[0]
-        assert (f"<!-- parameters of {name} -->" in text) == bool(kind.model_fields)
 
 
 @pytest.mark.parametrize("name", ["short_results:size=2", "Restart"])

@@ -6,7 +6,7 @@ With a store, `remember` opens each round. With dual memory, `cut` ends it.
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NotRequired, Protocol, TypedDict
 
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.memory import InMemorySaver
@@ -61,6 +61,7 @@ class _Nodes:
     ) -> None:
         self._respond, self._viewer, self._observer = respond, viewer, observer
         self._tools = {tool.name: tool for tool in tools}
+        self._added_tools = {tool.name: tool for tool in viewer.strategy.added_tools}
         self._memory = memory
         self._unbilled = Spending()
         self.last = "cut" if memory.cut else END
@@ -80,7 +81,7 @@ class _Nodes:
 
     def tools(self, state: AgentState) -> dict[str, Any]:
         calls = calls_of(state["messages"][-1])
-        return {"messages": [enter(answer(call, self._tools), self._observer) for call in calls]}
+        return {"messages": [enter(self._result(call, state), self._observer) for call in calls]}
 
     def remember(self, state: AgentState, config: RunnableConfig) -> None:
         """It reads the newest message alone, so a deleted fact is never learnt again."""
@@ -94,6 +95,12 @@ class _Nodes:
         assert self._memory.cut
         removals = self._memory.cut.removals(state["messages"])
         return {"messages": removals} if removals else {}
+
+    def _result(self, call: ToolCall, state: AgentState) -> ToolMessage:
+        if added := self._added_tools.get(call["name"]):
+            text = added.run(state["messages"], **call["args"])
+            return ToolMessage(text, tool_call_id=call["id"], name=added.name)
+        return answer(call, self._tools)
 
     def _facts(self, config: RunnableConfig) -> Facts:
         assert self._memory.store is not None

@@ -19,6 +19,8 @@ from ctxsweep.live.model import LiveModel
 from ctxsweep.records import Ending, Item, RunResult
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.replay import replay
+from ctxsweep.strategies.registry import parse_strategy
+from ctxsweep.strategies.tools import with_schemas
 from ctxsweep.traces.trace import Trace
 
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", dict: "object"}
@@ -61,7 +63,9 @@ def samples(job: Job, replayed: RunResult) -> Iterator[Sample]:
     if replayed.ending != Ending.DONE:
         return
     trace = Trace.from_content(job.trace_content)
-    transcript, tools = Transcript.unpack(replayed.history, replayed.views), _tools(trace)
+    transcript = Transcript.unpack(replayed.history, replayed.views)
+    strategy = parse_strategy(job.configuration.spec, trusted=True)
+    tools = with_schemas(_tools(trace), strategy.added_tools)
     calling = [turn for turn in replayed.turns if calls_of(trace.messages[turn.position])]
     chosen = random.Random(job.trace).sample(calling, min(job.sweep.live.turns, len(calling)))
     for turn in sorted(chosen, key=lambda turn: turn.turn):

@@ -25,14 +25,24 @@ class Fit:
         return round(self.scale * counted + self.overhead)
 
 
-def calibrate(turns: Sequence[Turn], trace: Trace, loop_turns: Sequence[Turn] = ()) -> Fit | None:
-    """Change the turns in place. The fit rests on the history alone, so all strategies share it."""
+def calibrate(
+    turns: Sequence[Turn],
+    trace: Trace,
+    loop_turns: Sequence[Turn] = (),
+    schema_tokens: int | None = None,
+) -> Fit | None:
+    """Change the turns in place. The fit rests on the history alone, so all strategies share it.
+
+    `schema_tokens` are those of the log's own tools, where the strategy has added others.
+    """
+    if schema_tokens is None:
+        schema_tokens = turns[0].schema_tokens if turns else 0
     pairs = [
-        (_whole_prompt(turn), billed)
+        (turn.history_tokens + schema_tokens, billed)
         for turn in turns
         if (billed := _call(trace.calls, turn).input_tokens)
     ]
-    fit = fit_tokens(pairs, turns[0].schema_tokens, turns[0].system_tokens) if pairs else None
+    fit = fit_tokens(pairs, schema_tokens, turns[0].system_tokens) if pairs else None
     never_cached = _never_cached(trace.calls)
     hour_shares = _hour_write_shares(trace.calls)
     after_a_reread = False

@@ -71,6 +71,8 @@ class Recall:
 
     seed: int
     accuracy: float
+    added_tools: frozenset[str] = frozenset()
+    """The names of any tools that it is offered beside those that its policy knows."""
 
     def draw(self, subject: str) -> float:
         """Uniform in [0, 1), and the same for every strategy."""

@@ -6,6 +6,7 @@ from typing import Any, Self
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field
 
 from ctxsweep.history.messages import role_of
@@ -21,6 +22,7 @@ class SimulatedModel(BaseChatModel):
     policy: Callable[[Sequence[BaseMessage], Recall], AIMessage]
     reader: Reader
     seed: int = 0
+    added_tools: frozenset[str] = frozenset()
     context_limit: int = 128_000
     counter: TokenCounter = Field(default_factory=TokenCounter)
     pairs: PairCheck = Field(default_factory=PairCheck)
@@ -36,11 +38,12 @@ class SimulatedModel(BaseChatModel):
         if tokens > self.context_limit:
             reason = f"{tokens} tokens, past the context limit of {self.context_limit}"
             raise RunEnded(Ending.CONTEXT_OVERFLOW, reason)
-        return self.policy(view, Recall(self.seed, self.reader.accuracy(tokens)))
+        return self.policy(view, Recall(self.seed, self.reader.accuracy(tokens), self.added_tools))
 
     def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Self:
-        """The policy already knows its tools by name."""
-        return self
+        """The policy knows the scenario's tools already, and is told the names of any others."""
+        names = {convert_to_openai_tool(tool)["function"]["name"] for tool in tools}
+        return self.model_copy(update={"added_tools": frozenset(names)})
 
     def _generate(
         self,

@@ -1,7 +1,7 @@
 """Plays a scenario's rounds through the graph, with any model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -53,6 +53,7 @@ def simulated(job: Job, reader: Reader) -> MakeRespond:
             seed=job.seed or 0,
             context_limit=job.sweep.context_limit,
             counter=recorder.counter,
+            added_tools=frozenset(tool.name for tool in instance.added_tools),
         ).respond
 
     return make
@@ -61,9 +62,10 @@ def simulated(job: Job, reader: Reader) -> MakeRespond:
 def play(job: Job, make_respond: MakeRespond, model: BaseChatModel | None = None) -> Played:
     """`model` is the real one that strategies, counters and the store may call; None offline."""
     assert job.scenario and job.length is not None and job.seed is not None
-    instance = job.scenario.build(job.length, job.seed)
+    strategy = parse_strategy(job.configuration.spec, trusted=True)
+    instance = replace(job.scenario.build(job.length, job.seed), added_tools=strategy.added_tools)
     recorder = Recorder(make_counter(job.sweep.counter, model), instance.schemas)
-    viewer = Viewer(parse_strategy(job.configuration.spec, trusted=True), recorder.counter, model)
+    viewer = Viewer(strategy, recorder.counter, model)
     respond, cap = make_respond(instance, recorder), STEP_CAP * instance.baseline_turns
 
     def respond_within_cap(view: View) -> AIMessage:

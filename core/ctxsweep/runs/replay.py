@@ -30,7 +30,8 @@ def replay(job: Job) -> RunResult:
         # Only now, so that code which keeps something between calls gives the plain views unmixed.
         _add_rereads(result, closed_loop)
     result.model = trace.model
-    if fit := calibrate(result.turns, trace, result.loop_turns):
+    logged = walk.recorder.counter.schemas(trace.tools)
+    if fit := calibrate(result.turns, trace, result.loop_turns, logged):
         result.figures = {"token_scale": fit.scale, "token_overhead": fit.overhead}
     if result.strategy == "baseline":
         result.figures |= recorded_bill(result.turns, trace)

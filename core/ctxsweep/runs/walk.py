@@ -16,6 +16,7 @@ from ctxsweep.records import MissedNeed, RunEnded, Turn
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.strategies.base import Strategy, View
 from ctxsweep.strategies.providers import Provider
+from ctxsweep.strategies.tools import with_schemas
 from ctxsweep.strategies.viewer import Playhead, Viewer
 from ctxsweep.traces.trace import Trace
 
@@ -28,7 +29,7 @@ class Walk:
 
     def __init__(self, trace: Trace, strategy: Strategy, counter: TokenCounter) -> None:
         self.needs = Needs(trace.messages)
-        self.recorder = Recorder(counter, trace.tools)
+        self.recorder = Recorder(counter, with_schemas(trace.tools, strategy.added_tools))
         self.sight = Sight(self.needs, self.recorder.messages, self.recorder.transcript)
         self.position = 0
         """How many recorded messages have been played."""

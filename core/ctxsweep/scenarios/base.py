@@ -11,6 +11,7 @@ from ctxsweep.agent.tools import Tool
 from ctxsweep.models.readers import Recall
 from ctxsweep.parameters import Parameters
 from ctxsweep.records import Item
+from ctxsweep.strategies.tools import ThreadTool, with_schemas
 
 Policy = Callable[[Sequence[BaseMessage], Recall], AIMessage]
 
@@ -39,10 +40,12 @@ class Instance:
     grade: Callable[[Sequence[BaseMessage]], Grade]
     """Given every message of the run in order, so that the n-th AI message is turn n."""
     baseline_turns: int
+    added_tools: Sequence[ThreadTool] = ()
+    """The strategy's."""
 
     @property
     def schemas(self) -> list[dict[str, Any]]:
-        return [tool.schema for tool in self.tools]
+        return with_schemas([tool.schema for tool in self.tools], self.added_tools)
 
 
 class Scenario(Parameters):

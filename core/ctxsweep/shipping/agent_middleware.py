@@ -30,7 +30,7 @@ class StrategyMiddleware(AgentMiddleware[_State, Any]):
     state_schema = _State
 
     def __init__(self, manager: HistoryManager) -> None:
-        self._manager = manager
+        self._manager, self.tools = manager, manager.tools
 
     @property
     def name(self) -> str:

@@ -23,6 +23,7 @@ from ctxsweep.history.growth import Digests
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import role_of, same
 from ctxsweep.shipping import saved as saving
+from ctxsweep.shipping.added_tools import as_langchain_tool
 from ctxsweep.shipping.cache_marks import marked_view
 from ctxsweep.shipping.clients import provider_of, setting
 from ctxsweep.shipping.events import TurnEvent
@@ -117,6 +118,8 @@ class HistoryManager:
         self._key += f"{SEPARATOR}shadow" * shadow
         self._model, self._on_turn, self._uses_usage = model, on_turn, counter == USAGE
         self._shadow, self._cache = shadow, cache and not shadow
+        self.tools = [] if shadow else list(map(as_langchain_tool, strategy.added_tools))
+        """What the strategy adds: bind them to the model, and give them to the tool node."""
         self._watchers: list[Callable[[History, Viewing], object]] = []
         """For measuring. Each sees every call's history, view and spending, and may raise."""
         self._warm: OrderedDict[tuple[str | None, int, Provider], _Warm] = OrderedDict()

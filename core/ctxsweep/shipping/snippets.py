@@ -24,7 +24,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 {note}manager = ctxsweep.HistoryManager({arguments}, model=model)
-
+{tools}
 
 def call_model(state: ctxsweep.ManagedState):
     turn = manager.prepare(state, system_prompt)
@@ -40,6 +40,8 @@ builder.add_conditional_edges("model", tools_condition)
 builder.add_edge("tools", "model")
 agent = builder.compile(checkpointer=checkpointer)
 """
+
+_ADDED_TOOLS = "tools = [*tools, *manager.tools]\n"
 
 _SUMMARY_NOTE = """\
 # Here your model writes the summaries. Simulated and replayed runs use an
@@ -90,7 +92,8 @@ def _fill(template: str, spec: Spec | str, counter: str, scale: float | None) ->
     arguments = _literal(portable)
     if counter != "approximate":
         arguments += f", counter={_literal(counter)}"
-    return template.format(arguments=arguments, note=note)
+    adds_tools = any(part.name == "offload" or part.value("recall") for part in parts)
+    return template.format(arguments=arguments, note=note, tools=_ADDED_TOOLS * adds_tools)
 
 
 def _literal(text: str) -> str:

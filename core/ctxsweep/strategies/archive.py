@@ -119,11 +119,13 @@ class Archive:
         self.stop = stop
         return self._index.add([passage.text for passage in self._passages[first:]])
 
+    def best(self, query: str, most: int) -> list[Passage]:
+        return [self._passages[row] for row in self._index.search(query, most)]
+
     def search(self, history: History, query: str, most: int) -> dict[range, list[Passage]]:
         """The blocks of the `most` best passages, best first, each with its own."""
         found: dict[range, list[Passage]] = {}
-        for row in self._index.search(query, most):
-            passage = self._passages[row]
+        for passage in self.best(query, most):
             found.setdefault(history.block_at(passage.message_index), []).append(passage)
         return found
 

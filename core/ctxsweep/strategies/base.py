@@ -14,6 +14,8 @@ from ctxsweep.history.messages import note
 from ctxsweep.parameters import Parameters
 from ctxsweep.records import RunEnded, SweepPaused
 from ctxsweep.strategies.fitting import Cutter, pinned
+from ctxsweep.strategies.recall import recall_tool
+from ctxsweep.strategies.tools import ThreadTool
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -112,6 +114,11 @@ class Strategy(Parameters):
         return None
 
     @property
+    def added_tools(self) -> tuple[ThreadTool, ...]:
+        """What the agent is given beside its own tools. Every adapter offers and bills them."""
+        return ()
+
+    @property
     def cap(self) -> int | None:
         """The size that views promise not to pass. A trigger is not a cap."""
         return None
@@ -172,7 +179,12 @@ class Capped(Strategy):
 
     max_tokens: MaxTokens = 4000
     pin_task: PinTask = True
+    recall: bool = Field(False, description="Give the agent a tool that reads cut messages back.")
     _asked: int | None = None
+
+    @property
+    def added_tools(self) -> tuple[ThreadTool, ...]:
+        return (recall_tool(self.asked_tokens // 4),) if self.recall else ()
 
     @property
     def cap(self) -> int:

@@ -9,6 +9,7 @@ from langchain_core.messages import BaseMessage, message_to_dict, messages_from_
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import same
 from ctxsweep.strategies.base import Context, State, Strategy, View
+from ctxsweep.strategies.tools import ThreadTool
 
 BY_CONTENT = "by_content"
 """The one key of a part's cache that outlives a change to its history."""
@@ -89,6 +90,11 @@ class Chain(Strategy):
 
     def narrowed(self, budget: Callable[[int], int]) -> Self:
         return self.model_copy(update={"parts": tuple(p.narrowed(budget) for p in self.parts)})
+
+    @property
+    def added_tools(self) -> tuple[ThreadTool, ...]:
+        """Of two with one name, the later part's."""
+        return tuple({t.name: t for part in self.parts for t in part.added_tools}.values())
 
     @property
     def keeps_text(self) -> bool:

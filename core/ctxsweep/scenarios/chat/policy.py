@@ -9,6 +9,7 @@ from ctxsweep.agent.statements import EVERYTHING, Disclosure, statements_in, top
 from ctxsweep.history.messages import text_of
 from ctxsweep.models.readers import Recall
 from ctxsweep.scenarios.chat.wording import ALL_VALUES, UNKNOWN
+from ctxsweep.scenarios.reading_back import searching, unquoted
 
 
 def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
@@ -16,6 +17,9 @@ def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
     request = next((text_of(m) for m in reversed(view) if m.type == "human"), "")
     if asked := topics_asked(request):
         said = _said(view)
+        known = {EVERYTHING, *(statement.topic for statement in said)}
+        if reply := searching(view, recall, [topic for topic in asked if topic not in known]):
+            return reply
         return AIMessage(" ".join(_answer(topic, said, recall) for topic in asked))
     if statements := list(statements_in(request)):
         return AIMessage("Noted." if statements[-1].value else "All right, I will not use that.")
@@ -24,7 +28,7 @@ def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
 
 def _said(view: Sequence[BaseMessage]) -> list[Disclosure]:
     """From the text of any message. Later overrules earlier, and so does what says that it does."""
-    texts = sorted(map(text_of, view), key=lambda text: HEADING in text)
+    texts = sorted(map(unquoted, view), key=lambda text: HEADING in text)
     return [statement for text in texts for statement in statements_in(text)]
 
 

@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from ctxsweep.history.messages import text_of
 from ctxsweep.models.readers import Recall
 from ctxsweep.scenarios.desk import READ, WRITE, pattern
+from ctxsweep.scenarios.reading_back import is_partial, searching
 from ctxsweep.scenarios.report.corpus import PAGE_SIZE
 from ctxsweep.scenarios.report.wording import Wording
 
@@ -79,6 +80,8 @@ def next_reply(wording: Wording, view: View, recall: Recall) -> AIMessage:
         if doc_id not in progress.reread and not _holds_document(wording, view, doc_id):
             progress.reread += (doc_id,)
             return _call(wording, progress, READ, doc_id=doc_id)
+    if reply := searching(view, recall, _lacking(wording, view, progress), progress.line(wording)):
+        return reply
     progress.written = True
     text = "\n".join(_section_lines(wording, view, recall, progress))
     arguments = {"titulo": progress.subtopic, "texto": text, "doc_ids": list(progress.relevant)}
@@ -138,6 +141,18 @@ def _next_hit(wording: Wording, view: View, progress: _Bookmark) -> AIMessage:
 def _holds_document(wording: Wording, view: View, doc_id: str) -> bool:
     footer = wording.footer.format(doc_id)
     return any(message.type == "tool" and text_of(message).endswith(footer) for message in view)
+
+
+def _lacking(wording: Wording, view: View, progress: _Bookmark) -> Iterator[str]:
+    """What to search for: facts whose documents are not whole in view, and lost decisions."""
+    whole = [message for message in view if not is_partial(message)]
+    if not all(_holds_document(wording, whole, doc_id) for doc_id in progress.relevant):
+        yield wording.fact.format(progress.subtopic, "", "")
+    if progress.section == progress.sections:
+        made = {decision[1] for decision in _matches(wording.decision, view)}
+        asked = next(_matches(wording.decide, view), None)
+        if asked and not made.issuperset(asked[1].split("; ")):
+            yield wording.decision.format("", "")
 
 
 def _section_lines(wording: Wording, view: View, recall: Recall, progress: _Bookmark) -> list[str]:

@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from ctxsweep.history.messages import text_of
 from ctxsweep.models.readers import Recall
 from ctxsweep.scenarios.desk import READ, WRITE, pattern
+from ctxsweep.scenarios.reading_back import is_partial, searching
 from ctxsweep.scenarios.shapes import COLOURS, NAMES, REASONS
 from ctxsweep.scenarios.support import tickets
 
@@ -40,6 +41,10 @@ def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
     if missing and progress.stage != "rereading":
         stage = "reading" if progress.stage == "new" else "rereading"
         return progress.reply(stage, [(READ, {"doc_id": doc_id}) for doc_id in missing])
+    cut = [text_of(message) for message in view if is_partial(message)]
+    lacking = [d for d in doc_ids if d in missing or any(d in text for text in cut)]
+    if reply := searching(view, recall, lacking, tickets.PROGRESS.format(*progress)):
+        return reply
     values = {
         tickets.LABEL.format(fact[1], fact[2]): recall.read(fact[0], fact[3], fact[0], _WORDS)
         for text in texts

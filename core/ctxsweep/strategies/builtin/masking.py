@@ -4,6 +4,7 @@ from ctxsweep.history.history import History
 from ctxsweep.history.messages import calls_of, role_of
 from ctxsweep.strategies.base import Capped, Context, KeepShare, State, View
 from ctxsweep.strategies.fitting import find, mark
+from ctxsweep.strategies.recall import stub
 from ctxsweep.strategies.shortening import shorten_reply
 
 _LONGEST_ARGUMENT = 0.2
@@ -70,8 +71,8 @@ class Masking(Capped):
         longest = int(self.asked_tokens * _LONGEST_ARGUMENT * 4)
         for message in history[len(stubbed) :]:
             if role_of(message) == "tool":
-                stub = message.model_copy(update={"content": self.stub})
-                message = min(message, stub, key=history.counter)
+                masked = stub(message, self.stub, handle=self.recall)
+                message = min(message, masked, key=history.counter)
             elif role_of(message) == "assistant" and history.counter(message) > longest // 4:
                 message = shorten_reply(message, longest)
             stubbed.extend([message])
