@@ -152,6 +152,14 @@ def test_two_managers_in_one_step_keep_their_own_summaries(settings):
     assert [len(writer.prompts) for writer in writers] == [1, 1]
 
 
+def test_one_agent_takes_shadows_and_named_middlewares_side_by_side():
+    recording = Recording(rounds(2))
+    settings = [{"shadow": True}, {"name": "a"}, {"name": "b"}]
+    layers = [ctxsweep.middleware(EXTRACT, **own) for own in settings]
+    recording.play(create_agent(**recording.names, middleware=layers))
+    assert recording.model.seen == replayed(EXTRACT, rounds(2))
+
+
 class Down(Scripted):
     def _generate(self, *arguments, **options):
         raise ConnectionError("no route")

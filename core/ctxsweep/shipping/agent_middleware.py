@@ -18,7 +18,7 @@ from ctxsweep.shipping.cache_marks import MARK, marked_request
 from ctxsweep.shipping.clients import setting
 from ctxsweep.shipping.events import TurnEvent
 from ctxsweep.shipping.manager import HistoryManager, PreparedCall
-from ctxsweep.shipping.saved import merged
+from ctxsweep.shipping.saved import SEPARATOR, merged
 from ctxsweep.shipping.usage import USAGE
 
 
@@ -34,14 +34,16 @@ class StrategyMiddleware(AgentMiddleware[_State, Any]):
 
     @property
     def name(self) -> str:
-        """An agent refuses two of one name. It may have any number of shadows beside its own."""
-        own = super().name
-        return f"{own}[{self._manager._key}]" if self._manager._shadow else own
+        """An agent refuses two of one name. Shadows, and those given a name, may be many."""
+        manager, own = self._manager, super().name
+        is_apart = manager._shadow or not manager._key.startswith(SEPARATOR)
+        return f"{own}[{manager._key}]" if is_apart else own
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
-        call = self._manager._report(self._prepare(request))
+        call = self._prepare(request)
+        self._manager._reporter.report(call._event)
         return _with_update(handler(self._with_view(request, call)), call)
 
     async def awrap_model_call(
@@ -49,7 +51,8 @@ class StrategyMiddleware(AgentMiddleware[_State, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
-        call = await self._manager._areport(await asyncio.to_thread(self._prepare, request))
+        call = await asyncio.to_thread(self._prepare, request)
+        await self._manager._reporter.areport(call._event)
         return _with_update(await handler(self._with_view(request, call)), call)
 
     def _prepare(self, request: ModelRequest[Any]) -> PreparedCall:

@@ -1,11 +1,19 @@
-"""What a shipped strategy reports on each model call."""
+"""What a shipped strategy reports on each model call, and what it warns of."""
 
+import asyncio
+import inspect
+import logging
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Self
 
+from ctxsweep.errors import InputError
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import role_of, text_of
+from ctxsweep.strategies.users.guard import on_a_thread
 from ctxsweep.strategies.viewer import Viewing
 
 
@@ -35,3 +43,43 @@ class TurnEvent:
             seconds=seconds,
             fallback=viewing.spending.fallback,
         )
+
+
+class Reporter:
+    """Calls `on_turn`, which can never fail a turn."""
+
+    def __init__(self, on_turn: Callable[[TurnEvent], object] | None) -> None:
+        if on_turn is not None and not callable(on_turn):
+            raise InputError(f"on_turn should be a function of one event, not {on_turn!r}")
+        self._on_turn = on_turn
+        self._warned: set[str] = set()
+        self._lock = threading.Lock()
+
+    def report(self, event: TurnEvent | None) -> None:
+        with self._forgiving():
+            if (waiting := self._notify(event)) is not None:
+                # On a thread, because this one may already run an event loop.
+                on_a_thread(None, lambda: asyncio.run(asyncio.wait_for(waiting, None)))
+
+    async def areport(self, event: TurnEvent | None) -> None:
+        with self._forgiving():
+            if (waiting := self._notify(event)) is not None:
+                await waiting
+
+    def warn_once(self, message: str, error: Exception | None = None) -> None:
+        with self._lock:
+            is_new = message not in self._warned
+            self._warned.add(message)
+        if is_new:
+            logging.getLogger("ctxsweep").warning(message, exc_info=error)
+
+    def _notify(self, event: TurnEvent | None) -> Awaitable[object] | None:
+        result = self._on_turn(event) if self._on_turn and event else None
+        return result if inspect.isawaitable(result) else None
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.warn_once(f"on_turn raised a {type(error).__name__}, and the turn went on", error)

@@ -1,13 +1,11 @@
 """A strategy inside a hand-built graph. The middleware is a thin layer over this."""
 
 import asyncio
-import inspect
-import logging
 import re
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Annotated, Any
@@ -26,17 +24,16 @@ from ctxsweep.shipping import saved as saving
 from ctxsweep.shipping.added_tools import as_langchain_tool
 from ctxsweep.shipping.cache_marks import marked_view
 from ctxsweep.shipping.clients import provider_of, setting
-from ctxsweep.shipping.events import TurnEvent
+from ctxsweep.shipping.events import Reporter, TurnEvent
 from ctxsweep.shipping.saved import SEPARATOR, STATE_KEY, Saved, Source
 from ctxsweep.shipping.usage import MARGIN, USAGE, Gauge
 from ctxsweep.strategies.base import State, View
 from ctxsweep.strategies.chain import Chain
 from ctxsweep.strategies.providers import Provider
 from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.users.guard import on_a_thread, unguarded
+from ctxsweep.strategies.users.guard import unguarded
 from ctxsweep.strategies.viewer import FITTING, Sending, Viewer, Viewing, deletions
 
-_LOG = logging.getLogger("ctxsweep")
 _WARM_CONVERSATIONS = 64
 _FOLDER = re.compile(r"[^+=,]*[/\\]")
 _VIEW_IS_IGNORED = (
@@ -109,33 +106,34 @@ class HistoryManager:
         strategy = parse_strategy(spec, trusted=True)
         self._counter = "approximate" if counter == USAGE else counter
         check_counter(self._counter, live=True)
-        if on_turn is not None and not callable(on_turn):
-            raise InputError(f"on_turn should be a function of one event, not {on_turn!r}")
         # A chain keeps in its own state what its parts delete, and leaves the thread alone.
         self._strategy = Chain(parts=(strategy,)) if shadow and strategy.deletes else strategy
         # Without folders, so that the state outlives a move of the user's own file.
         self._key = SEPARATOR.join([name or "", _FOLDER.sub("", strategy.spec)])
         self._key += f"{SEPARATOR}shadow" * shadow
-        self._model, self._on_turn, self._uses_usage = model, on_turn, counter == USAGE
+        self._model, self._reporter, self._uses_usage = model, Reporter(on_turn), counter == USAGE
         self._shadow, self._cache = shadow, cache and not shadow
         self.tools = [] if shadow else list(map(as_langchain_tool, strategy.added_tools))
         """What the strategy adds: bind them to the model, and give them to the tool node."""
         self._watchers: list[Callable[[History, Viewing], object]] = []
         """For measuring. Each sees every call's history, view and spending, and may raise."""
         self._warm: OrderedDict[tuple[str | None, int, Provider], _Warm] = OrderedDict()
-        self._warned: set[str] = set()
         self._lock = threading.Lock()
 
     def prepare(
         self, state: Mapping[str, Any], system_prompt: str | SystemMessage | None = None
     ) -> PreparedCall:
-        return self._report(self._for_node(state, system_prompt))
+        call = self._for_node(state, system_prompt)
+        self._reporter.report(call._event)
+        return call
 
     async def aprepare(
         self, state: Mapping[str, Any], system_prompt: str | SystemMessage | None = None
     ) -> PreparedCall:
         """`prepare`, off the event loop: a summary or an embedding can take seconds."""
-        return await self._areport(await asyncio.to_thread(self._for_node, state, system_prompt))
+        call = await asyncio.to_thread(self._for_node, state, system_prompt)
+        await self._reporter.areport(call._event)
+        return call
 
     def _for_node(
         self, state: Mapping[str, Any], system_prompt: str | SystemMessage | None
@@ -160,13 +158,13 @@ class HistoryManager:
         """`messages` may hold some that the state does not, added for this call alone."""
         asked = [system, *messages] if system else list(messages)
         if setting(agents_model or self._model, "use_previous_response_id"):
-            self._warn_once(_VIEW_IS_IGNORED)
+            self._reporter.warn_once(_VIEW_IS_IGNORED)
         if not self._shadow:
             return self._managed(state, asked, agents_model, tools)
         try:
             return replace(self._managed(state, asked, agents_model, tools), view=asked)
         except Exception as error:
-            self._warn_once(f"The shadow view failed with a {type(error).__name__}", error)
+            self._reporter.warn_once(f"The shadow view failed with a {type(error).__name__}", error)
             return PreparedCall(asked, state.get(STATE_KEY) or {})
 
     def _managed(
@@ -206,7 +204,7 @@ class HistoryManager:
                 watcher(history, viewing)
             event = TurnEvent.of(history, viewing, scale, time.perf_counter() - started)
         if strategy.deletes and (edits := _edits(stored, given, viewing.kept)) and is_nested:
-            self._warn_once(_PARENT_KEEPS_ALL)
+            self._reporter.warn_once(_PARENT_KEEPS_ALL)
         carried = (self._key, saved) if is_nested else None
         return PreparedCall(viewing.view, entries, edits, carried, event, wants_marks)
 
@@ -251,37 +249,6 @@ class HistoryManager:
             self._warm[key] = warm
             if len(self._warm) > _WARM_CONVERSATIONS:
                 self._warm.popitem(last=False)
-
-    def _report(self, call: PreparedCall) -> PreparedCall:
-        with self._forgiving():
-            if (waiting := self._notify(call)) is not None:
-                # On a thread, because this one may already run an event loop.
-                on_a_thread(None, lambda: asyncio.run(asyncio.wait_for(waiting, None)))
-        return call
-
-    async def _areport(self, call: PreparedCall) -> PreparedCall:
-        with self._forgiving():
-            if (waiting := self._notify(call)) is not None:
-                await waiting
-        return call
-
-    def _notify(self, call: PreparedCall) -> Awaitable[object] | None:
-        result = self._on_turn(call._event) if self._on_turn and call._event else None
-        return result if inspect.isawaitable(result) else None
-
-    @contextmanager
-    def _forgiving(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self._warn_once(f"on_turn raised a {type(error).__name__}, and the turn went on", error)
-
-    def _warn_once(self, message: str, error: Exception | None = None) -> None:
-        with self._lock:
-            is_new = message not in self._warned
-            self._warned.add(message)
-        if is_new:
-            _LOG.warning(message, exc_info=error)
 
 
 def _with_ids(asked: View, stored: View) -> View:
