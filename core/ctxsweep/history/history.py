@@ -108,6 +108,10 @@ class History(Sequence[BaseMessage]):
             return None
         return opener
 
+    def is_all_of(self, messages: list[BaseMessage]) -> bool:
+        """Whether they are this whole history. It makes no copy."""
+        return messages == self._messages
+
     def followed_by(self, messages: list[BaseMessage]) -> "History":
         """This history, grown into `messages`; a new one if they do not start with it."""
         if messages[: len(self)] != self._messages:

@@ -37,7 +37,7 @@ class Mender:
         """With what is pinned, and with so much of the answer to each finished request in it."""
         history = self._history
         pins = history.pinned_blocks
-        if not pins and (len(history.human_indices) < 2 or view == history[:]):
+        if not pins and (len(history.human_indices) < 2 or history.is_all_of(view)):
             return view
         shown = {history.index_of(message.id): message for message in view}
         missing = {i: history[i] for block in pins if not self._holds(shown, block) for i in block}
@@ -60,10 +60,13 @@ class Mender:
             self._restart()
         for message in view[done:]:
             self._add(message)
-        return self._ordered + self._missing_results()
+        results = self._missing_results()
+        is_as_given = len(self._ordered) == len(view) and not (results or self._dropped_any)
+        return view if is_as_given else self._ordered + results
 
     def _restart(self) -> None:
         self._ordered: View = []
+        self._dropped_any = False
         self._last: BaseMessage | None = None
         """The latest that is no system message, since many clients move those to the top."""
         self._last_role: str | None = None
@@ -75,6 +78,7 @@ class Mender:
             if (call_id := message.__dict__.get("tool_call_id")) in self._waiting:
                 self._waiting.remove(call_id)
             elif self._is_orphan(message):
+                self._dropped_any = True
                 return
         elif self._waiting:
             if results := self._missing_results():

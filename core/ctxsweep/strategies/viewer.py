@@ -151,7 +151,7 @@ class Viewer:
         self, view: View, kept: View, fitting: State, sending: Sending
     ) -> tuple[View, bool]:
         sent, grew = self._stripper.follow(view, Sent(**fitting.get("sent", {})), sending.preamble)
-        is_cut = kept != self.history[:]
+        is_cut = not self.history.is_all_of(kept)
         if "sent" not in fitting and not (is_cut or sending.after_others):
             sent = replace(sent, stale=0)
         fitting["sent"] = vars(sent)
