@@ -78,6 +78,7 @@ def play_with(layers, model):
     [
         ("trimming:max_tokens=600", snippet),
         ("ledger:max_tokens=700", snippet),
+        ("workset:max_tokens=700,recall=true", snippet),
         ("retrieval:max_tokens=600,pin_task=false", snippet),
         ("masking:max_tokens=600", graph_snippet),
         ("window:size=3,delete=true", graph_snippet),

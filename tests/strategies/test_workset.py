@@ -85,6 +85,14 @@ def test_a_read_that_failed_supersedes_nothing():
     assert messages[3] in last_view(messages)
 
 
+def test_a_remark_on_a_record_does_not_supersede_it():
+    record = read("a", "order_12", '{"card": "card_7781"}')
+    remark = exchange(
+        "b", "ok", "comment", {"on": "order_12", "text": "Dear Ana,\nit is on its way."}
+    )
+    assert "card_7781" in shown(last_view(conversation(record, remark, *noise(15))))
+
+
 def test_of_parallel_reads_only_the_one_in_use_stays():
     calls = [{"id": n, "name": "open", "args": {"where": f"{n}.py"}} for n in ("hull", "mast")]
     results = [ToolMessage(code(call["id"]), tool_call_id=call["id"]) for call in calls]

@@ -64,13 +64,13 @@ def _current(newest_first: Iterable[Source]) -> Iterator[Source]:
         step = source.step
         if step and source.is_arguments:
             # An edit has two texts, the old and the new. A write has one.
-            if len(step.written) == 1:
+            # Both it and the read must be in lines: a remark on a record does not replace that.
+            if len(step.written) == 1 and "\n" in step.written[0]:
                 written[step.subjects] = max(written[step.subjects], len(step.written[0]))
         elif step:
-            is_stale = step.key in asked or (
-                written[step.subjects] > _LEAST_REWRITTEN * len(source.text.text)
-                and not step.written
-            )
+            is_read = not step.written and "\n" in source.text.text
+            is_rewritten = written[step.subjects] > _LEAST_REWRITTEN * len(source.text.text)
+            is_stale = step.key in asked or (is_read and is_rewritten)
             if step.key and not source.failed:
                 asked.add(step.key)
             if is_stale:

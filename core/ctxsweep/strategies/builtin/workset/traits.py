@@ -59,13 +59,13 @@ class Step:
 
     def __init__(self, call: ToolCall) -> None:
         values = list(leaves(call["args"]))
-        short = [v for v in values if "\n" not in v and len(v) <= _LONGEST_SUBJECT]
+        short = list(filter(_is_short, values))
         self.id = call["id"]
         self.key = (call["name"], str(sorted(call["args"].items()))) if values else None
         """Equal for calls that ask the same. One with no arguments may bring news each time."""
         self.heading = f"{call['name']}({', '.join(short)[:_LONGEST_SUBJECT]})"
         self.arguments = Text("\n".join(values))
-        self.written = [value for value in values if value not in short]
+        self.written = [value for value in values if not _is_short(value)]
         # A thing is known by the end of its path, since calls give paths from different folders.
         named = [name.rpartition("/")[2] for name in _names_in("\n".join(short))]
         self.subjects = tuple(dict.fromkeys(named or short[:1] or [call["name"]]))
@@ -83,6 +83,10 @@ class Traits:
 def parts_of(name: str) -> list[str]:
     tails = [name[joint.end() :] for joint in _JOINT.finditer(name)]
     return [name, *tails, *_JOINT.split(name)] if tails else [name]
+
+
+def _is_short(argument: str) -> bool:
+    return len(argument) <= _LONGEST_SUBJECT and "\n" not in argument
 
 
 def _names_in(text: str) -> tuple[str, ...]:
