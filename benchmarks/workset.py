@@ -22,7 +22,7 @@ TUNED_ON = ("go", "pi")
 COMPARED = ("batched", "ledger", "workset")
 DEEPAGENTS = "offload:over_tokens=20000,end_lines=5"
 OFFLOADING = ("offload", DEEPAGENTS, "offload+workset", f"{DEEPAGENTS}+workset")
-SUPPORT = {"airline": "openai-chat/airline-*", "telecom": "tau2/telecom*"}
+SUPPORT = {"airline": ("openai-chat/airline-*", 4000), "telecom": ("tau2/telecom*", 8000)}
 SCENARIOS = (
     {"scenario": "report"},
     {"scenario": "chat", "memory": "thread"},
@@ -67,13 +67,11 @@ def rereads_of(run, trace):
 
 
 def support(folder):
-    for name, pattern in SUPPORT.items():
+    for name, (pattern, budget) in SUPPORT.items():
         rows = [
             figures(run) | {"trace": trace.name}
             for trace in read_paths(sorted(folder.glob(pattern))).traces
-            for run in replays(
-                bare(trace), COMPARED, (3000, 4000) if name == "airline" else (6000, 8000)
-            )
+            for run in replays(bare(trace), COMPARED, budget)
         ]
         print_table(name, pd.DataFrame(rows))
 

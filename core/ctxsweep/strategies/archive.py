@@ -5,13 +5,14 @@ import weakref
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Protocol
 
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import full_text_of, role_of, text_of, with_text
-from ctxsweep.strategies.terms import pieces_of, terms_of
+from ctxsweep.strategies.terms import pieces_of, query_terms, terms_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     Vector = NDArray[np.float32]
 
 _PASSAGE_CHARACTERS = 600  # Within the 256 tokens that small embedding models read.
-_MOST_QUERY_TERMS = 64
 _MANY_PASSAGES = 2000
 _GAP = "\n[...]\n"
 
@@ -31,6 +31,23 @@ class Passage:
     message_index: int
     row: int
     text: str
+
+
+class PassageIndex(Protocol):
+    def add(self, passages: list[str]) -> list[str]:
+        """Returns the texts that had to be embedded."""
+
+    def search(self, query: str, most: int) -> list[int]:
+        """The numbers of the best passages, best first; the latest on a tie."""
+
+
+def quickest_keyword_index() -> PassageIndex:
+    """For a search on every turn. The light wheel has no numpy, and gets the same views slower."""
+    if find_spec("numpy") is None:
+        return KeywordIndex()
+    from ctxsweep.strategies.bm25 import ArrayIndex
+
+    return ArrayIndex()
 
 
 class KeywordIndex:
@@ -58,7 +75,7 @@ class KeywordIndex:
         return []
 
     def search(self, query: str, most: int) -> list[int]:
-        terms = list(dict.fromkeys(terms_of(query)))[:_MOST_QUERY_TERMS]
+        terms = query_terms(query)
         # BM25 gives no weight to a term that half of all passages hold, but would score them all.
         common = max(self._count / 2, _MANY_PASSAGES)
         terms = [term for term in terms if self._holders[term] < common] or terms
@@ -105,7 +122,7 @@ class VectorIndex:
 class Archive:
     """An index names passages by the order in which they were added."""
 
-    def __init__(self, index: KeywordIndex | VectorIndex) -> None:
+    def __init__(self, index: PassageIndex) -> None:
         self._index = index
         self._passages: list[Passage] = []
         self.stop = 0

@@ -9,6 +9,7 @@ from ctxsweep.history.counters import CJK
 QUOTE = "> "
 """Opens each line that a note quotes, so that no such line can pass for the note's own."""
 
+_MOST_QUERY_TERMS = 64
 # Chinese, Japanese and Korean are taken in overlapping pairs, since no spaces mark their words.
 _TERM = re.compile(rf"[^\W{CJK}]+|(?=([{CJK}]{{2}}))")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
@@ -16,6 +17,10 @@ SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 def terms_of(text: str) -> list[str]:
     return [match[1] or match[0] for match in _TERM.finditer(text.lower())]
+
+
+def query_terms(query: str) -> list[str]:
+    return list(dict.fromkeys(terms_of(query)))[:_MOST_QUERY_TERMS]
 
 
 def pieces_of(text: str, longest: int) -> Iterator[str]:

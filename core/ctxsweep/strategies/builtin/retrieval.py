@@ -5,7 +5,13 @@ from pydantic import Field
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import full_text_of
 from ctxsweep.parameters import TRUSTED_ONLY
-from ctxsweep.strategies.archive import Archive, KeywordIndex, Passage, VectorIndex, excerpt
+from ctxsweep.strategies.archive import (
+    Archive,
+    Passage,
+    VectorIndex,
+    excerpt,
+    quickest_keyword_index,
+)
 from ctxsweep.strategies.base import Capped, Context, State, View
 from ctxsweep.strategies.chain import BY_CONTENT
 from ctxsweep.strategies.embeddings import make_embeddings, paid_model, users_code
@@ -88,7 +94,7 @@ class Retrieval(Capped):
 
     def _new_archive(self, context: Context) -> Archive:
         if not self.embeddings:
-            return Archive(KeywordIndex())
+            return Archive(quickest_keyword_index())
         vectors = context.cache.setdefault(BY_CONTENT, {})
         return Archive(VectorIndex(make_embeddings(self.embeddings), vectors))
 
