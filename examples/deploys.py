@@ -49,7 +49,8 @@ class Operator(BaseChatModel):
         return self.bind(tools=[convert_to_openai_tool(own) for own in tools])
 
     def _generate(self, messages, stop=None, run_manager=None, **options):
-        request = next(m.text for m in reversed(messages) if m.type == "human")
+        said = [m.text for m in messages if m.type == "human"]  # A strategy's notes are among them.
+        request = [text for text in said if text.startswith(("Read the", "Deploy "))][-1]
         service, sent = request.rstrip(".").split()[-1], "\n".join(m.text for m in messages)
         build = re.search(rf"Release {service} from (build-\w+)", sent)
         if not build:
@@ -63,7 +64,7 @@ class Operator(BaseChatModel):
 
 
 def make_agent(strategy):
-    tools = [read_notes, deploy]
+    tools = [read_notes, deploy, *strategy.manager.tools]
     model = (strategy.model or Operator()).bind_tools(tools)
 
     def call_model(state: ctxsweep.ManagedState):

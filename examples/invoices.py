@@ -37,7 +37,8 @@ class Clerk(BaseChatModel):
         return self.bind(tools=[convert_to_openai_tool(own) for own in tools])
 
     def _generate(self, messages, stop=None, run_manager=None, **options):
-        request = next(m.text for m in reversed(messages) if m.type == "human")
+        said = [m.text for m in messages if m.type == "human"]  # A strategy's notes are among them.
+        request = [text for text in said if text.startswith(("Open ", "What "))][-1]
         named = re.findall(r"INV-\d+", request)
         opened = [c["args"]["invoice"] for m in messages for c in getattr(m, "tool_calls", ())]
         left = [invoice for invoice in named if invoice > max(opened, default="")]

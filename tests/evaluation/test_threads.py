@@ -1,6 +1,7 @@
 """What is recorded of each shape of agent."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from langchain.agents.middleware import wrap_model_call
@@ -161,3 +162,29 @@ def test_missing_usage_is_counted_and_marked():
     assert report.rows[0]["calls_without_usage"] == TURNS
     assert report.rows[0]["input_tokens"] > 1000 and "spent_usd" not in report.rows[0]
     assert any("reported no usage" in note for note in report.notes)
+
+
+def test_calls_on_plain_threads_are_seen_too():
+    @tool("read")
+    def fanning_out(page: int) -> str:
+        """Read a page."""
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(Reader().invoke, "ab"))
+        return read.func(page)
+
+    (row,) = evaluated(lambda own: agent_with(own, tools=[fanning_out]), strategies=[]).rows
+    assert row["cost_usd"] == pytest.approx((TURNS + 6) * CALL)
+
+
+def test_a_models_own_sloppiness_is_not_held_against_the_strategy():
+    class Sloppy(Reader):
+        def bind_tools(self, tools, **options):
+            return self.bind(tools=tools)
+
+        def _generate(self, *arguments, **options):
+            result = super()._generate(*arguments, **options)
+            for call in result.generations[0].message.tool_calls:
+                call["id"] = "always the same"
+            return result
+
+    assert all(row["sound"] for row in evaluated(lambda own: agent_with(own, Sloppy())).rows)

@@ -3,16 +3,17 @@
 import secrets
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
+from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import role_of, text_of
@@ -61,6 +62,7 @@ class Purse:
         self.unpriced: dict[str, None] = {}
         self.served_as: dict[str, str] = {}
         """What the replies call a model, where it is asked for by a deployment's name."""
+        self.threads_before = set(threading.enumerate())
         self._price = parse_price(price) if price else None
         self._longest_reply, self._unseen_input = spec.max_output_tokens, 0
 
@@ -122,7 +124,9 @@ class CallLog(BaseCallbackHandler):
         self._flights: dict[UUID, _Flight] = {}
         self._views: dict[tuple[str, str], MadeView] = {}
         self._bytes: dict[int, tuple[BaseMessage, int]] = {}
+        self._schemas: dict[int, tuple[Any, dict[str, Any]]] = {}
         self._turns = 0
+        _OPEN.append(self)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -135,6 +139,8 @@ class CallLog(BaseCallbackHandler):
     def close(self) -> None:
         """No further call is let through. One that never came back stays booked at its most."""
         self.halt = self.halt or RunEnded(Ending.DONE, "")
+        with suppress(ValueError):
+            _OPEN.remove(self)
         for run_id in list(self._flights):
             if flight := self._flights.pop(run_id, None):
                 flight.hold.close()
@@ -154,7 +160,7 @@ class CallLog(BaseCallbackHandler):
             lane="/".join(node.partition(":")[0] for node in nodes),
             model=str(metadata.get("ls_model_name") or (serialized or {}).get("name") or "model"),
             sent=sent,
-            tools=settings.get("tools") or (),
+            tools=list(map(self._schema_of, settings.get("tools") or ())),
             made=None if by_strategy else next(filter(None, views), None),
             by_strategy=by_strategy,
         )
@@ -225,6 +231,17 @@ class CallLog(BaseCallbackHandler):
             self.close()
             raise self.halt
 
+    def _schema_of(self, tool: Any) -> Any:
+        """A provider's client binds schemas, but a scripted model may bind the tools themselves."""
+        if isinstance(tool, dict):
+            return tool
+        if id(tool) not in self._schemas:
+            try:
+                self._schemas[id(tool)] = tool, convert_to_openai_tool(tool)
+            except (TypeError, ValueError):
+                self._schemas[id(tool)] = tool, {"description": str(tool)}
+        return self._schemas[id(tool)][1]
+
     def _bytes_of(self, message: BaseMessage) -> int:
         if (known := self._bytes.get(id(message))) is None:
             known = self._bytes[id(message)] = (message, bytes_sent(message))
@@ -242,5 +259,16 @@ def _mark(message: BaseMessage) -> tuple[str, str]:
     return str(message.__dict__.get("tool_call_id") or role_of(message)), text_of(message)
 
 
-_WATCHER: ContextVar[BaseCallbackHandler | None] = ContextVar("ctxsweep_calls", default=None)
-register_configure_hook(_WATCHER, inheritable=True)
+class _CurrentLog:
+    """A plain thread has no context. One that the agent started belongs to the only open run."""
+
+    def get(self) -> CallLog | None:
+        if (log := _WATCHER.get()) is None and len(logs := _OPEN[:]) == 1:
+            return None if threading.current_thread() in logs[0].purse.threads_before else logs[0]
+        return log
+
+
+_OPEN: list[CallLog] = []
+_WATCHER: ContextVar[CallLog | None] = ContextVar("ctxsweep_calls", default=None)
+# LangChain only reads the variable, each time it sets up a call.
+register_configure_hook(cast(Any, _CurrentLog()), inheritable=True)

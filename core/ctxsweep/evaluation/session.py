@@ -14,7 +14,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphRecursionError
 
-from ctxsweep.errors import InputError
+from ctxsweep.errors import InputError, printable
 from ctxsweep.evaluation.attachment import Attachment
 from ctxsweep.evaluation.driving import Driver, asks_for_async, check_agent, has_async_parts
 from ctxsweep.evaluation.meter import CallLog, Purse
@@ -50,7 +50,8 @@ class Evaluation:
         self._stop, self._keys, self._breaker = stop or threading.Event(), Keys(), Breaker()
         self._named_model = cache(self._make_named_model)
         self._is_async = inspect.iscoroutinefunction(self._subject.make_agent)
-        self._has_built = False
+        self._has_built = not self._is_new
+        self._first_faults: dict[Ending, str] = {}
         self._unattached, self._was_attached = 0, False
         self._forecast = ""
 
@@ -71,7 +72,11 @@ class Evaluation:
         while (result := self._run(job)) is None:
             self._is_async = True
         result.seconds = time.perf_counter() - started
-        result.reason = self._keys.without_any(result.reason)
+        result.reason = printable(self._keys.without_any(result.reason))
+        if result.ending is not Ending.DONE:
+            where = f"{result.spec} on {job.sweep.case_name(job.trace, job.seed)}"
+            said = f"The run of {where} {result.ending.words}: {result.reason}"
+            self._first_faults.setdefault(result.ending, said)
         self._breaker.note(result.reason if result.ending is Ending.ERROR else None)
         return result
 
@@ -97,7 +102,7 @@ class Evaluation:
             f"{self._spec.token_cap:,} in all. --price gives it one."
             for model in list(purse.unpriced)
         ]
-        return (*unpriced, *filter(None, [self._forecast]))
+        return (*unpriced, *self._first_faults.values(), *filter(None, [self._forecast]))
 
     def _amount(self, scale: float) -> str:
         journal = self._purse.journal

@@ -11,6 +11,7 @@ from langchain_core.messages import BaseMessage
 
 from ctxsweep.evaluation.meter import CallLog, ModelCall
 from ctxsweep.history.messages import calls_of, full_text_of, role_of, same
+from ctxsweep.history.validity import broken_pairs
 from ctxsweep.live.usage import note_usage
 from ctxsweep.measures import measure
 from ctxsweep.runs.recorder import Recorder
@@ -107,9 +108,10 @@ class RunRecording:
             viewing = Viewing(view, {}, step.spending, 0.0, None, 0)
         turn = recorder.viewed(replace(viewing, view=view, spending=step.spending))
         turn.model = self._log.purse.served_as.get(call.model, call.model)
-        if not is_managed:  # What the strategy did not make is not held against it.
+        # What the strategy did not make is not held against it, such as a server's reused ids.
+        if not is_managed or (turn.invalid and broken_pairs(list(step.history.values()))):
             turn.invalid = turn.empty = turn.request_lost = False
-            turn.finding = ""
+            turn.finding = turn.finding if turn.over_budget else ""
         # A subagent's calls in between do not empty the provider's cache.
         turn.shared_tokens = max(turn.shared_tokens, turn.entry_tokens or 0)
         if call.reply is None:

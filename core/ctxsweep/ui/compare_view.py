@@ -9,6 +9,7 @@ import streamlit as st
 
 from ctxsweep.charts.curves import against_cost, evidence_of, length_curves
 from ctxsweep.charts.rereads import has_rereads
+from ctxsweep.measures.evaluation import against_baseline
 from ctxsweep.measures.intervals import Estimate
 from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.measure import COST, COST_WITH_REREADS, Measure
@@ -50,7 +51,7 @@ def show_comparison(chosen: Mapping[str, Stored], sweep: Sweep | None, price: st
     _warn_of_protocols(chosen, runs)
     bold = next((name for name in runs if chosen[name].series == selection().series), None)
     differences: dict[tuple[str, int | None], dict[str, Any]] = {}
-    flag_warnings(rows)
+    flag_warnings([row for own in _by_protocol(chosen, runs) for row in _with_notes(own)])
     for group in ("scenario", "replay", "evaluation"):
         if alike := {n: own for n, own in runs.items() if _group_of(own[0].kind) == group}:
             own_rows = [row for row in rows if row.series in alike]
@@ -63,6 +64,17 @@ def show_comparison(chosen: Mapping[str, Stored], sweep: Sweep | None, price: st
         paired = pd.DataFrame([differences[row.series, row.length] for row in rows], dtype=object)
         rows_table(rows, [run for own in runs.values() for run in own], "comparison.csv", paired)
     _show_snippet(chosen, runs, bold)
+
+
+def _by_protocol(chosen: Mapping[str, Stored], runs: Mapping[str, list[Run]]) -> list[list[Run]]:
+    groups: dict[str, list[Run]] = {}
+    for name, own in runs.items():
+        groups.setdefault(chosen[name].protocol, []).extend(own)
+    return list(groups.values())
+
+
+def _with_notes(runs: list[Run]) -> list[Row]:
+    return against_baseline(summarise(runs, list(dict.fromkeys(r.series for r in runs))), runs)
 
 
 def _group_of(kind: Kind) -> str:
