@@ -24,10 +24,12 @@ def peak_megabytes(plan):
     return peak / 1e6
 
 
-def replay_seconds(plan):
+def replay_seconds(times, plan):
+    """The short history is replayed ten times, so that other load weighs alike on both sides."""
     started = time.process_time()
-    replay(plan)
-    return time.process_time() - started
+    for _ in range(times):
+        replay(plan)
+    return (time.process_time() - started) / times
 
 
 def in_a_worker(measurement, plan):
@@ -39,7 +41,10 @@ def measure(folder):
     for name, history in (("reads", long_history), ("edits", editing_history)):
         plans = [make_plan(SweepSpec(), [Trace(name, history(n))]) for n in (9000, 900)]
         in_a_worker(replay, plans[1])
-        timed = [partial(in_a_worker, replay_seconds, plan) for plan in plans]
+        timed = [
+            partial(in_a_worker, partial(replay_seconds, times), plan)
+            for times, plan in zip((1, 10), plans, strict=True)
+        ]
         what = f"the default replay of 9,000 messages of {name} / of 900"
         yield Ratio(f"{what}, in time", *side_by_side(*timed, rounds=3), "s of CPU", at_most=12)
         peaks = [in_a_worker(peak_megabytes, plan) for plan in plans]
