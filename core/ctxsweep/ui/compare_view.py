@@ -12,7 +12,7 @@ from ctxsweep.charts.rereads import has_rereads
 from ctxsweep.measures.evaluation import against_baseline
 from ctxsweep.measures.intervals import Estimate
 from ctxsweep.measures.kinds import Kind
-from ctxsweep.measures.measure import COST, COST_WITH_REREADS, Measure
+from ctxsweep.measures.measure import COST, COST_WITH_REREADS, TOKEN_SCALE, Measure
 from ctxsweep.measures.paired import paired_difference, pairs, verdict
 from ctxsweep.measures.summary import Row, Run, is_sound, of_series, prices_of, summarise
 from ctxsweep.shipping.snippets import graph_snippet, snippet
@@ -236,9 +236,10 @@ def _show_snippet(
         names = sorted(runs, key=lambda name: runs[name][0].spec.is_baseline)
         name = choice("Configuration", "snippet", names, bold, quiet=True)
         spec, counter = runs[name][0].spec, chosen[name].sweeps[0].spec.counter
+        scale = summarise(runs[name])[0][TOKEN_SCALE]
         if not is_sound(runs[name]):
             st.caption("Its runs were flagged or ended early, so it is not recommended.")
         for tab, write in zip(
             st.tabs(["create_agent", "StateGraph"]), (snippet, graph_snippet), strict=True
         ):
-            tab.code(write(spec, counter))
+            tab.code(write(spec, counter, scale))
