@@ -6,17 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ctxsweep.budgets import parse_budgets
-from ctxsweep.cli.execute import run_in_sight
 from ctxsweep.cli.output import print_remarks, say, warn
 from ctxsweep.errors import InputError
-from ctxsweep.measures.summary import notes_of
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.runs.subject import Subject
-from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import Status, find_sweep
-from ctxsweep.sweep import launch
-from ctxsweep.sweep.results import load_results
 
 
 @dataclass(frozen=True)
@@ -59,6 +50,17 @@ def evaluate(
     of scores. None stands for the command's default: one repeat, and a cap of one dollar.
     `resume` takes the id of an unfinished evaluation, of which only the limits can be changed.
     """
+    # Here, so that an agent which only ships a strategy never loads DuckDB.
+    from ctxsweep.cli.execute import run_in_sight
+    from ctxsweep.measures.summary import notes_of
+    from ctxsweep.runs.plan import make_plan
+    from ctxsweep.runs.spec import SweepSpec
+    from ctxsweep.runs.subject import Subject
+    from ctxsweep.store.database import Store
+    from ctxsweep.store.sweeps import Status, find_sweep
+    from ctxsweep.sweep import launch
+    from ctxsweep.sweep.results import load_results
+
     subject, store = Subject.of(make_agent, tasks, check), Store(os.fspath(db) if db else None)
     if not (isinstance(workers, int) and 1 <= workers <= 256):
         raise InputError(f"workers should be from 1 to 256, not {workers!r}")

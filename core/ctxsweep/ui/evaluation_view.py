@@ -28,7 +28,8 @@ def show_evaluation(results: Results, focus: str) -> None:
         left, right = st.columns(2, vertical_alignment="bottom")
         with left:
             st.markdown("**Quality against the budget**")
-            chart(budget_curves(rows, QUALITY), "curves")
+            curves = budget_curves(rows, QUALITY)
+            chart(curves.update_yaxes(title_text="quality (your check's score)"), "curves")
         with right:
             chart(budget_curves(rows, _second_measure(results)), "second_curves")
         evidence_note(results.sweep.kind, results.prices)
