@@ -15,6 +15,7 @@ from ctxsweep.measures.summary import Row, Run, summarise
 from ctxsweep.records import Cell, series_name
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.strategies.base import Capped
+from ctxsweep.strategies.builtin.offload import Offload
 from ctxsweep.strategies.registry import builtin_strategies
 from ctxsweep.strategies.spec import Spec
 
@@ -192,6 +193,11 @@ class Search:
             if best.spec == plain.varied(max_tokens=best.max_tokens) and between >= budgets.floor:
                 title = f"Trying {between:,} tokens"
                 self.run(fetch, title, [plain.varied(max_tokens=between)], best.memory)
+        for best in self.shortlist()[:1]:
+            # It has no budget of its own, and pays only where single results are very large.
+            if best.max_tokens and len(best.spec.parts) == 1:
+                chain = Spec(f"{Offload.name}+{best.spec}").varied()
+                self.run(fetch, f"Trying {chain}", [chain], best.memory)
 
     def _may_climb(self, series: str) -> bool:
         """It takes a larger budget to cost more, but for the re-reads, which it may save.

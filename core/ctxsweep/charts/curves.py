@@ -1,5 +1,6 @@
 """Charts of rows: a measure against length, budget, history or cost."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import cycle
@@ -42,23 +43,32 @@ def length_curves(
     return _figure(traces, rows, f"length ({unit})", measure, 400, axis)
 
 
-def budget_curves(rows: Sequence[Row], measure: Measure) -> go.Figure:
-    """For rows with no length. A strategy with no budget is a level line."""
-    budgets = sorted({row.max_tokens for row in rows if row.max_tokens}) or [4000]
-    traces = []
+def budget_curves(
+    rows: Sequence[Row], measure: Measure, focus: str = "", budgets: Sequence[int] = ()
+) -> go.Figure:
+    """For rows with no length. A strategy with no budget is a level line.
+
+    `budgets` fix the axis, so that it stays as points come in. The series `focus` gets a ring.
+    """
+    budgets = sorted({*budgets, *(row.max_tokens for row in rows if row.max_tokens)}) or [4000]
+    ends, traces = [budgets[0] / 1.25, budgets[-1] * 1.25], []
     for family, look in looks(rows, _family).items():
         points = [row for row in rows if _family(row) == family and row[measure] is not None]
         points.sort(key=lambda row: row.max_tokens or 0)
+        bolder = 1.5 * (family == without_budget(focus))
         if points and not points[0].max_tokens:
-            ends = [budgets[0] / 1.25, budgets[-1] * 1.25]
-            level = _curve(family, points[:1] * 2, ends, measure, look, 1.5)
+            level = _curve(family, points[:1] * 2, ends, measure, look, 1.5 + bolder)
             traces.append(level | {"mode": "lines"})
         else:
-            traces.append(
-                _curve(family, points, [r.max_tokens for r in points], measure, look, 2.5)
-            )
-    axis = {"type": "log", "tickvals": budgets, "tickformat": ","}
-    return _figure(traces, rows, "max_tokens", measure, 380, axis)
+            places = [row.max_tokens for row in points]
+            traces.append(_curve(family, points, places, measure, look, 2 + bolder))
+        for row in (row for row in points if row.series == focus and row.max_tokens):
+            ring = {"symbol": "circle-open", "size": 20, "color": look.colour, "line": {"width": 2}}
+            at = {"x": [row.max_tokens], "y": [row[measure]], "showlegend": False}
+            traces.append(at | {"type": "scatter", "marker": ring, "hoverinfo": "skip"})
+    ticks = budgets[:: -(-len(budgets) // 7)]
+    axis: _Trace = {"type": "log", "range": [math.log10(end) for end in ends], "tickvals": ticks}
+    return _figure(traces, rows, "max_tokens", measure, 380, axis | {"tickformat": "~s"})
 
 
 def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) -> go.Figure:
@@ -98,9 +108,12 @@ def hover(row: Row, *measures: Measure) -> str:
     return "<br>".join(filter(None, [*lines, f"{row.runs} run{'s' * (row.runs != 1)}", faults]))
 
 
+def without_budget(series: str) -> str:
+    return re.sub(r"max_tokens=\d+,|[:,]max_tokens=\d+(?![\d,])", "", series)
+
+
 def _family(row: Row) -> str:
-    """The series without its budget."""
-    return re.sub(r"max_tokens=\d+,|[:,]max_tokens=\d+(?![\d,])", "", row.series)
+    return without_budget(row.series)
 
 
 def _figure(

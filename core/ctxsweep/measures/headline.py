@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ctxsweep.measures.floor import DEFAULT_FLOOR, best_of, ranking_cost
 from ctxsweep.measures.measure import (
     COST,
     COST_WITH_REREADS,
@@ -11,6 +12,7 @@ from ctxsweep.measures.measure import (
     REREADS,
     TURNS,
     Measure,
+    Unit,
 )
 from ctxsweep.measures.paired import paired_difference, verdict, with_baseline
 from ctxsweep.measures.summary import Row, Run, faults_of, is_sound, longest, of_series, summarise
@@ -46,6 +48,37 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
     if row[REREADS] and (looped := _change(row, base_row, COST_WITH_REREADS, "less", "more")):
         sentence += f" With its {row[REREADS]:.1f} re-reads per 100 turns, it costs {looped}."
     return sentence
+
+
+def saving(row: Row, baseline: Row) -> float | None:
+    """Dollars a run, with re-reads where they were measured. A faulty run's cost is no saving."""
+    cost = ranking_cost([row, baseline])
+    is_comparable = row.sound and row.runs == baseline.runs and cost.unit is Unit.DOLLARS
+    return (baseline[cost] or 0) - (row[cost] or 0) if is_comparable else None
+
+
+def best_so_far(rows: Sequence[Row], monthly: int, *, is_final: bool) -> str | None:
+    """For rows on the same traces, with `monthly` conversations like them. Plain text."""
+    best, baseline = best_of(rows), next((row for row in rows if row.spec.is_baseline), None)
+    if best is None or baseline is None or len(rows) == 1:
+        return None
+    opening, main = "Best of these" if is_final else "Best so far", best.kind.main
+    if best is baseline:
+        return f"{opening}: keep everything. Nothing cheaper has a {main.title} of {DEFAULT_FLOOR}."
+    kept = (
+        f"whose {main.why_none}"
+        if best[main] is None
+        else f"with a {main.title} of {best[main]:.3f}"
+    )
+    if (saved := saving(best, baseline)) is None:
+        return f"{opening}: {best.series}, {kept}."
+    share, dollars = saved / (baseline[COST] or 1), abs(saved) * monthly
+    change = f"{'saves' if saved >= 0 else 'adds'} ${dollars:,.{0 if dollars >= 100 else 2}f}"
+    looped = ", re-reads included" * (best[COST_WITH_REREADS] is not None)
+    return (
+        f"{opening}: {best.series}, {kept}. It {change} a month ({abs(share):.0%}) on "
+        f"{monthly:,} such conversations{looped}."
+    )
 
 
 def recorded_against_modelled(runs: Sequence[Run]) -> str | None:

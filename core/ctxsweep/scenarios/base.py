@@ -53,6 +53,8 @@ class Scenario(Parameters):
     summary: ClassVar[str] = ""
     length_unit: ClassVar[str] = ""
     """What the length axis counts."""
+    rough_tokens: ClassVar[tuple[int, int]] = (3000, 800)
+    """Of its history at length 0, and for each step of length. Sliders are fitted to them."""
     default_lengths: ClassVar[tuple[int, ...]] = (0, 10, 25, 50)
     default_strategies: ClassVar[tuple[str, ...]] = (
         "trimming",

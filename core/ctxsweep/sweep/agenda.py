@@ -23,7 +23,7 @@ class Agenda:
     def is_ahead(self) -> bool:
         """Whether all that is left is for stops that nobody has asked for."""
         left = [*self._waiting.copy(), *self._flying.copy().values()]
-        return self._is_filled and not any(map(self._is_asked, left))
+        return self._is_filled and not any(map(self.is_asked, left))
 
     def fill(self, jobs: Iterable[Job]) -> None:
         for job in jobs:
@@ -36,9 +36,7 @@ class Agenda:
             own = min(self._waiting.values(), key=lambda jobs: self._rank(jobs[0].configuration))
             spec = own[0].configuration.spec
             has_room = len(self._flying) < max(workers - 1, 1)
-            if not (
-                self._is_asked(spec) or (has_room and self.is_ahead and self._may_work_ahead())
-            ):
+            if not (self.is_asked(spec) or (has_room and self.is_ahead and self._may_work_ahead())):
                 yield None
                 continue
             self._flying[own[0].key] = spec
@@ -49,13 +47,13 @@ class Agenda:
 
     def finished(self, results: Sequence[RunResult]) -> bool:
         """Whether these were the last that someone is waiting for."""
-        asked = [self._is_asked(self._flying.pop(result.key)) for result in results]
+        asked = [self.is_asked(self._flying.pop(result.key)) for result in results]
         return any(asked) and self.is_ahead
 
-    def _is_asked(self, spec: str) -> bool:
+    def is_asked(self, spec: str) -> bool:
         return spec == self.spec or Spec(spec).is_baseline
 
     def _rank(self, configuration: Configuration) -> tuple[bool, float, bool]:
         distance = abs(math.log((configuration.max_tokens or self.budget) / self.budget))
         is_other = Spec(configuration.spec).names != Spec(self.spec).names
-        return not self._is_asked(configuration.spec), distance, is_other
+        return not self.is_asked(configuration.spec), distance, is_other

@@ -6,6 +6,7 @@ Caches are shared between sessions and keyed by the runs that they describe. Non
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 import streamlit as st
@@ -21,8 +22,12 @@ from ctxsweep.store import sweeps as stored_sweeps
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep import launch, runner
+from ctxsweep.sweep.agenda import Agenda
 from ctxsweep.sweep.results import Results, load_results, load_runs, load_turns
 from ctxsweep.ui.guard import SWEEPS_READ, Access, check_launch, current_access, require_owner
+
+_growing: WeakKeyDictionary[launch.Running, dict[str | None, list[Run]]] = WeakKeyDictionary()
+"""For each sweep while it runs: its runs so far at each price, so that only new ones are priced."""
 
 
 def store() -> Store:
@@ -81,13 +86,21 @@ def sweep_of(plan: Plan) -> Sweep | None:
     return next((get_sweep(sweep.id) for sweep in alike if may_read(access, sweep)), None)
 
 
-def start(plan: Plan, source: Sweep | None, *, name: str = "", api_key: str | None = None) -> Sweep:
+def start(
+    plan: Plan,
+    source: Sweep | None,
+    *,
+    name: str = "",
+    api_key: str | None = None,
+    agenda: Agenda | None = None,
+) -> Sweep:
     """Store the plan and run it in the background. `source` is the sweep that it was made from."""
     check_launch(store(), plan)
     owner, followed = current_access().owner, None
     if source:
         followed = source.source if get_sweep(source.id).owner == owner else source.id
     started = launch.begin(store(), plan, name=name, owner=owner, source=followed)
+    started.agenda = agenda
     launch.start(started, api_key)
     return started.sweep
 
@@ -103,12 +116,15 @@ def resume(
     start_in(sweep, replan(sweep, changes), api_key)
 
 
-def start_in(sweep: Sweep, plan: Plan, api_key: str | None = None) -> Sweep:
+def start_in(
+    sweep: Sweep, plan: Plan, api_key: str | None = None, agenda: Agenda | None = None
+) -> Sweep:
     """Run the plan under that sweep's id, in place of what it held."""
     if not may_steer(get_sweep(sweep.id)):
         require_owner("resume this sweep")
     check_launch(store(), plan)
     resumed = launch.resume(store(), sweep, plan)
+    resumed.agenda = agenda
     launch.start(resumed, api_key)
     return resumed.sweep
 
@@ -201,7 +217,12 @@ def _by_digest(moment: tuple[Any, ...], digest: str, owner: str) -> list[Sweep]:
 
 @st.cache_resource(max_entries=64, show_spinner=False)
 def _results(_sweep: Sweep, version: tuple[Any, ...], price: str | None) -> Results:
-    return load_results(store(), _sweep, price)
+    if not (job := launch.running(_sweep.id)):
+        return load_results(store(), _sweep, price)
+    earlier = _growing.setdefault(job, {})
+    results = load_results(store(), _sweep, price, earlier.get(price, ()))
+    earlier[price] = results.runs
+    return results
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)

@@ -1,5 +1,8 @@
 """Gets a plan's sweep going, and shows how far it is."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import streamlit as st
 
 from ctxsweep.runs.plan import Plan
@@ -28,17 +31,27 @@ def sweep_for(plan: Plan, source: Sweep | None, live: LiveChoice | None) -> Swee
         sweep = data.start(plan, source, api_key=live.api_key)
         settle(sweep=sweep.id)
         return sweep
-    runs, turns = _left_to_run(plan)
-    if turns > AUTOMATIC_TURNS:
-        st.info(f"This sweep has {runs:,} new runs, of about {turns:,} turns in all. It is free.")
-        if not st.button("Run the sweep", type="primary", icon=":material/play_arrow:"):
-            return None
+    runs, turns = _left_to_run(plan, lambda spec: True)
+    if not _is_agreed(runs, turns):
+        return None
     sweep = data.start(plan, source)
     settle(sweep=sweep.id)
     # A quick sweep is drawn once and whole, with no flash of a progress bar.
     if turns <= _QUICK_TURNS and (job := launch.running(sweep.id)):
         job.thread.join(_QUICK_SECONDS)
     return data.get_sweep(sweep.id)
+
+
+def may_start(plan: Plan, is_asked: Callable[[str], bool]) -> bool:
+    """For a sweep that works ahead, only what is asked for counts."""
+    return _is_agreed(*_left_to_run(plan, is_asked))
+
+
+def _is_agreed(runs: int, turns: int) -> bool:
+    if turns <= AUTOMATIC_TURNS:
+        return True
+    st.info(f"This sweep has {runs:,} new runs, of about {turns:,} turns in all. It is free.")
+    return st.button("Run the sweep", type="primary", icon=":material/play_arrow:")
 
 
 def show_status(sweep: Sweep) -> None:
@@ -50,7 +63,12 @@ def show_status(sweep: Sweep) -> None:
         # The message can name the server's paths and endpoints.
         why = f": {plain(sweep.message)}" if sweep.message and current_access().is_owner else ""
         st.warning(f"This sweep is {sweep.status}{why}. What had finished is shown.")
-        if data.may_steer(sweep) and not sweep.is_imported_live:
+        if sweep.spec.agent:
+            if sweep.local and current_access().is_owner:
+                own = f"ctxsweep resume {sweep.id}"
+                own = own if sweep.spec.agent.file else f"evaluate(..., resume={sweep.id!r})"
+                st.caption(f"No page runs your agent. Go on with `{own}`.")
+        elif data.may_steer(sweep) and not sweep.is_imported_live:
             changes, api_key = resume_controls(sweep)
             if st.button("Resume", icon=":material/play_arrow:", key=f"resume_{sweep.id}"):
                 data.resume(sweep, changes, api_key)
@@ -68,6 +86,8 @@ def _progress(sweep: Sweep) -> None:
     text = f"{finished:,} of {sweep.planned:,} runs" + (
         f", about {left:.0f} s left" if left else ""
     )
+    if job and job.runner.agenda and job.runner.agenda.is_ahead:
+        text = f"Working out the slider's other stops: {text}"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(min(finished / max(sweep.planned, 1), 1.0), text)
         if data.may_steer(sweep) and st.button("Cancel", key=f"cancel_{sweep.id}"):
@@ -77,8 +97,9 @@ def _progress(sweep: Sweep) -> None:
         redraw()
 
 
-def _left_to_run(plan: Plan) -> tuple[int, int]:
+def _left_to_run(plan: Plan, is_asked: Callable[[str], bool]) -> tuple[int, int]:
     """A rough count, only to tell a small sweep from a large one."""
-    sizes = {job.key: plan.turns_in(job.length, job.trace) for job in plan.jobs()}
+    asked = replace(plan, configurations=[c for c in plan.configurations if is_asked(c.spec)])
+    sizes = {job.key: plan.turns_in(job.length, job.trace) for job in asked.jobs()}
     left = sizes.keys() - measured_among(data.store(), list(sizes))
     return len(left), sum(sizes[key] for key in left)

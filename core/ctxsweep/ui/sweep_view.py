@@ -1,50 +1,140 @@
 """A sweep's curves, and under them the per-turn cost of one configuration."""
 
-import time
+from dataclasses import dataclass
 from functools import partial
+from typing import Any, Self
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from ctxsweep.charts.curves import budget_curves, length_curves
 from ctxsweep.charts.style import colour_of
 from ctxsweep.charts.turns import dollar_deltas, token_deltas
-from ctxsweep.measures.headline import headline
-from ctxsweep.measures.measure import COST, INPUT_TOKENS, QUALITY, Measure
+from ctxsweep.measures.floor import ranking_cost
+from ctxsweep.measures.headline import best_so_far, headline
+from ctxsweep.measures.measure import (
+    COST,
+    INPUT_TOKENS,
+    QUALITY,
+    QUOTE_RETENTION,
+    REREADS,
+    RETENTION,
+    USER_TEXT_KEPT,
+    Measure,
+)
 from ctxsweep.measures.summary import Run, is_sound, longest, measured, of_series
+from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
-from ctxsweep.ui.controls import choice
+from ctxsweep.ui.controls import choice, number
+from ctxsweep.ui.evaluation_view import show_evaluation
 from ctxsweep.ui.navigation import go_to, link_to, selection
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import CHART_CONFIG, chart, evidence_note, flag_warnings, priced
+from ctxsweep.ui.widgets import (
+    CHART_CONFIG,
+    cell_control,
+    chart,
+    evidence_note,
+    flag_warnings,
+    priced,
+)
 
-_HEAD_START_SECONDS = 0.08
-"""Charts that reach the browser together are painted together, which holds up the main one."""
+_FORGOTTEN = {
+    "Re-reads": REREADS,
+    "Needs": RETENTION,
+    "Quotes": QUOTE_RETENTION,
+    "User's words": USER_TEXT_KEPT,
+}
+_segments = partial(st.segmented_control, required=True, label_visibility="collapsed")
 
 
-def show_curves(results: Results, focus: str) -> None:
-    sweep, rows = results.sweep, results.rows
-    if not rows:
+@dataclass(frozen=True)
+class Areas:
+    sliders: DeltaGenerator
+    status: DeltaGenerator
+    curves: DeltaGenerator
+    settings: DeltaGenerator
+    deltas: DeltaGenerator
+
+    @classmethod
+    def laid_out(cls) -> Self:
+        # Two rows, so that on a narrow screen the curves come right after their sliders.
+        (sliders, curves), (settings, deltas) = st.columns([1, 3]), st.columns([1, 3])
+        # The status is one container whatever it holds, so that the charts keep their place.
+        return cls(sliders, curves.container(), curves, settings, deltas)
+
+
+@dataclass(frozen=True)
+class Shown:
+    sweep: Sweep
+    focus: str
+    """The series in bold."""
+    price: str | None
+
+
+def show_results(results: Results, focus: str, areas: Areas) -> None:
+    sweep, runs = results.sweep, measured(of_series(results.runs, focus))
+    if not results.rows:
         return
-    unit = sweep.length_unit
-    st.markdown(f"**{plain(headline(results.runs, focus, unit))}**")
-    with st.container(border=True):
-        if sweep.kind.on_traces:
-            figure = budget_curves(rows, sweep.kind.main)
+    with areas.curves:
+        if sweep.kind.on_tasks:
+            show_evaluation(results, focus)
         else:
-            figure = length_curves(rows, unit, _figure_control(results), focus)
+            (_show_budgets if sweep.kind.on_traces else _show_lengths)(results, focus)
+    if sweep.kind.on_traces:
+        with areas.settings, st.container(border=True):
+            runs = cell_control(sweep, runs, quiet=True)
+    shown = selection()
+    chosen = [run for run in runs if (run.length, run.trace_name) == (shown.length, shown.trace)]
+    with areas.deltas:
+        show_deltas(results, chosen or longest(runs))
+
+
+def _show_lengths(results: Results, focus: str) -> None:
+    sweep, rows = results.sweep, results.rows
+    st.markdown(f"**{plain(headline(results.runs, focus, sweep.length_unit))}**")
+    with st.container(border=True):
+        figure = length_curves(rows, sweep.length_unit, _figure_control(results), focus)
         clickable_chart(figure, "curves")
         evidence_note(sweep.kind, results.prices)
     flag_warnings(rows)
 
 
-def show_bold_deltas(results: Results, focus: str) -> None:
-    """At the selection's length or on its trace; else at the longest, or over all traces."""
-    time.sleep(_HEAD_START_SECONDS)
-    runs, shown = measured(of_series(results.runs, focus)), selection()
-    chosen = [run for run in runs if (run.length, run.trace_name) == (shown.length, shown.trace)]
-    show_deltas(results, chosen or longest(runs))
+def _show_budgets(results: Results, focus: str) -> None:
+    """A mean over only some of the traces cannot be set beside the others, and is not drawn."""
+    sweep, most = results.sweep, max(row.runs for row in results.rows)
+    whole = len(sweep.spec.traces) if sweep.status == Status.RUNNING else most
+    rows = [row for row in results.rows if row.runs == whole]
+    if not rows:
+        return
+    sentence, cost = st.container(), ranking_cost(rows)
+    with st.container(border=True):
+        dear, lossy = st.columns([3, 2])
+        with dear:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown("Conversations a month", width="content")
+                count = monthly_control(label_visibility="collapsed", width=150)
+            clickable_chart(budget_curves(rows, cost, focus, sweep.spec.max_tokens), "curves")
+        with lossy:
+            offered = {"Quality": QUALITY} | _FORGOTTEN
+            known = {n: m for n, m in offered.items() if any(row[m] is not None for row in rows)}
+            known = known or {"Needs": RETENTION}
+            measure = known[
+                choice("Forgotten", "forgotten", list(known), widget=_segments, quiet=True)
+            ]
+            figure = budget_curves(rows, measure, focus, sweep.spec.max_tokens)
+            clickable_chart(figure.update_layout(showlegend=False), "forgotten_curves")
+        if any(row.series == focus for row in rows):
+            st.markdown(plain(headline(results.runs, focus)))
+        evidence_note(sweep.kind, results.prices)
+    if best := best_so_far(rows, count, is_final=sweep.status == Status.DONE):
+        sentence.markdown(f"**{plain(best)}**")
+    flag_warnings(rows)
+
+
+def monthly_control(**look: Any) -> int:
+    return number("Conversations a month", "monthly", 1000, 1, 10**9, step=100, **look)
 
 
 def clickable_chart(figure: go.Figure, key: str) -> None:
@@ -92,5 +182,4 @@ def _figure_control(results: Results) -> Measure:
     kinds = [m for row in results.rows for m in row.figures if m.key.startswith("quality_")]
     figures = {"Quality": QUALITY} | {plain(m.axis.partition(" (")[0]): m for m in kinds}
     figures |= {"Tokens": INPUT_TOKENS, "Dollars": COST}
-    widget = partial(st.segmented_control, required=True, label_visibility="collapsed")
-    return figures[choice("Show", "figure", list(figures), widget=widget, quiet=True)]
+    return figures[choice("Show", "figure", list(figures), widget=_segments, quiet=True)]

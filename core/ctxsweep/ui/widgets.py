@@ -1,6 +1,7 @@
 """Small pieces that several pages share."""
 
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from pathlib import PurePath
 from typing import Any
 
 import plotly.graph_objects as go
@@ -26,6 +27,7 @@ CHART_CONFIG = {
     "modeBarButtonsToRemove": ["lasso2d", "select2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
 }
 
+_MOST_LISTED = 40
 TRIAL = "fix: "
 """How the name of a sweep that tries a fix begins."""
 
@@ -97,6 +99,8 @@ def typed_lengths(values: Sequence[object]) -> tuple[int, ...]:
 
 def subject_of(sweep: Sweep) -> str:
     names = list(sweep.trace_names.values())
+    if agent := sweep.spec.agent:
+        return f"{PurePath(agent.file).name if agent.file else 'your agent'} on {len(names)} tasks"
     if names:
         return names[0] if len(names) == 1 else f"{len(names)} traces"
     return sweep.scenario_name
@@ -168,9 +172,11 @@ def sweep_picker() -> Sweep:
     return sweep
 
 
-def series_control(sweep: Sweep, label: str = "Configuration", *, quiet: bool = False) -> str:
+def series_control(
+    sweep: Sweep, label: str = "Configuration", first: str | None = None, *, quiet: bool = False
+) -> str:
     names = sorted(sweep.series, key=lambda name: name.startswith(str(BASELINE)))
-    series = choice(label, "series", names, quiet=quiet)
+    series = choice(label, "series", names, first, quiet=quiet)
     settle(series=series)
     return series
 
@@ -183,11 +189,25 @@ def cell_control(sweep: Sweep, runs: Sequence[Run], *, quiet: bool = False) -> l
     sizes = {run.trace_name: run.history_tokens for run in runs}
     names = list(dict.fromkeys(sweep.trace_names.values()))
     longest = max(names, key=lambda name: sizes.get(name) or 0)
+    if len(names) > _MOST_LISTED:
+        names = _found_among(names, sizes)
+        longest = names[0]
     name = choice("Trace" if sweep.kind.on_traces else "Task", "trace", names, longest, quiet=quiet)
     if runs:
         settle(trace=name)
     own = [run for run in runs if run.trace_name == name]
     return [run for run in own if run.trace == own[0].trace]
+
+
+def _found_among(names: list[str], sizes: Mapping[str | None, int]) -> list[str]:
+    """The longest of those that match a search, and the one that the link names."""
+    hint = f"Part of a name. The list has the {_MOST_LISTED} longest that match."
+    wanted = st.text_input(f"Find one of {len(names):,}", key="trace_search", help=hint).casefold()
+    found = [name for name in names if wanted.strip() in name.casefold()]
+    if not found:
+        st.caption("No name has that in it.")
+    found = sorted(found or names, key=lambda name: -(sizes.get(name) or 0))[:_MOST_LISTED]
+    return list(dict.fromkeys(found + [name for name in names if name == selection().trace]))
 
 
 def length_control(label: str, lengths: Sequence[int], **more: Any) -> int:

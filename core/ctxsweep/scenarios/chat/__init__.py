@@ -19,6 +19,7 @@ class ChatScenario(Scenario):
     name = "chat"
     summary = "A user states, changes and withdraws facts among small talk, over three threads."
     length_unit = "rounds of small talk"
+    rough_tokens = (900, 150)
     default_strategies = ("trimming",)  # With no tools, `selective` has nothing to delete.
     memories = tuple(PRESETS)
     default_memory = ("thread", "store")

@@ -29,6 +29,7 @@ class SupportScenario(Scenario):
     name = "support"
     summary = "A help desk answers unrelated tickets: the control, with nothing worth remembering."
     length_unit = "extra tickets"
+    rough_tokens = (3000, 370)
 
     def build(self, length: int, seed: int) -> Instance:
         queue = make_queue(length, seed, mixed=self.is_mixed)

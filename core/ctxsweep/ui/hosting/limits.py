@@ -102,6 +102,11 @@ def take_place(token: str, digest: str) -> bool:
             _places[token, digest] = _Place(now, starter)
             return True
         in_the_way = list(_places) if len(_places) >= OVERALL else own
+        for key in in_the_way:
+            # Work ahead of a slider gives way at once.
+            if key in running and (agenda := running[key].agenda) and agenda.is_ahead:
+                running[key].interrupt()
+                return False
         oldest = min(in_the_way, key=lambda key: _places[key].since)
         if oldest in running and now - _places[oldest].since > PATIENCE_SECONDS:
             running[oldest].interrupt()

@@ -10,6 +10,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from ctxsweep.errors import InputError
 from ctxsweep.history.counters import approximation_warning
+from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.store.sweeps import Sweep
 from ctxsweep.traces.formats.known import FORMAT_NAMES
 from ctxsweep.traces.overview import overview
@@ -93,14 +94,22 @@ def show_reading(reading: Reading) -> None:
     for error in reading.errors[:_MOST_ERRORS_SHOWN]:
         st.error(plain(error), icon=":material/error:")
     if reading.traces and reading.files != [SAMPLE_NAME]:
-        st.info("  \n".join(map(plain, overview(reading))), icon=":material/fact_check:")
-    far_off = ((trace.name, approximation_warning(trace.messages)) for trace in reading.traces)
-    if first := next(((name, why) for name, why in far_off if why), None):
-        st.warning(plain(f"{first[0]}: {first[1]}"))
+        held = [(trace.digest, trace.name, trace.format) for trace in reading.traces]
+        lines, far_off = _described(reading, digest_of([held, reading.found]))
+        st.caption(":material/fact_check: " + " ".join(map(plain, lines)))
+        if far_off:
+            st.warning(plain(far_off))
     if notes := reading.errors[_MOST_ERRORS_SHOWN:] + reading.warnings:
         title = f"Warnings from reading ({len(notes):,})"
         with st.expander(title, icon=":material/warning:"):
             st.text("\n".join(notes))
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _described(_reading: Reading, digest: str) -> tuple[list[str], str | None]:
+    """It reads all the text, which is too slow for each move of a slider."""
+    far_off = ((trace.name, approximation_warning(trace.messages)) for trace in _reading.traces)
+    return overview(_reading), next((f"{name}: {why}" for name, why in far_off if why), None)
 
 
 def _note_new_logs() -> None:

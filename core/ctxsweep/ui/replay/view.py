@@ -9,16 +9,17 @@ import streamlit as st
 from ctxsweep.charts.curves import budget_curves, history_curves
 from ctxsweep.charts.rereads import has_rereads
 from ctxsweep.measures.by_history import by_history, needs_by_turn
-from ctxsweep.measures.headline import headline, recorded_against_modelled
+from ctxsweep.measures.floor import best_of
+from ctxsweep.measures.headline import headline, recorded_against_modelled, saving
 from ctxsweep.measures.measure import COST, COST_WITH_REREADS, REREADS, RETENTION, TURNS, UNCACHED
 from ctxsweep.measures.summary import Row, Run, faults_of, measured, of_series
 from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
-from ctxsweep.ui.controls import number
+from ctxsweep.ui.controls import toggle
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.rereads_view import show_both_costs
-from ctxsweep.ui.sweep_view import clickable_chart, show_deltas
+from ctxsweep.ui.sweep_view import clickable_chart, monthly_control, show_deltas
 from ctxsweep.ui.tables import download_csv, name_column, rows_table
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import (
@@ -30,6 +31,7 @@ from ctxsweep.ui.widgets import (
     series_control,
 )
 
+_QUICK_TRACES = 100
 _MONTHLY = {"with caching": COST, "with re-reads": COST_WITH_REREADS, "without caching": UNCACHED}
 
 
@@ -57,30 +59,42 @@ def show_replay(results: Results) -> None:
     if has_rereads(rows):
         show_both_costs(rows, results.runs)
     # Its needs come from the baseline's runs, which may not all be there before the end.
-    if sweep.status == Status.DONE:
-        _show_by_history(results)
+    history = st.container()
     _show_bill(results)
     focus = _show_one(results)
+    if sweep.status == Status.DONE:
+        with history:
+            _show_by_history(results, focus)
     sentence.markdown(f"**{plain(headline(results.runs, focus))}**")
     with st.expander("All figures"):
         rows_table(rows, results.runs, "replay.csv")
 
 
-def _show_by_history(results: Results) -> None:
-    bands = _by_history(results, data.version_of(results.sweep), results.price)
+def _show_by_history(results: Results, focus: str) -> None:
+    """At the bold one's budget: the lines of every budget would hide each other."""
+    budget = next((row.max_tokens for row in results.rows if row.series == focus), None)
+    budget = budget or results.sweep.spec.max_tokens[0]
+    rows = [row for row in results.rows if row.max_tokens in (None, budget)]
+    is_quick = len(results.sweep.spec.traces) <= _QUICK_TRACES
+    if not (is_quick or toggle("Against the length of the history", "by_history", False)):
+        return
+    series = tuple(row.series for row in rows)
+    bands = _by_history(results, series, data.version_of(results.sweep), results.price)
     if bands.empty:
         return
     with st.container(border=True):
-        st.markdown("**Against the length of the history**")
+        st.markdown(f"**Against the length of the history**, at {budget:,} tokens")
         for column, measure in zip(st.columns(2), (RETENTION, COST), strict=True):
             with column:
-                chart(history_curves(bands, results.rows, measure), f"{measure.key}_by_history")
+                chart(history_curves(bands, rows, measure), f"{measure.key}_by_history")
         st.caption(priced(results.runs))
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _by_history(_results: Results, version: tuple[Any, ...], price: str | None) -> pd.DataFrame:
-    runs = measured(_results.runs)
+def _by_history(
+    _results: Results, series: tuple[str, ...], version: tuple[Any, ...], price: str | None
+) -> pd.DataFrame:
+    runs = [run for run in measured(_results.runs) if run.series in series]
     keys = {run.trace: (run.key, run.id) for run in runs if run.spec.is_baseline}
     runs = [run for run in runs if run.trace in keys and run[TURNS]]
     if not runs:
@@ -106,7 +120,7 @@ def _show_bill(results: Results) -> None:
         return
     with st.container(border=True):
         st.markdown("**The monthly bill**")
-        count = number("Conversations a month", "monthly", 1000, 1, 10**9, step=100, width=220)
+        count = monthly_control(width=220)
         dollars = st.column_config.NumberColumn(format="dollar")
         st.dataframe(
             [_monthly(row, baseline, count) for row in rows],
@@ -125,14 +139,12 @@ def _show_bill(results: Results) -> None:
 
 
 def _monthly(row: Row, baseline: Row, count: int) -> dict[str, Any]:
-    comparable = row.sound and row is not baseline and row.runs == baseline.runs
-    cost = COST if baseline[COST_WITH_REREADS] is None else COST_WITH_REREADS
-    whole, own = baseline[cost] or 0, row[cost]
+    saved = None if row is baseline else saving(row, baseline)
     return {
         "configuration": row.series,
         "retention": row[RETENTION],
         **{title: (each := row[measure]) and each * count for title, measure in _MONTHLY.items()},
-        "saved": (whole - own) * count if comparable and own is not None else None,
+        "saved": None if saved is None else saved * count,
         "flags": faults_of(row),
     }
 
@@ -140,9 +152,10 @@ def _monthly(row: Row, baseline: Row, count: int) -> dict[str, Any]:
 def _show_one(results: Results) -> str:
     """One configuration on one trace. Returns its series."""
     sweep = results.sweep
+    best = best_of([row for row in results.rows if not row.spec.is_baseline])
     configuration, trace = st.columns(2)
     with configuration:
-        series = series_control(sweep, "Look closer at", quiet=True)
+        series = series_control(sweep, "Look closer at", best.series if best else None, quiet=True)
     with trace:
         runs = cell_control(sweep, measured(of_series(results.runs, series)), quiet=True)
     if not runs:

@@ -1,0 +1,1 @@
+"""The Sweep page on a scenario, on logs or on a stored sweep, with the same sliders."""
