@@ -80,7 +80,9 @@ def test_a_read_only_folder_says_what_to_do(store, monkeypatch):
         swept(store)
 
 
-def test_a_full_disk_says_so_and_loses_nothing(store, ctxsweep):
+def test_a_full_disk_says_so_and_loses_nothing(store, ctxsweep, monkeypatch):
+    # Python would store bytecode cut off at the limit, and every later import would fail on it.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     kept = swept(store, lengths=0)
 
     def with_no_room():
