@@ -10,17 +10,26 @@ PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# Without these, most of a test's time goes to an emulated GPU and to drawing spinners.
+_PLAIN = ["--disable-gpu", "--disable-software-rasterizer"]
+_NO_ANIMATION = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(`*, ::before, ::after {
+        animation-duration: 0s !important; transition-duration: 0s !important }`);
+    document.adoptedStyleSheets.push(sheet);
+}"""
 
 
 def find_chromium():
-    names = [os.environ.get("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    usual = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    names = [os.environ.get("CHROMIUM"), *usual]
     return next(filter(None, map(shutil.which, filter(None, names))), None)
 
 
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        arguments = [*_QUIET, "--disable-gpu", "--disable-quic", "--no-first-run"]
+        arguments = [*_QUIET, *_PLAIN, "--disable-quic", "--no-first-run"]
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=arguments)
         yield browser
         browser.close()
@@ -28,7 +37,9 @@ def chromium():
 
 def new_page(browser, **options):
     """In a context of its own, which shares nothing with any other."""
-    context = browser.new_context(**{"viewport": {"width": 1400, "height": 1000}} | options)
+    usual = {"viewport": {"width": 1400, "height": 1000}, "reduced_motion": "reduce"}
+    context = browser.new_context(**usual | options)
+    context.add_init_script(_NO_ANIMATION)
     context.set_default_timeout(PATIENCE_MS)
     return context.new_page()
 
