@@ -12,6 +12,7 @@ _CONDITIONS = {
     "counter": "token counter",
     "context_limit": "context limit",
     "live": "model",
+    "agent": "agent or its tasks",
     "code": "version of the code",
 }
 
@@ -56,4 +57,4 @@ def protocol_differences(sweeps: Sequence[Sweep]) -> list[str]:
         if any(other.conditions.get(name) != first.conditions.get(name) for other in others)
     ]
     traces_differ = any(other.trace_names.keys() != first.trace_names.keys() for other in others)
-    return differing + ["traces"] * traces_differ
+    return differing + ["traces"] * (traces_differ and not all(s.kind.on_tasks for s in sweeps))

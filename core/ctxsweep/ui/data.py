@@ -23,7 +23,9 @@ from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep import launch, runner
 from ctxsweep.sweep.agenda import Agenda
+from ctxsweep.sweep.baseline_logs import baseline_traces
 from ctxsweep.sweep.results import Results, load_results, load_runs, load_turns
+from ctxsweep.traces.trace import Trace
 from ctxsweep.ui.guard import SWEEPS_READ, Access, check_launch, current_access, require_owner
 
 _growing: WeakKeyDictionary[launch.Running, dict[str | None, list[Run]]] = WeakKeyDictionary()
@@ -175,6 +177,12 @@ def run_of(sweep: Sweep, key: str) -> RunResult:
     return stored_runs.load_run(store(), key)
 
 
+def baseline_of(sweep: Sweep) -> list[Trace]:
+    """An evaluation's baseline runs, as logs. A visitor's replay would outlive its withdrawal."""
+    require_owner("replay an evaluation")
+    return _baseline(sweep, version_of(sweep))
+
+
 def _checked(runs: Sequence[Run]) -> Sequence[Run]:
     """Each must still be a run of a sweep that the page has read, and may read."""
     check_again()
@@ -223,6 +231,11 @@ def _results(_sweep: Sweep, version: tuple[Any, ...], price: str | None) -> Resu
     results = load_results(store(), _sweep, price, earlier.get(price, ()))
     earlier[price] = results.runs
     return results
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _baseline(_sweep: Sweep, version: tuple[Any, ...]) -> list[Trace]:
+    return baseline_traces(store(), _sweep)
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)

@@ -12,7 +12,9 @@ from ctxsweep.measures.table import DIFFERENCES, columns_of_differences
 from ctxsweep.measures.tasks import Fate, task_results
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui.controls import choice
-from ctxsweep.ui.navigation import go_to
+from ctxsweep.ui.guard import current_access
+from ctxsweep.ui.navigation import go_to, link_to
+from ctxsweep.ui.selection import Selection
 from ctxsweep.ui.tables import download_csv, name_column, rows_table
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import CHART_CONFIG, chart, evidence_note, flag_warnings
@@ -28,10 +30,10 @@ def show_evaluation(results: Results, focus: str) -> None:
         left, right = st.columns(2, vertical_alignment="bottom")
         with left:
             st.markdown("**Quality against the budget**")
-            curves = budget_curves(rows, QUALITY)
+            curves = budget_curves(rows, QUALITY, focus)
             chart(curves.update_yaxes(title_text="quality (your check's score)"), "curves")
         with right:
-            chart(budget_curves(rows, _second_measure(results)), "second_curves")
+            chart(budget_curves(rows, _second_measure(results), focus), "second_curves")
         evidence_note(results.sweep.kind, results.prices)
     flag_warnings(rows)
     with st.container(border=True):
@@ -44,6 +46,9 @@ def show_evaluation(results: Results, focus: str) -> None:
             st.dataframe(frame, hide_index=True, column_config=config)
         st.markdown("**Means per task**")
         rows_table(rows, results.runs, "evaluation.csv")
+    if current_access().is_owner:
+        label = "Replay the baseline's runs with other strategies, for free"
+        link_to("replay", label, Selection(traces=results.sweep.id))
 
 
 def _second_measure(results: Results) -> Measure:

@@ -69,6 +69,9 @@ def chosen_logs() -> Logs:
         return Logs(replace(reading, warnings=warnings, settings=choices.settings))
     if linked:
         sweep = data.get_sweep(linked)
+        if sweep.kind.on_tasks:
+            traces = data.baseline_of(sweep)
+            return Logs(Reading(traces, files=[trace.name for trace in traces]), sweep)
         if not sweep.kind.on_traces:
             raise InputError("That sweep holds no logs to replay.")
         traces = _stored_traces(sweep, sweep.id, sweep.protocol)

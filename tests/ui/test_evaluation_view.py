@@ -1,0 +1,29 @@
+from ctxsweep.store.sweeps import list_sweeps
+from tests.evaluation.agents import BUDGET, evaluated, tasks
+from tests.pages import downloaded, link, opened, table_with, text_of
+
+TRIMMED = f"trimming:max_tokens={BUDGET}"
+
+
+def test_every_page_shows_an_evaluation_and_none_runs_it(store):
+    report = evaluated(own_tasks=tasks * 2, max_tokens=[BUDGET, 9000], max_cost=0.0215)
+    assert report.status == "paused"
+    pages = {
+        name: opened(name, sweep=report.id, series=TRIMMED, trace="page 1")
+        for name in ("sweep", "compare", "costs", "inspect", "advise", "share")
+    }
+    for name, page in pages.items():
+        assert not page.exception and not page.error, name
+        assert "evaluated" in text_of(page), name
+        assert "Resume" not in [button.label for button in page.button], name
+    assert f"resume='{report.id}'" in text_of(pages["sweep"])
+    assert "never cut" in text_of(pages["sweep"]) and "never cut" in text_of(pages["compare"])
+    assert f"page 1,{TRIMMED},0.0,worse than" in downloaded(pages["sweep"], "Download as CSV")
+    assert table_with(pages["compare"], "quality (95%)")["quality (95%)"][0].startswith("-0.500")
+    assert "parts from the baseline on turn 5" in text_of(pages["inspect"])
+    assert "the baseline's reply took: code-1" in text_of(pages["inspect"]).replace("\u2060", "")
+    assert [sweep.status for sweep in list_sweeps(store)] == ["paused"]
+
+    assert link(pages["sweep"], "Replay the baseline") == f"/replay?traces={report.id}"
+    assert not opened("replay", traces=report.id).exception
+    assert "page 1" in list_sweeps(store)[0].trace_names.values()
