@@ -20,6 +20,13 @@ def test_a_stub_is_shortened_and_a_note_summarises():
     assert row(replayed("summary:max_tokens=900", late_need())[1], 5).strip(".V") == "sss"
 
 
+def test_the_line_that_marks_a_cut_is_no_summary():
+    run, presence, _ = simulated("trimming:max_tokens=1500,pin_task=false", 10)
+    assert None in presence.transcript.sources
+    standings = presence.standings_at(len(run.turns))
+    assert standings[1] == Standing.GONE and Standing.SUMMARISED not in standings
+
+
 def test_other_threads_are_not_gone_and_a_prompt_with_stored_facts_is_whole():
     run, presence, _ = simulated("baseline", 0, scenario="chat", memory="store")
     assert presence.transcript.derived

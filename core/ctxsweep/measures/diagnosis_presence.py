@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from ctxsweep.history.fillers import FILLERS
 from ctxsweep.history.messages import from_openai, full_text_of
 from ctxsweep.history.transcript import Transcript
 from ctxsweep.measures.needs import holds
@@ -41,7 +42,8 @@ class Presence:
         self._copies: dict[int | None, list[int]] = defaultdict(list)
         for number, source in enumerate(transcript.sources):
             self._copies[source].append(~number)
-        note_stays = [stay for note in self._copies[None] for stay in self._stays.get(note, ())]
+        notes = filter(self.is_summary, self._copies[None])
+        note_stays = [stay for note in notes for stay in self._stays.get(note, ())]
         self._notes_written = {stay.start for stay in note_stays}
         self._has_note = np.zeros(len(turns) + 1, dtype=bool)
         for stay in note_stays:
@@ -107,6 +109,10 @@ class Presence:
     def original(self, reference: int) -> int | None:
         """The message of the history that a reference is, or is a copy of; None for a note."""
         return reference if reference >= 0 else self.transcript.sources[~reference]
+
+    def is_summary(self, reference: int) -> bool:
+        is_note = self.original(reference) is None
+        return is_note and self.transcript.message(reference)["content"] not in FILLERS
 
     def is_whole(self, reference: int) -> bool:
         """A copy is, if it only adds to its original, as stored facts do to a system prompt."""

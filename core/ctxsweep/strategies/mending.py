@@ -4,6 +4,7 @@ from bisect import bisect_right
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from ctxsweep.history.fillers import GO_ON, HEARD, LEFT_OUT, NO_RESULT
 from ctxsweep.history.growth import Growth
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import NOTE, calls_of, is_pinned, note, role_of, same, text_of
@@ -11,11 +12,7 @@ from ctxsweep.strategies.base import View
 from ctxsweep.strategies.providers import Provider
 from ctxsweep.strategies.shortening import shorten_text
 
-_LEFT_OUT = "[Messages were cut here.]"
-_GO_ON = "[Continue.]"
-_HEARD = "Understood."
 _ANSWERED = "[Answered.]"
-_NO_RESULT = "[This call has no result.]"
 _REFUSED_AFTER = {"user": ("user", "tool"), "assistant": ("assistant", None)}
 
 
@@ -100,7 +97,7 @@ class Mender:
             return []
         if self._provider.thinks_manually and self._last_role == role == "assistant":
             return []  # Claude joins the two. A line between would open a loop with no thinking.
-        text = _HEARD if role == "user" else _GO_ON if was_so else _LEFT_OUT
+        text = HEARD if role == "user" else GO_ON if was_so else LEFT_OUT
         if (last_id, text) not in self._written:
             bridge = note(text, f"after-{last_id}")
             if role == "user":
@@ -122,8 +119,8 @@ class Mender:
         answered = [m.__dict__.get("tool_call_id") for m in self._block_of(self._caller)]
         return [
             self._written.setdefault(
-                (call_id, _NO_RESULT),
-                ToolMessage(_NO_RESULT, tool_call_id=call_id, id=f"no-result-{call_id}"),
+                (call_id, NO_RESULT),
+                ToolMessage(NO_RESULT, tool_call_id=call_id, id=f"no-result-{call_id}"),
             )
             for call_id in self._waiting
             if call_id and call_id not in answered

@@ -109,7 +109,8 @@ def listed_view(presence: Presence, turn: int) -> list[Listed]:
     for reference in next(islice(presence.transcript.references(), turn - 1, None)):
         message, original = presence.transcript.message(reference), presence.original(reference)
         if original is None:
-            entries.append(Listed(None, message, Standing.SUMMARISED))
+            standing = Standing.SUMMARISED if presence.is_summary(reference) else Standing.IN_VIEW
+            entries.append(Listed(None, message, standing))
         else:
             standing = Standing.IN_VIEW if presence.is_whole(reference) else Standing.SHORTENED
             entries.append(Listed(original + 1, message, standing))
