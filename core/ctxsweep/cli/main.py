@@ -8,6 +8,7 @@ from typing import NoReturn
 from ctxsweep.cli import commands
 from ctxsweep.discovery import modules_of
 from ctxsweep.errors import InputError, UserError
+from ctxsweep.garbage import collect_rarely
 
 _FIRST = ("dashboard", "sweep", "replay", "evaluate", "advise", "stored")
 
@@ -32,6 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    collect_rarely()
     logging.basicConfig(format="warning: %(message)s")
     try:
         arguments = build_parser().parse_args(argv)

@@ -15,6 +15,7 @@ from typing import Any
 import loky
 
 from ctxsweep.errors import InputError
+from ctxsweep.garbage import collect_rarely
 
 
 class Workers(Executor):
@@ -96,11 +97,11 @@ def _prepare(parent: int) -> None:
     # Ctrl-C reaches the whole process group, and it is the parent that decides what stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    collect_rarely()
     import ctxsweep.runs.play  # noqa: F401
 
     # What the imports made lives for ever, and need not be searched for cycles again and again.
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def _exit_with(parent: int) -> None:
