@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL ?= $(BIN)/python -m pip install --quiet
 
-.PHONY: run test lint wheel-check
+# Tests start many processes, and each would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test lint wheel-check check-wheel check-runtime
 
 run: $(VENV)/.run-ready
 	$(BIN)/streamlit run streamlit_app.py
 
 test: $(VENV)/.dev-ready
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 lint: $(VENV)/.dev-ready
 	$(BIN)/ruff check .
@@ -17,9 +20,10 @@ lint: $(VENV)/.dev-ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-check: $(VENV)/.dev-ready
-	$(BIN)/python -m tests.installed wheel
-	$(BIN)/python -m tests.installed runtime
+wheel-check: check-wheel check-runtime
+
+check-wheel check-runtime: check-%: $(VENV)/.dev-ready
+	$(BIN)/python -m tests.installed $*
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

@@ -1,10 +1,32 @@
+import gc
 import json
 from dataclasses import dataclass
 
 import pytest
 
 from ctxsweep.cli.main import main
+from ctxsweep.garbage import collect_rarely
 from ctxsweep.store.database import Store
+
+
+def pytest_configure():
+    collect_rarely()
+
+
+def pytest_collection_modifyitems(items):
+    """With `--dist loadgroup`, a file stays on one worker, and all browser tests on the same one.
+
+    They then share a dashboard, and they go first, since they take longest.
+    """
+    items.sort(key=lambda item: item.path.parent.name != "browser")
+    for item in items:
+        in_browser = item.path.parent.name == "browser"
+        item.add_marker(pytest.mark.xdist_group("browser" if in_browser else str(item.path)))
+
+
+def pytest_collection_finish():
+    """What the imports made need not be searched for cycles."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
