@@ -7,7 +7,7 @@ from ctxsweep.ui.memory.lessons import show_growth, show_walk_through
 st.subheader("Memory: what one call, one thread and one user each keep", anchor=False)
 tabs = ["Chat", "Walk-through", "Checkpoint size"]
 shown = asked("tab") if asked("tab") in tabs else tabs[0]
-chat, walk_through, growth = st.tabs(tabs, **following("tab", shown))
+chat, walk_through, growth = st.tabs(tabs, default=shown, **following("tab", shown))
 if walk_through.open:
     with walk_through:
         show_walk_through()

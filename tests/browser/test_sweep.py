@@ -25,7 +25,7 @@ def test_a_first_start_runs_the_default_sweep_and_the_sliders_move_the_curves(
         assert list(first)[:3] == ["baseline", "trimming:max_tokens=4000", "selective"]
         assert all(len(points) == 4 for points in first.values())
 
-        slide(page, "max_tokens", -4)
+        slide(page, "max_tokens", -2)
         wait_for_curve(page, "trimming:max_tokens=2000")
         moved = curves(page)
         assert moved["baseline"] == first["baseline"]
@@ -34,7 +34,7 @@ def test_a_first_start_runs_the_default_sweep_and_the_sliders_move_the_curves(
 
         page.get_by_role("button", name="Pin").first.click()
         settle(page)
-        slide(page, "max_tokens", 4)
+        slide(page, "max_tokens", 2)
         wait_for_curve(page, "trimming:max_tokens=4000")
         slide(page, "window", -1)
         wait_for_curve(page, "window:size=9")

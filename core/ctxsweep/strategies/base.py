@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from langchain_core.messages import BaseMessage
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from ctxsweep.budgets import parse_budgets
 from ctxsweep.errors import brief
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import note
@@ -85,6 +86,13 @@ class Strategy(Parameters):
     name: ClassVar[str] = ""
     summary: ClassVar[str] = ""
     """One sentence for help texts."""
+
+    @field_validator("max_tokens", mode="before", check_fields=False)
+    @classmethod
+    def _in_thousands(cls, value: Any) -> Any:
+        """`32k` is a budget in a spec too."""
+        is_short = isinstance(value, str) and value.lower().endswith("k") and "," not in value
+        return parse_budgets(value, logging.warning)[0] if is_short else value
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         """Make this turn's view. `state` is `{}` on the first turn.

@@ -190,7 +190,7 @@ def _reference_control(chosen: Mapping[str, Stored], kind: str) -> str:
         return {"reference": [chosen[name].label, *others[:2]]}
 
     linking = following("reference", reference, beside_the_other_kinds, f"{kind}_reference")
-    st.selectbox("Against", names, **linking)
+    st.selectbox("Against", names, names.index(reference), **linking)
     return reference
 
 

@@ -18,6 +18,8 @@ from ctxsweep.ui.text import plain
 _T = TypeVar("_T")
 _Number = TypeVar("_Number", int, float)
 _Widget = Callable[..., Any]
+_CLEARABLE = ("price", "traces", "min_quality", "max_rereads")
+"""A widget can be cleared only if its default is None, so these are set on every run."""
 
 
 def asked(name: str) -> str | None:
@@ -27,9 +29,13 @@ def asked(name: str) -> str | None:
 def following(
     name: str, value: object, also: Callable[[Any], Changes] | None = None, key: str = ""
 ) -> dict[str, Any]:
-    """The arguments that make a widget show `value`. `also` gives what else a new one changes."""
+    """The arguments that make a widget show `value`. `also` gives what else a new one changes.
+
+    Give the widget `value` as its default too: a browser that mounts it only after a second run
+    of the page sees no more than that. Setting it on every run would undo a drag.
+    """
     key = key or name
-    if key not in st.session_state or st.session_state[key] != value:
+    if name in _CLEARABLE or key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
 
     def follow() -> None:
@@ -54,6 +60,10 @@ def choice(
     by_text, text = {str(option): option for option in options}, asked(name)
     usual = options[0] if default is None else default
     value = usual if text is None else by_text.get(text, usual)
+    if widget is None:
+        look["index"] = options.index(value)
+    else:
+        look["value" if widget is st.select_slider else "default"] = value
     (widget or st.selectbox)(label, options, **following(name, value, also), **look)
     if text is not None and text not in by_text and not quiet:
         _say_unused(text)
@@ -75,7 +85,7 @@ def choices(
     value = [text for text in wanted if typed or text in known]
     known = list(dict.fromkeys(known + value))
     look |= following(name, value) | {"accept_new_options": typed, "wrap": True}
-    st.multiselect(label, known, **look)
+    st.multiselect(label, known, value, **look)
     if unknown := [text for text in wanted if text not in value]:
         _say_unused(", ".join(unknown), "left out")
     return value
@@ -94,9 +104,7 @@ def number(
 ) -> _Number:
     value = _linked_number(name, type(default), least, most)
     value = default if value is None else value
-    if isinstance(default, int) and least is None and most is None:
-        look.setdefault("step", 1)  # Nothing else would tell the widget that it is whole.
-    (widget or st.number_input)(label, least, most, **following(name, value, also), **look)
+    (widget or st.number_input)(label, least, most, value, **following(name, value, also), **look)
     return value
 
 
@@ -109,13 +117,13 @@ def optional_number(label: str, name: str, most: float | None, **look: Any) -> f
 
 def toggle(label: str, name: str, default: bool, **look: Any) -> bool:
     value = {"true": True, "false": False}.get(str(asked(name)).lower(), default)
-    st.toggle(label, **following(name, value), **look)
+    st.toggle(label, value, **following(name, value), **look)
     return value
 
 
 def text(label: str, name: str, default: str, **look: Any) -> str:
     value = default if (linked := asked(name)) is None else linked
-    st.text_input(label, **following(name, value), **look)
+    st.text_input(label, value, **following(name, value), **look)
     return value.strip()
 
 
