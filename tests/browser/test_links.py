@@ -72,7 +72,7 @@ def test_pins_the_bold_curve_and_the_price_go_along_and_come_back(page, server):
     back(page, "Context Sweep")
     page.go_back()
     expect(legend(page).filter(has_text="ledger")).to_have_count(2)
-    expect(page.locator(".st-key-max_tokens")).to_contain_text("1000")
+    expect(page.locator(".st-key-max_tokens")).to_contain_text("1,000")
 
 
 def test_uploaded_logs_stay_and_earlier_ones_can_be_chosen_again(page, server):
