@@ -73,13 +73,14 @@ def test_a_model_with_no_price_is_capped_in_tokens(capsys):
 
 
 def test_ctrl_c_loses_no_run_and_resuming_repeats_none(store, capsys):
-    finished = []
+    finished, usual = [], signal.getsignal(signal.SIGINT)
 
     def noting(task, state):
         finished.append(task["name"])
         if len(finished) == 3:
             os.kill(os.getpid(), signal.SIGINT)
-            time.sleep(0.3)
+            while signal.getsignal(signal.SIGINT) is not usual:  # Its handler puts this one back.
+                time.sleep(0.01)
         return check(task, state)
 
     with pytest.raises(KeyboardInterrupt):
@@ -95,13 +96,13 @@ def test_ctrl_c_loses_no_run_and_resuming_repeats_none(store, capsys):
 
 
 def test_runs_go_one_at_a_time_unless_asked():
-    both = threading.Barrier(2)
+    def met(seconds, **options):
+        both = threading.Barrier(2)
+        report = evaluated(own_check=lambda task, state: both.wait(seconds) >= 0, **options)
+        return [row["quality"] for row in report.rows]
 
-    def meeting(task, state):
-        return both.wait(0.5) >= 0
-
-    assert [row["quality"] for row in evaluated(own_check=meeting, workers=2).rows] == [1, 1]
-    assert [row["quality"] for row in evaluated(own_check=meeting).rows] == [0, 0]
+    assert met(30, workers=2) == [1, 1]
+    assert met(0.5) == [0, 0]
 
 
 def test_an_agent_that_takes_no_strategy_is_stopped_after_one_task():
