@@ -1,7 +1,7 @@
 """How well the simulated model reads a view of a given size.
 
 `reading-curves.csv` holds percentages from the README tables of adobe-research/NoLiMa and
-NVIDIA/RULER; docs/report.md gives the details.
+NVIDIA/RULER; docs/scenarios.md gives the details.
 """
 
 import csv

@@ -1,4 +1,4 @@
-"""A sweep as one JSON object. docs/sharing.md describes the format."""
+"""A sweep as one JSON object. docs/storage.md describes the format."""
 
 import json
 from dataclasses import fields
