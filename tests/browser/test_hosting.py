@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ctxsweep.measures.measure import QUALITY
+from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.share.export import export_text
 from ctxsweep.store.database import Store
 from ctxsweep.store.sweeps import OWNER, delete_sweep, list_sweeps, put_sweep, sweep_with_id
@@ -228,7 +229,8 @@ def test_a_visitors_chat_is_theirs_alone(host, visitor, other):
 
 
 def test_a_visitor_gets_no_traceback(host, private, visitor):
-    damaged = replace(private, id="da3a6ed", published=True, conditions={"scenario": "damaged"})
+    damage = {"spec": SweepSpec(), "conditions": {"scenario": "damaged"}}
+    damaged = replace(private, id="da3a6ed", published=True, **damage)
     with host.store.writing() as connection:
         put_sweep(connection, damaged, [])
     try:

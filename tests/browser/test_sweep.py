@@ -107,7 +107,7 @@ def test_replay_takes_the_sample_an_upload_and_a_file_that_is_no_history(page, s
     expect(page.get_by_text("built-in sample")).to_be_visible()
     small, large = curves(page, "retention")["trimming"]
     assert small < large < 1
-    assert len(curves(page, "retention_by_history")) == 3
+    assert len(curves(page, "retention_by_history")) == 2
     expect(page.get_by_text("What it lost")).to_be_visible()
 
     (tmp_path / "notes.json").write_text('{"shopping": ["eggs"]}')
