@@ -74,7 +74,7 @@ def label(text: object) -> str:
 def legend_name(series: str) -> str:
     """A legend cuts a long line off, and a name can end in its budget."""
     lines = [""]
-    for piece in re.split(r"(?<=[,|+:])", series):
+    for piece in re.split(r"(?<=[,|+: ])", series):
         if lines[-1] and len(lines[-1] + piece) > _LEGEND_CHARACTERS:
             lines.append("")
         lines[-1] += piece
