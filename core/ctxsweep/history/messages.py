@@ -155,12 +155,12 @@ def to_openai(message: BaseMessage) -> dict[str, Any]:
 
 def from_openai(record: Mapping[str, Any], message_id: str | None = None) -> BaseMessage:
     """The inverse of `to_openai`. For users' files, use the readers in `ctxsweep.traces`."""
-    common: dict[str, Any] = {
-        "content": record.get("content") or "",
-        "name": record.get("name"),
-        "id": message_id,
-        "additional_kwargs": {PIN: True} if record.get(PIN) else {},
-    }
+    common: dict[str, Any] = {"content": record.get("content") or "", "id": message_id}
+    # A message keeps a set of the fields that it was given, 500 bytes larger from the fifth on.
+    if record.get("name") is not None:
+        common["name"] = record["name"]
+    if record.get(PIN):
+        common["additional_kwargs"] = {PIN: True}
     if record["role"] == "assistant":
         calls = [
             ToolCall(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import takewhile
@@ -117,7 +118,8 @@ def _message(entry: LogEntry, message_id: str, cursor: Cursor) -> BaseMessage:
         "tool_call_id": entry.answers,
         PIN: entry.pinned,
     }
-    message = from_openai(_whole_characters(record, entry.place, cursor), message_id)
+    # Every trace has the same ids, which are kept once.
+    message = from_openai(_whole_characters(record, entry.place, cursor), sys.intern(message_id))
     return message.model_copy(update={"status": "error"}) if entry.failed else message
 
 
