@@ -21,3 +21,14 @@ def test_checking_only_what_is_new_finds_what_checking_everything_does():
         for message in messages:
             view = [*view, message] if rng.random() < 0.9 else [*view[1:], rng.choice(messages)]
             assert check.broken(view) == broken_pairs(view)
+
+
+def test_a_lineage_is_trusted_only_while_it_is_the_same():
+    growth, lineage = Growth(), object()
+    edited = [MESSAGES[0].model_copy(update={"content": "other"}), *MESSAGES[1:]]
+    assert growth.unchanged(MESSAGES[:2], lineage) == 0
+    own = growth.lineage
+    assert (growth.unchanged(MESSAGES[:4], lineage), growth.lineage) == (2, own)
+    assert growth.unchanged(edited, object()) == 0
+    assert growth.lineage is not own
+    assert growth.unchanged(MESSAGES, lineage) == 0

@@ -12,15 +12,27 @@ _encode = json.JSONEncoder(default=str, skipkeys=True).encode
 
 class Growth:
     def __init__(self) -> None:
+        self.lineage = object()
+        """The same object for as long as the lists only grow."""
         self._seen: list[BaseMessage] = []
+        self._vouched: object = None
 
-    def unchanged(self, messages: list[BaseMessage]) -> int:
-        """The length of the list last given, if this one starts with it; else 0."""
+    def unchanged(self, messages: list[BaseMessage], lineage: object = None) -> int:
+        """The length of the list last given, if this one starts with it; else 0.
+
+        To give the same `lineage` as last time vouches for that, and spares the comparison.
+        """
+        is_vouched, self._vouched = lineage is not None and lineage is self._vouched, lineage
+        if not (count := self._shared(messages, is_vouched)):
+            self.lineage = object()
+        return count
+
+    def _shared(self, messages: list[BaseMessage], is_vouched: bool) -> int:
         seen, count = self._seen, len(self._seen)
         if 0 < count <= len(messages) and seen[-1] is messages[count - 1]:
             seen += messages[count:]
             # Lists compare by identity first, which takes a nanosecond a message.
-            if seen == messages:
+            if is_vouched or seen == messages:
                 return count
             count = 0
         self._seen = list(messages)

@@ -34,6 +34,7 @@ def check_view(
     cap: int | None = None,
     tokens: int | None = None,
     pairs: "PairCheck | None" = None,
+    lineage: object = None,
 ) -> Findings:
     """`tokens` is the view's size by the strategy's counter, where that is not the history's."""
     over_budget = None
@@ -41,7 +42,7 @@ def check_view(
         tokens = history.counter.total(view) if tokens is None else tokens
         over_budget = f"{tokens} tokens, past the cap of {cap}" if tokens > cap else None
     return Findings(
-        invalid=(pairs or PairCheck()).broken(view) or _lost_thinking(view, history),
+        invalid=(pairs or PairCheck()).broken(view, lineage) or _lost_thinking(view, history),
         empty=_missing_ends(view, history),
         over_budget=over_budget,
         request_lost=_lost_request(view, history),
@@ -61,8 +62,8 @@ class PairCheck:
         self._used: set[str] = set()
         self._fault: str | None = None
 
-    def broken(self, view: list[BaseMessage]) -> str | None:
-        checked = self._growth.unchanged(view)
+    def broken(self, view: list[BaseMessage], lineage: object = None) -> str | None:
+        checked = self._growth.unchanged(view, lineage)
         if self._fault or not checked:
             checked, self._used = 0, set()
         self._fault = _first_fault(view[checked:], self._used)

@@ -87,16 +87,21 @@ class Recorder:
         self._thread.history.extend([message])
         self._thread.tokens_by_role[role_of(message)] += tokens
 
-    def viewed(self, viewing: Viewing, time: float | None = None) -> Turn:
-        """`time` is when the call was made, in seconds, where a log says so."""
+    def viewed(self, viewing: Viewing, time: float | None = None, lineage: object = None) -> Turn:
+        """`time` is when the call was made, in seconds, where a log says so.
+
+        Give the viewing's `lineage` only if its view is as the viewer made it.
+        """
         view, history, by_role = viewing.view, self._thread.history, self._thread.tokens_by_role
-        shared = self._note(view)
+        shared = self._note(view, lineage)
         tokens = self._tokens_before[-1]
         entry = self._entries.send(view, self._previous, shared, time)
         system = next((i for i, m in enumerate(view) if role_of(m) != "system"), len(view))
         opening = system if shared >= system == self._system_count else 0
         self._system_count = system
-        findings = check_view(view, history, viewing.cap, viewing.tokens, self._pairs)
+        findings = check_view(
+            view, history, viewing.cap, viewing.tokens, self._pairs, self._growth.lineage
+        )
         turn = Turn(
             turn=len(self.turns) + 1,
             position=len(self.messages),
@@ -139,9 +144,9 @@ class Recorder:
         """The tokens of the schemas and of that many messages; 0 on the first call."""
         return self._tokens_before[messages] + self._schema_tokens if self.turns else 0
 
-    def _note(self, view: View) -> int:
+    def _note(self, view: View, lineage: object) -> int:
         """Add the view to the transcript. Returns how many messages it opens with as before."""
-        shared, known = self._growth.unchanged(view), self._by_object
+        shared, known = self._growth.unchanged(view, lineage), self._by_object
         references = [known[id(m)] if id(m) in known else self._refer(m) for m in view[shared:]]
         edit: Edit
         if shared:

@@ -129,7 +129,7 @@ class Walk:
         with _failures_end_the_run():
             viewing = self._playhead.view()
         recorded = self._trace.calls.get(self.position)
-        self.recorder.viewed(viewing, recorded.timestamp if recorded else None)
+        self.recorder.viewed(viewing, recorded.timestamp if recorded else None, viewing.lineage)
         self.sight.advance(len(self._positions))
         return viewing.view
 

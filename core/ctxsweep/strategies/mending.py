@@ -27,14 +27,17 @@ class Mender:
         self._growth = Growth()
         self._restart()
 
-    def mended(self, view: View, characters: int) -> View:
+    def mended(self, view: View, characters: int, *, is_whole: bool = False) -> View:
+        """`is_whole` says that the view is all of the history, which then need not be read."""
+        if is_whole:
+            return self._in_order(view, self._history)
         return self._in_order(self.restored(view, characters))
 
     def restored(self, view: View, characters: int | None) -> View:
         """With what is pinned, and with so much of the answer to each finished request in it."""
         history = self._history
         pins = history.pinned_blocks
-        if not pins and (len(history.human_indices) < 2 or history.is_all_of(view)):
+        if not pins and len(history.human_indices) < 2:
             return view
         shown = {history.index_of(message.id): message for message in view}
         missing = {i: history[i] for block in pins if not self._holds(shown, block) for i in block}
@@ -50,9 +53,9 @@ class Mender:
             placed.insert(max(earlier, default=0), (index, message))
         return [message for _, message in placed]
 
-    def _in_order(self, view: View) -> View:
+    def _in_order(self, view: View, lineage: object = None) -> View:
         """With a line between roles that may not meet, and the history's broken pairs mended."""
-        done = self._growth.unchanged(view)
+        done = self._growth.unchanged(view, lineage)
         if not done:
             self._restart()
         for message in view[done:]:

@@ -53,6 +53,10 @@ class Viewing:
     """The view before that fitting. It replaces the thread's messages, if the strategy deletes."""
     cut: bool = False
     """Whether this turn moved the cut. It is only worked out for a call that is `Sending`."""
+    keeps_all: bool = False
+    """Whether `kept` is the whole history."""
+    lineage: object = field(default=None, compare=False, repr=False)
+    """The same object for as long as a viewer's views only grow."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +89,15 @@ class Viewer:
         self._restart()
 
     def view(
-        self, messages: Sequence[BaseMessage], state: State, sending: Sending | None = None
+        self,
+        messages: Sequence[BaseMessage],
+        state: State,
+        sending: Sending | None = None,
+        lineage: object = None,
     ) -> Viewing:
         """`messages` is what the graph's state holds. Each message needs an id of its own."""
-        known = self._given.unchanged(messages if isinstance(messages, list) else list(messages))
+        given = messages if isinstance(messages, list) else list(messages)
+        known = self._given.unchanged(given, lineage)
         if known < len(self.history):
             self._restart()
         self.history.extend(messages[known:])
@@ -97,14 +106,25 @@ class Viewer:
         cap = self.strategy.cap and max(int(self.strategy.cap / scale), 1)
         own = {key: value for key, value in state.items() if key != FITTING}
         fitting, cut = dict(state.get(FITTING, {})), False
-        kept, view, own = self._within(cap, scale, own, fitting)
+        kept, view, own, is_whole = self._within(cap, scale, own, fitting)
         if sending or self.history.thinks:
-            view, cut = self._without_stale_thinking(view, kept, fitting, sending or Sending())
+            view, cut = self._without_stale_thinking(view, is_whole, fitting, sending or Sending())
         seconds = time.perf_counter() - started
-        counted = self._made.unchanged(view)
+        counted = self._made.unchanged(view, self.history if is_whole and view is kept else None)
         self._tokens = (self._tokens if counted else 0) + self.counter.total(view[counted:])
         state = own | {FITTING: fitting} if fitting else own
-        return Viewing(view, state, spending, seconds, cap, self._tokens, kept, cut)
+        return Viewing(
+            view,
+            state,
+            spending,
+            seconds,
+            cap,
+            self._tokens,
+            kept,
+            cut,
+            is_whole,
+            self._made.lineage,
+        )
 
     def _restart(self) -> None:
         self.history, self._context.cache = History(counter=self.counter), {}
@@ -113,7 +133,7 @@ class Viewer:
 
     def _within(
         self, cap: int | None, scale: float, state: State, fitting: State
-    ) -> tuple[View, View, State]:
+    ) -> tuple[View, View, State, bool]:
         """Apply and mend. Where mending would pass the cap, the strategy is given less room."""
         spare, is_mended = fitting.get("reserve", 0), self.strategy.is_mended
         answer = max(min((self.strategy.cap or _ANSWER * 5) // 5, _ANSWER), _SHORTEST_ANSWER)
@@ -122,23 +142,26 @@ class Viewer:
             if spare or scale != 1:
                 strategy = strategy.narrowed(partial(_budget, scale, spare))
             made, state = strategy.apply(self.history, state, self._context)
-            mended = self._mender.mended(made, answer) if is_mended else made
+            is_whole = self.history.is_all_of(made)
+            mended = self._mender.mended(made, answer, is_whole=is_whole) if is_mended else made
             view = self._for_claude(mended)
-            if cap is None or not is_mended or view == made:
+            if cap is None or not is_mended or view is made or view == made:
                 break
             size, made_size = self.counter.total(view), self.counter.total(made)
             if size <= cap:
                 break
             if size - made_size <= spare:  # The strategy can give up no more.
-                view = self._for_claude(self._mender.mended(made, 0))
+                view = self._for_claude(self._mender.mended(made, 0, is_whole=is_whole))
                 break
             spare = size - made_size
             # Kept for later turns, which would else be made twice, and cut back and forth.
             lasting = self.counter.total(mended) - made_size
             fitting["reserve"] = max(fitting.get("reserve", 0), min(lasting, cap // 4))
         # What a deleting strategy keeps is the thread itself, where an answer stays whole.
-        kept = self._mender.restored(made, None) if is_mended and strategy.deletes else made
-        return kept, view, state
+        if is_mended and strategy.deletes and not is_whole:
+            kept = self._mender.restored(made, None)
+            return kept, view, state, self.history.is_all_of(kept)
+        return made, view, state, is_whole
 
     def _for_claude(self, view: View) -> View:
         if self.provider.is_claude and self.history.pinned_blocks:
@@ -148,10 +171,10 @@ class Viewer:
         return view
 
     def _without_stale_thinking(
-        self, view: View, kept: View, fitting: State, sending: Sending
+        self, view: View, is_whole: bool, fitting: State, sending: Sending
     ) -> tuple[View, bool]:
         sent, grew = self._stripper.follow(view, Sent(**fitting.get("sent", {})), sending.preamble)
-        is_cut = not self.history.is_all_of(kept)
+        is_cut = not is_whole
         if "sent" not in fitting and not (is_cut or sending.after_others):
             sent = replace(sent, stale=0)
         fitting["sent"] = vars(sent)
@@ -166,16 +189,17 @@ class Playhead:
     def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
         self._held: list[BaseMessage] = []
+        self._lineage = object()
         self._state: State = {}
 
     def add(self, message: BaseMessage) -> None:
         self._held.append(message)
 
     def view(self) -> Viewing:
-        viewing = self._viewer.view(self._held, self._state)
+        viewing = self._viewer.view(self._held, self._state, lineage=self._lineage)
         self._state = viewing.state
-        if self._viewer.strategy.deletes and viewing.kept != self._held:
-            self._held = list(viewing.kept)
+        if self._viewer.strategy.deletes and not viewing.keeps_all:
+            self._held, self._lineage = list(viewing.kept), object()
         return viewing
 
     def fork(self) -> "Playhead":
