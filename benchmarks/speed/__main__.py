@@ -5,7 +5,7 @@ from pathlib import Path
 
 NAMES = (
     *("sweep", "turns", "views", "replay", "rereads", "logs"),
-    *("shipping", "evaluate", "slider", "compare", "startup", "memory"),
+    *("shipping", "evaluate", "slider", "many", "compare", "startup", "memory"),
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -2,49 +2,78 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+from benchmarks.long_corpus import TRACES, long_corpus
 from benchmarks.speed.ratio import Ratio
+from ctxsweep.budgets import STOPS
+from ctxsweep.runs.plan import make_plan
+from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.store.database import Store
+from ctxsweep.sweep.launch import begin
 from tests.chromium import chromium, new_page, settle, visit
 from tests.servers import dashboard
 
-BUDGETS = (2000, 6000, 3000, 8000, 2500, 10_000, 5000, 7000, 3500, 9000, 4500)
-
-# From the release of the mouse to the first frame with the whole new curve drawn, and to the
-# first in which every other chart has changed too.
-_WATCH = """name => {
+# From the release of the mouse, or the press of Enter, to the first frame in which every chart
+# has changed and the bold configuration is named.
+_WATCH = """([name, event]) => {
     const plots = () => [...document.querySelectorAll('.js-plotly-plot')];
-    const drawing = plot => JSON.stringify(plot._fullData?.map(t => t.y));
+    const drawing = plot => JSON.stringify(plot._fullData?.map(t => [t.x, t.y]));
     const before = plots().map(drawing);
-    const hasCurve = () => !document.querySelector('[data-testid=stProgress]')
-        && plots()[0]?._fullData?.some(t => t.name === name && t.y.length === 4);
-    const allNew = () => plots().length === before.length
-        && plots().every((plot, at) => plot._fullData && drawing(plot) !== before[at]);
-    window.drawn = new Promise(resolve => window.addEventListener('pointerup', () => {
-        const released = performance.now();
-        let curve;
-        const look = () => {
-            if (hasCurve()) curve ??= performance.now() - released;
-            if (curve && allNew()) resolve([curve, performance.now() - released]);
-            else requestAnimationFrame(look);
+    const isNew = () => plots().length === before.length
+        && plots().every((plot, at) => plot._fullData && drawing(plot) !== before[at])
+        && document.body.textContent.includes(name);
+    window.drawn = new Promise(resolve => {
+        const start = () => {
+            const released = performance.now();
+            const look = () => isNew()
+                ? resolve(performance.now() - released) : requestAnimationFrame(look);
+            look();
         };
-        look();
-    }, {once: true, capture: true}));
+        window.addEventListener(event, start, {once: true, capture: true});
+    });
 }"""
 
 
-def drag_to(page, budget):
+def drag_to(page, stops, budget, name):
     slider = page.locator(".st-key-max_tokens")
     handle = slider.get_by_test_id("stSliderThumbValue").locator("..")
     start, track = handle.bounding_box(), handle.locator("..").bounding_box()
-    level = start["y"] + start["height"] / 2
+    level, share = start["y"] + start["height"] / 2, stops.index(budget) / (len(stops) - 1)
     page.mouse.move(start["x"] + start["width"] / 2, level)
     page.mouse.down()
-    page.mouse.move(track["x"] + track["width"] * (budget - 500) / 15_500, level, steps=3)
-    assert slider.get_by_test_id("stSliderThumbValue").inner_text() == str(budget)
-    page.evaluate(_WATCH, f"trimming:max_tokens={budget}")
+    page.mouse.move(track["x"] + track["width"] * share, level, steps=3)
+    assert slider.get_by_test_id("stSliderThumbValue").inner_text() == f"{budget:,}"
+    page.evaluate(_WATCH, [f"{name}:max_tokens={budget}", "pointerup"])
     page.mouse.up()
+    return _drawn(page)
+
+
+def type_in(page, budget, name):
+    box = page.locator(".st-key-typed_budget input")
+    box.fill(str(budget))
+    page.evaluate(_WATCH, [f"{name}:max_tokens={budget}", "keydown"])
+    box.press("Enter")
+    return _drawn(page)
+
+
+def _drawn(page):
     milliseconds = page.evaluate("window.drawn")
     settle(page)
     return milliseconds
+
+
+def stops_on(page):
+    ends = page.locator(".st-key-max_tokens").get_by_test_id("stSliderTickBar").text_content()
+    least = next(stop for stop in STOPS[::-1] if ends.startswith(f"{stop:,}"))
+    return [
+        stop
+        for stop in STOPS
+        if least <= stop <= int(ends.removeprefix(f"{least:,}").replace(",", ""))
+    ]
+
+
+def stored(folder, traces):
+    plan = make_plan(SweepSpec(strategies=()), traces)
+    return begin(Store(folder / "results.duckdb"), plan).run(workers=1).id
 
 
 def measure(folder):
@@ -54,12 +83,40 @@ def measure(folder):
         script = Path(__file__).with_name("one_chart.py")
         plain = stack.enter_context(dashboard(folder / "plain", script=script))
         browser = stack.enter_context(chromium())
-        our_page, plain_page = new_page(browser), new_page(browser)
-        visit(our_page, ours.url)
+        page, plain_page = new_page(browser), new_page(browser)
+        page.set_default_timeout(900_000)
         visit(plain_page, plain.url)
-        for what, most in (("a budget not yet run", 8), ("stored results", 2)):
-            rounds = [[*drag_to(our_page, b), drag_to(plain_page, b)[0]] for b in BUDGETS]
-            curve, charts, yardstick = map(median, zip(*rounds, strict=True))
-            ratio = f"slider to {{}}, {what} / a one-chart page"
-            yield Ratio(ratio.format("main chart"), curve, yardstick, "ms", at_most=most)
-            yield Ratio(ratio.format("all three charts"), charts, yardstick, "ms")
+
+        def ratio(what, move, budgets, most):
+            steps = STOPS[: 2 * len(budgets) : 2][::-1]
+            rounds = [
+                (move(budget), drag_to(plain_page, STOPS, step, "trimming"))
+                for budget, step in zip(budgets, steps, strict=True)
+            ]
+            what = f"slider to the last chart, {what} / a one-chart page"
+            return Ratio(what, *map(median, zip(*rounds, strict=True)), "ms", at_most=most)
+
+        def dragging(name):
+            stops = stops_on(page)
+            return lambda budget: drag_to(page, stops, budget, name)
+
+        visit(page, ours.url)
+        budgets = (2000, 6000, 3000, 8000, 1500, 12_000, 16_000)
+        yield ratio("a new budget on the scenario", dragging("trimming"), budgets, 6)
+        yield ratio("a stored budget on the scenario", dragging("trimming"), budgets, 2)
+        if not TRACES.exists():
+            return
+        corpus = list(long_corpus())
+        coding = stored(folder, [trace for source, trace in corpus if source == "pi"])
+        visit(page, f"{ours.url}/?data=logs&traces={coding}")
+        budgets = (14_000, 28_000, 20_000, 40_000, 10_000)
+        yield ratio(
+            "a new budget on the long coding log",
+            lambda n: type_in(page, n, "workset"),
+            budgets,
+            15,
+        )
+        whole = stored(folder, [trace for _, trace in corpus])
+        visit(page, f"{ours.url}/?data=logs&traces={whole}")
+        budgets = (16_000, 64_000, 24_000, 96_000, 32_000, 12_000, 48_000)
+        yield ratio("a stored budget on the long corpus", dragging("workset"), budgets, 2)
