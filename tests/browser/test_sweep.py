@@ -30,7 +30,7 @@ def test_a_first_start_runs_the_default_sweep_and_the_sliders_move_the_curves(
         moved = curves(page)
         assert moved["baseline"] == first["baseline"]
         assert moved["trimming:max_tokens=2000"] != first["trimming:max_tokens=4000"]
-        assert min(curves(page, "token_deltas")["tokens"]) < 0
+        assert min(curves(page, "turn_deltas")["tokens"]) < 0
 
         page.get_by_role("button", name="Pin").first.click()
         settle(page)

@@ -124,6 +124,7 @@ def test_no_control_lists_all_of_many_logs(store, visit):
     traces = [replace(late_need(f"ord_4471 {n}", between=0), name=f"log-{n}") for n in range(45)]
     page = visit(f"/?sweep={swept(store, traces, strategies=()).sweep.id}")
     assert len(page.selectbox("trace").options) == 40
+    assert len(visit(link(page, "Compare")).selectbox("turns_of").options) == 40
     page.text_input("trace_search").set_value("LOG-3").run()
     assert {"log-3", "log-39"} < set(page.selectbox("trace").options) and len(
         page.selectbox("trace").options
@@ -135,3 +136,13 @@ def test_a_scenarios_rough_size_is_near_its_real_one(store, name):
     opening, each = available_scenarios()[name].rough_tokens
     rows = swept(store, scenario=name, strategies=(), lengths=10, seeds=1).rows
     assert rows[-1][PEAK] == pytest.approx(opening + 10 * each, rel=0.2)
+
+
+@pytest.mark.parametrize("is_visitor", [False, True])
+def test_only_the_owner_can_name_a_path_or_a_database(visit, monkeypatch, is_visitor):
+    monkeypatch.setenv("CTXSWEEP_HOSTED", "1" * is_visitor)
+    monkeypatch.setattr("ctxsweep.ui.progress.AUTOMATIC_TURNS", 0)
+    page = visit("/?data=logs")
+    page.toggle("reading_options").set_value(True).run()
+    offered = {"path", "database"} & {box.key for box in page.text_input}
+    assert offered == (set() if is_visitor else {"path", "database"})

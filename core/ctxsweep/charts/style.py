@@ -21,6 +21,7 @@ _COLOURS = {
     "selective": ORANGE,
     "window": PINK,
     "ledger": GREEN,
+    "workset": "#B5835A",
     "trimming-recipe": RED,
     "batched": SKY,
     "masking": "#999933",
@@ -29,7 +30,7 @@ _COLOURS = {
     "langchain-summarization": "#CC6677",
     "langchain-editing": "#8877DD",
 }
-_SPARE = ("#B5835A", "#EE3377", "#77AA55", "#6699CC", "#CCBB44")
+_SPARE = ("#EE3377", "#77AA55", "#6699CC", "#CCBB44")
 _LEGEND_CHARACTERS = 40
 _WHOLE_WIDTH = {"xref": "container", "x": 0, "yref": "container", "y": 0}
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")

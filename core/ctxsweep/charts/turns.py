@@ -16,6 +16,7 @@ _KINDS = {
     "ai": ("AI", ORANGE),
     "tool": ("tool results", BLUE),
 }
+_DOLLARS: dict[str, Any] = {"tickformat": "$,.4~f"}
 _AXIS_TITLES = {
     "delta": "{} against baseline",
     "running": "{} against baseline so far",
@@ -27,25 +28,46 @@ def token_deltas(
     deltas: pd.DataFrame, evidence: str, colour: str, which: str = "delta"
 ) -> go.Figure:
     """`which` is `delta`, `running` or `cut`."""
-    trace = _series(deltas, f"{which}_tokens", "tokens", colour, bars=which != "running")
-    traces = [trace | {"showlegend": False}, *_flags(deltas)]
+    traces = [_tokens(deltas, colour, which), *_flags(deltas)]
     return _turn_figure(traces, evidence, _AXIS_TITLES[which].format("tokens"))
 
 
 def dollar_deltas(
     deltas: pd.DataFrame, evidence: str, colour: str, which: str = "delta"
 ) -> go.Figure:
+    traces = [*_dollars(deltas, colour, which), *_flags(deltas)]
+    return _turn_figure(traces, evidence, _AXIS_TITLES[which].format("dollars"), y=_DOLLARS)
+
+
+def both_deltas(deltas: pd.DataFrame, evidence: str, colour: str) -> go.Figure:
+    """Tokens above dollars. A browser draws one figure much sooner than two."""
+    below = [trace | {"yaxis": "y2"} for trace in _dollars(deltas, colour, "delta")]
+    return figure(
+        [_tokens(deltas, colour, "delta"), *below, *_flags(deltas)],
+        *(evidence, "turn", "tokens"),
+        height=420,
+        x={"anchor": "y2"},
+        y={"domain": [0.55, 1]},
+        yaxis2=_DOLLARS | {"domain": [0, 0.47], "title": {"text": "dollars"}},
+        hovermode="x unified",
+        hoversubplots="axis",
+    )
+
+
+def _tokens(deltas: pd.DataFrame, colour: str, which: str) -> dict[str, Any]:
+    trace = _series(deltas, f"{which}_tokens", "tokens", colour, bars=which != "running")
+    return trace | {"showlegend": False}
+
+
+def _dollars(deltas: pd.DataFrame, colour: str, which: str) -> list[dict[str, Any]]:
     uncached = _series(deltas, f"{which}_uncached_usd", "without caching", colour)
     uncached["line"] |= {"dash": "dot", "width": 1.5}
     cached = _series(deltas, f"{which}_usd", "with caching", colour, bars=which != "running")
-    traces = [cached, uncached, *_flags(deltas)]
-    if (column := f"{which}_with_rereads_usd") in deltas:
-        looped = _series(deltas, column, "with caching and re-reads", RED)
-        looped["line"]["width"] = 2 if which == "running" else 1
-        traces += [looped, *reread_marks(deltas, deltas[column], RED)]
-    title = _AXIS_TITLES[which].format("dollars")
-    axis = {"tickformat": "$,.4~f"}
-    return _turn_figure(traces, evidence, title, y=axis)
+    if (column := f"{which}_with_rereads_usd") not in deltas:
+        return [cached, uncached]
+    looped = _series(deltas, column, "with caching and re-reads", RED)
+    looped["line"]["width"] = 2 if which == "running" else 1
+    return [cached, uncached, looped, *reread_marks(deltas, deltas[column], RED)]
 
 
 def history_and_view(deltas: pd.DataFrame, evidence: str, colour: str) -> go.Figure:

@@ -198,7 +198,7 @@ def _search_control(report: AdviceReport) -> Searching | None:
         searching.advance()
         return searching
     st.caption(
-        "This sweep is live, so only its stored runs are weighed, and nothing is spent."
+        "New runs would spend money, so only the stored ones are weighed."
         if results.sweep.kind.spends
         else "It tries strategies at several budgets, and confirms the cheapest that meets your "
         "floor on runs that the search did not use. It is offline and free."

@@ -25,7 +25,7 @@ from ctxsweep.ui.navigation import selection
 from ctxsweep.ui.sweep_view import clickable_chart
 from ctxsweep.ui.tables import download_csv, name_column
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import chart, priced
+from ctxsweep.ui.widgets import chart, few_enough, priced
 
 WHAT_A_REREAD_IS = (
     "A re-read is one more model call, made when a view lacks an id, a path or a quoted line that "
@@ -66,8 +66,9 @@ def compare_both_costs(runs: Mapping[str, list[Run]], rows: Sequence[Row], main:
     st.caption(WHAT_A_REREAD_IS)
     looped = [run for own in runs.values() for run in own if run[COST_WITH_REREADS] is not None]
     looped.sort(key=lambda run: -run.history_tokens)
-    names, linked = list(dict.fromkeys(run.trace_name for run in looped)), selection().trace
     st.markdown("**Cost so far**: pale without re-reads, and a triangle on each turn with one")
+    sizes, linked = {run.trace_name: run.history_tokens for run in looped}, selection().trace
+    names = few_enough(list(map(str, sizes)), sizes)
     name = choice(
         "On the trace", "turns_of", names, linked if linked in names else None, quiet=True
     )

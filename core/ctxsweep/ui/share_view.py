@@ -152,8 +152,9 @@ def _ask_to_publish(sweep: Sweep) -> None:
     require_owner("publish a sweep")
     st.text(sweep_title(sweep))
     st.warning(f"Every visitor will be able to read and download {publishing.exposure(sweep)}.")
-    if sweep.trace_names:
-        st.text("\n".join(sweep.trace_names.values()))
+    if names := list(sweep.trace_names.values()):
+        more = [f"and {len(names) - _PAGE_SIZE:,} more"] * (len(names) > _PAGE_SIZE)
+        st.text("\n".join(names[:_PAGE_SIZE] + more))
     st.caption("Folders and endpoints are taken out of its settings, but not out of that text.")
     if st.button("Publish it", type="primary"):
         publishing.publish(data.store(), data.get_sweep(sweep.id))

@@ -13,7 +13,17 @@ from ctxsweep.strategies.spec import Part, Spec
 from ctxsweep.ui import controls
 from ctxsweep.ui.guard import current_access
 
-_FIRST = ("trimming", "selective", "window", "batched", "masking", "summary", "retrieval", "ledger")
+_FIRST = (
+    "trimming",
+    "selective",
+    "window",
+    "batched",
+    "workset",
+    "masking",
+    "summary",
+    "retrieval",
+    "ledger",
+)
 _WIDEST_SLIDER = 200
 _TITLES = {"report.middle": "Middle items (%)", "report.early": "Early items (%)"}
 

@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from ctxsweep.charts.curves import budget_curves, length_curves
 from ctxsweep.charts.style import colour_of
-from ctxsweep.charts.turns import dollar_deltas, token_deltas
+from ctxsweep.charts.turns import both_deltas
 from ctxsweep.measures.floor import ranking_cost
 from ctxsweep.measures.headline import best_so_far, headline
 from ctxsweep.measures.measure import (
@@ -166,11 +166,7 @@ def show_deltas(results: Results, runs: list[Run]) -> None:
     colour = colour_of(first.strategy)
     with st.container(border=True):
         st.markdown(f"**Each turn of {plain(first.series)}{where}, against the baseline**")
-        tokens, dollars = st.columns(2)
-        with tokens:
-            chart(token_deltas(deltas, sweep.evidence, colour), "token_deltas")
-        with dollars:
-            chart(dollar_deltas(deltas, sweep.evidence, colour), "dollar_deltas")
+        chart(both_deltas(deltas, sweep.evidence, colour), "turn_deltas")
         reading = "Below zero is saved" if is_sound(runs) else "Flagged: below zero is no saving"
         st.caption(
             f"{reading}. A turn that only one of the two runs took counts in full. {priced(runs)}"

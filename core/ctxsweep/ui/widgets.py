@@ -188,10 +188,8 @@ def cell_control(sweep: Sweep, runs: Sequence[Run], *, quiet: bool = False) -> l
         return [run for run in runs if run.length == length]
     sizes = {run.trace_name: run.history_tokens for run in runs}
     names = list(dict.fromkeys(sweep.trace_names.values()))
+    names = few_enough(names, sizes)
     longest = max(names, key=lambda name: sizes.get(name) or 0)
-    if len(names) > _MOST_LISTED:
-        names = _found_among(names, sizes)
-        longest = names[0]
     name = choice("Trace" if sweep.kind.on_traces else "Task", "trace", names, longest, quiet=quiet)
     if runs:
         settle(trace=name)
@@ -199,8 +197,10 @@ def cell_control(sweep: Sweep, runs: Sequence[Run], *, quiet: bool = False) -> l
     return [run for run in own if run.trace == own[0].trace]
 
 
-def _found_among(names: list[str], sizes: Mapping[str | None, int]) -> list[str]:
-    """The longest of those that match a search, and the one that the link names."""
+def few_enough(names: list[str], sizes: Mapping[str | None, int]) -> list[str]:
+    """Of many traces: the longest of those that match a search, and the one in the link."""
+    if len(names) <= _MOST_LISTED:
+        return names
     hint = f"Part of a name. The list has the {_MOST_LISTED} longest that match."
     wanted = st.text_input(f"Find one of {len(names):,}", key="trace_search", help=hint).casefold()
     found = [name for name in names if wanted.strip() in name.casefold()]
