@@ -100,6 +100,9 @@ def without_thinking(message: BaseMessage) -> BaseMessage:
 
 def leaves(value: Any) -> Iterator[str]:
     """Every scalar in nested tool-call arguments, as text, without the keys."""
+    if type(value) is str:  # Most are, and the test for a mapping is slow.
+        yield value
+        return
     if isinstance(value, Mapping):
         value = list(value.values())
     if isinstance(value, list | tuple):

@@ -6,22 +6,21 @@ from collections.abc import Iterator
 CONTEXT_CHARACTERS = 20
 
 # A value is a run without its closing punctuation. One pattern for both would backtrack.
-_RUN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./@-]{3,}")
+# Most runs are plain words in lower case, which the pattern passes over.
+_RUN = re.compile(r"\b(?![a-z]++(?![\w./@-]))\w[\w./@-]{3,}", re.ASCII)
 _CLOSING = "_./@-"
 _NOT_PROSE = re.compile(r"[0-9_/.@]|[a-z][A-Z]")
 
 
 def values_in(text: str) -> list[str]:
     """The distinct values, in order."""
-    runs = [run.rstrip(_CLOSING) for run in dict.fromkeys(_RUN.findall(text))]
-    # Most runs are plain words, which need no pattern to be told.
-    runs = [run for run in runs if len(run) >= 4 and not (run.isalpha() and run.islower())]
-    return list(filter(_NOT_PROSE.search, dict.fromkeys(runs)))
+    runs = {run.rstrip(_CLOSING): None for run in _RUN.findall(text)}
+    return [run for run in runs if len(run) >= 4 and _NOT_PROSE.search(run)]
 
 
 def most_values_in(text: str) -> int:
     """A bound on their number that is quicker to find."""
-    return len([run for run in _RUN.findall(text) if not (run.isalpha() and run.islower())])
+    return len(_RUN.findall(text))
 
 
 def find_values(line: str) -> Iterator[tuple[str, int, int]]:

@@ -74,33 +74,45 @@ class Reading:
         self._excerpts: dict[int, list[Excerpt]] = {}
 
     def values(self) -> list[str]:
+        if '":' not in self._text:
+            return [value for value in _values_of(self._text) if len(value) <= _LONGEST_VALUE]
         found: list[str] = []
-        lines = self._text.split("\n") if '":' in self._text else [self._text]
+        lines = self._text.split("\n")
         for are_records, group in groupby(lines, lambda line: len(line) > _RECORD and '":' in line):
             if are_records:
                 found += [value for line in group for value, _, _ in _quotable(line)]
             else:
-                found += values_in(" ".join(dict.fromkeys(" ".join(group).split())))
+                found += _values_of(" ".join(group))
         return [value for value in dict.fromkeys(found) if len(value) <= _LONGEST_VALUE]
 
     def densest(self, value: str) -> Excerpt:
-        """The excerpt with this value that holds the most values for its size."""
-        text, best, most = self._text, None, 0.0
+        """The excerpt with this value that holds the most values for its size; then the first."""
+        text, lines = self._text, []
         at = text.find(value)
         while at >= 0:
             start, stop = text.rfind("\n", 0, at) + 1, text.find("\n", at)
             stop = len(text) if stop < 0 else stop
             at, line = text.find(value, stop), text[start:stop]
-            # Most short lines can be passed over by how many values they could hold at all.
-            if len(line) <= _WHOLE_LINE and most_values_in(line) / (len(line) + 1) <= most:
+            lines.append((len(line), start, line))
+        # The shortest first: most others can then be passed over by what they could hold at all.
+        best, most, earliest = None, 0.0, 0
+        for length, start, line in sorted(lines):
+            has_bound = best and length <= _WHOLE_LINE
+            if has_bound and (most_values_in(line) / (length + 1), -start) < (most, -earliest):
                 continue
             if start not in self._excerpts:
                 self._excerpts[start] = list(_excerpts(line, self._source, self._place + start))
             for excerpt in self._excerpts[start]:
-                if value in excerpt.values and len(excerpt.values) / excerpt.size > most:
-                    best, most = excerpt, len(excerpt.values) / excerpt.size
+                density = len(excerpt.values) / excerpt.size
+                if (density, -start) > (most, -earliest) and value in excerpt.values:
+                    best, most, earliest = excerpt, density, start
         assert best
         return best
+
+
+def _values_of(text: str) -> list[str]:
+    """`values_in`, which is quicker on each word once."""
+    return values_in(" ".join(dict.fromkeys(text.split())) if len(text) > _RECORD else text)
 
 
 def _quotable(line: str) -> Iterator[tuple[str, int, int]]:

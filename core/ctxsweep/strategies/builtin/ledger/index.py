@@ -1,7 +1,7 @@
 """The candidates for a note. They are bounded in number, and depend on the history alone."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from langchain_core.messages import BaseMessage, ToolCall
 
@@ -27,14 +27,14 @@ _SUBJECT_POWER = 0.25
 class Sightings:
     crowd: int
     """The fewest values that it has shared a message with."""
-    turn: int = 0
-    subject: str = ""
+    turn: int
+    subject: str
     """What the latest call that brought it up was about: a path, say."""
-    excerpts: list[Excerpt] = field(default_factory=list)
+    unread: list[Reading]
+    """The texts that have held it since `excerpts` and `name` were brought up to date."""
+    excerpts: Sequence[Excerpt] = ()
     """The latest comes last."""
     name: Name | None = None
-    unread: list[Reading] = field(default_factory=list)
-    """The texts that have held it since `excerpts` and `name` were brought up to date."""
 
     def catch_up(self, value: str) -> None:
         newest: dict[str, Excerpt] = {}
@@ -56,7 +56,7 @@ class Candidates:
         self.remarks = Remarks(min(max_tokens // _TOKENS_PER_REMARK + 1, _MOST_REMARKS))
         self._capacity = max_tokens // _TOKENS_PER_VALUE + 1
         self._messages_read = self._characters_read = 0
-        self._uses: Counter[str] = Counter()
+        self._uses: dict[str, int] = {}
         self._subject_turns: dict[str, int] = {}
         self._open_calls: dict[str | None, tuple[str, str]] = {}
 
@@ -117,17 +117,20 @@ class Candidates:
         self._open_calls[call["id"]] = (source, subject)
         if subject:
             self._subject_turns[subject] = self.turn
-        self._uses.update(self._read("\n".join(leaves(call["args"])), source, subject))
+        for value in self._read("\n".join(leaves(call["args"])), source, subject):
+            self._uses[value] = self._uses.get(value, 0) + 1
 
     def _read(self, text: str, source: str, subject: str = "") -> list[str]:
         """Note the values of a text, and return them."""
         reading = Reading(text, source, self._characters_read)
         self._characters_read += len(text) + 1
         values = reading.values()
-        crowd = len(values)
+        crowd, known, turn = len(values), self.values, self.turn
         for value in values:
-            seen = self.values.get(value) or self.values.setdefault(value, Sightings(crowd))
-            seen.turn = self.turn
+            if (seen := known.get(value)) is None:
+                known[value] = Sightings(crowd, turn, subject * (subject != value), [reading])
+                continue
+            seen.turn = turn
             if crowd < seen.crowd:
                 seen.crowd = crowd
             if subject and subject != value:

@@ -1,7 +1,6 @@
 """What the user and the agent have said: wishes and decisions, which need hold no value."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -45,7 +44,7 @@ class Remarks:
         self.kept: dict[str, Remark] = {}
         """By text, oldest first."""
         self._capacity = capacity
-        self._word_counts: Counter[str] = Counter()
+        self._word_counts: dict[str, int] = {}
 
     def add(self, speaker: str, text: str, message_id: str | None, turn: int) -> list[str]:
         """Take in a message. Returns the earlier remarks that it may revise."""
@@ -55,7 +54,8 @@ class Remarks:
             if len(words) < 2:
                 continue
             remark = Remark(speaker, sentence, message_id, turn, words)
-            self._word_counts.update(words)
+            for word in words:
+                self._word_counts[word] = self._word_counts.get(word, 0) + 1
             self.kept.pop(sentence, None)
             if speaker == USER and not remark.is_lead_in:
                 remark.revises = [
@@ -74,16 +74,19 @@ class Remarks:
     def ranked(self, turn: int) -> list[Remark]:
         """Best first. A remark never ranks above a later one that may revise it."""
         scores: dict[str, float] = {}
+        rarities: dict[frozenset[str], float] = {}
         for text, remark in self.kept.items():
-            # Sorted, since the order of a set would change the last digits from run to run.
-            rarity = sum(sorted([1 / self._word_counts[word] for word in remark.words]))
+            if (rarity := rarities.get(remark.words)) is None:
+                # Sorted, since the order of a set would change the last digits from run to run.
+                rarity = sum(sorted([1 / self._word_counts[word] for word in remark.words]))
+                rarities[remark.words] = rarity
             score = rarity / (len(text) + 20) / (turn - remark.turn + 5) ** _AGE_POWER
             score *= _USER_WEIGHT if remark.speaker == USER else 1
             score *= _LEAD_IN_WEIGHT if remark.is_lead_in else 1
             for other in remark.revises:
                 score = max(score, scores.get(other, 0))
             scores[text] = score
-        return sorted(self.kept.values(), key=lambda each: scores[each.text])[::-1]
+        return [self.kept[text] for text in sorted(scores, key=scores.__getitem__)[::-1]]
 
 
 def _sentences(text: str) -> Iterator[str]:
