@@ -108,7 +108,7 @@ def main():
     parser.add_argument("--traces", type=Path, default=TRACES, help="the folder that has long/")
     parser.add_argument("--pooled", action="store_true", help="leave out the tables by source")
     arguments = parser.parse_args()
-    strategies = arguments.strategy or ["trimming", "batched", "masking", "ledger"]
+    strategies = arguments.strategy or ["trimming", "batched", "masking", "ledger", "workset"]
     found = []
     try:
         asked = {"strategies": strategies, "max_tokens": arguments.max_tokens}

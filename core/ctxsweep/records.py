@@ -52,9 +52,9 @@ class Ending(StrEnum):
 class RunEnded(Exception):
     """Ends a run early. What it had written by then is graded."""
 
-    def __init__(self, ending: str, reason: str) -> None:
+    def __init__(self, ending: Ending, reason: str) -> None:
         super().__init__(reason)
-        self.ending, self.reason = Ending(ending), reason
+        self.ending, self.reason = ending, reason
 
     @staticmethod
     def from_strategy(error: Exception) -> Exception:

@@ -1,5 +1,6 @@
 import threading
 
+from ctxsweep.records import Ending
 from ctxsweep.runs.work import run_offline
 from ctxsweep.store.sweeps import Status
 from ctxsweep.sweep import launch, runner
@@ -55,5 +56,5 @@ def test_work_ahead_leaves_a_worker_free():
     jobs = agenda.jobs(workers=3)
     first, second, third = next(jobs), next(jobs), next(jobs)
     assert first and second and third is None
-    agenda.finished([first.result("done")])
+    agenda.finished([first.result(Ending.DONE)])
     assert next(jobs)

@@ -40,7 +40,7 @@ class Job:
 
     def result(
         self,
-        ending: str,
+        ending: Ending,
         reason: str = "",
         recorder: Recorder | None = None,
         graded: list[Item] | None = None,
@@ -53,7 +53,7 @@ class Job:
             key=self.key,
             evidence=self.sweep.kind.evidence,
             params=self.params,
-            ending=Ending(ending),
+            ending=ending,
             reason=reason,
             model=self.sweep.live.model if self.sweep.live else None,
         )

@@ -25,7 +25,7 @@ from ctxsweep.shipping.added_tools import as_langchain_tool
 from ctxsweep.shipping.cache_marks import marked_view
 from ctxsweep.shipping.clients import provider_of, setting
 from ctxsweep.shipping.events import Reporter, TurnEvent
-from ctxsweep.shipping.saved import SEPARATOR, STATE_KEY, Saved, Source
+from ctxsweep.shipping.saved import SEPARATOR, STATE_KEY, Basis, Saved
 from ctxsweep.shipping.usage import MARGIN, USAGE, Gauge
 from ctxsweep.strategies.base import State, View
 from ctxsweep.strategies.chain import Chain
@@ -229,7 +229,7 @@ class HistoryManager:
         saved = replace(saved, turn=saved.turn + 1, fitting=state[FITTING])
         if own == saved.state and (saved.since or not own):
             return saved
-        source = Source.of(stored, digests) if self._strategy.keeps_text else None
+        source = Basis.of(stored, digests) if self._strategy.keeps_text else None
         return replace(saved, state=own, since=saved.turn, source=source)
 
     @contextmanager

@@ -17,7 +17,7 @@ SEPARATOR = "|"
 
 
 @dataclass(frozen=True)
-class Source:
+class Basis:
     """The thread as it was when the state last changed, which is all that the state can quote."""
 
     count: int
@@ -38,7 +38,7 @@ class Saved:
     """The strategy's own."""
     since: int = 0
     """The turn on which it last changed."""
-    source: Source | None = None
+    source: Basis | None = None
     fitting: State = field(default_factory=dict)
     after: str | None = None
     """The thread's newest message at the last call."""
@@ -49,7 +49,7 @@ class Saved:
     @classmethod
     def read(cls, data: Mapping[str, Any]) -> Self:
         source, gauge = data.get("source"), data.get("gauge")
-        parts = {"source": source and Source(**source), "gauge": gauge and Gauge(**gauge)}
+        parts = {"source": source and Basis(**source), "gauge": gauge and Gauge(**gauge)}
         return cls(**{**data, **parts})
 
     def is_outdated(self, digests: Digests) -> bool:

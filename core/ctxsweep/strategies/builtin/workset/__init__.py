@@ -6,7 +6,7 @@ from ctxsweep.history.history import History
 from ctxsweep.history.messages import note
 from ctxsweep.strategies.base import Capped, Context, State, View
 from ctxsweep.strategies.builtin.workset.in_use import in_use
-from ctxsweep.strategies.builtin.workset.survey import Source, survey
+from ctxsweep.strategies.builtin.workset.survey import Origin, survey
 from ctxsweep.strategies.builtin.workset.traits import Traits
 from ctxsweep.strategies.builtin.workset.writing import OPENING, users_words, write_note
 from ctxsweep.strategies.fitting import Cutter, find, mark
@@ -95,7 +95,7 @@ class Workset(Capped):
             "drawn_on": self._carried(history, [*sorted(whole), *drawn_on]),
         }
 
-    def _sources(self, cutter: Cutter, state: State, context: Context) -> list[Source]:
+    def _sources(self, cutter: Cutter, state: State, context: Context) -> list[Origin]:
         history, known = cutter.history, context.cache.get("traits", {})
         indices = set(range(cutter.cut(self.max_tokens * _SURVEYED_BUDGETS), len(history)))
         for index in _indices(history, state.get("drawn_on", [])):
@@ -120,7 +120,7 @@ def _indices(history: History, ids: list[str | None]) -> list[int]:
     return [index for index in map(history.index_of, ids) if index is not None]
 
 
-def _share_of_work(sources: list[Source]) -> float:
+def _share_of_work(sources: list[Origin]) -> float:
     """How much of the text is calls and results. Where little is, the user's words get more."""
     work = sum(len(source.text.text) for source in sources if source.step)
     return work / max(sum(len(source.text.text) for source in sources), 1)

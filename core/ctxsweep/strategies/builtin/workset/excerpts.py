@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ctxsweep.strategies.builtin.workset.survey import Source
+from ctxsweep.strategies.builtin.workset.survey import Origin
 from ctxsweep.strategies.builtin.workset.traits import Text, parts_of
 
 # These were fitted on two sources of logs: see docs/results.md.
@@ -20,8 +20,8 @@ _BARE_WORTH = 0.9
 
 
 @dataclass(slots=True)
-class Entry:
-    source: Source
+class Candidate:
+    source: Origin
     """The latest that holds it."""
     text: str
     names: tuple[str, ...]
@@ -34,13 +34,13 @@ class Entry:
         return len(self.text) + (1 if self.is_bare else 3)
 
 
-def ranked(gone: list[Source], shown: list[Text], topical: dict[str, float]) -> Iterator[Entry]:
+def ranked(gone: list[Origin], shown: list[Text], topical: dict[str, float]) -> Iterator[Candidate]:
     """Again and again, the entry that adds the most for each of its characters."""
     names, weights = _names(gone, set().union(*(text.spelled for text in shown)))
     entries = [*names, *_lines(gone, set().union(*(text.pieces for text in shown)), topical)]
     spelled: set[str] = set()
 
-    def worth(entry: Entry) -> float:
+    def worth(entry: Candidate) -> float:
         if entry.is_bare:
             return (entry.text not in spelled) * weights[entry.text] * _BARE_WORTH / entry.size
         return (entry.weight + sum([weights.get(name, 0) for name in entry.names])) / entry.size
@@ -60,7 +60,7 @@ def ranked(gone: list[Source], shown: list[Text], topical: dict[str, float]) -> 
         yield entry
 
 
-def topical_names(sources: list[Source]) -> dict[str, float]:
+def topical_names(sources: list[Origin]) -> dict[str, float]:
     """How often and how lately the agent and the user have spelled each name."""
     topical: dict[str, float] = defaultdict(float)
     for source in sources:
@@ -69,9 +69,9 @@ def topical_names(sources: list[Source]) -> dict[str, float]:
     return topical
 
 
-def _names(gone: list[Source], shown: set[str]) -> tuple[list[Entry], dict[str, float]]:
+def _names(gone: list[Origin], shown: set[str]) -> tuple[list[Candidate], dict[str, float]]:
     """A name weighs more if calls have used it, if it is recent, and if it stood among few."""
-    latest: dict[str, Source] = {}
+    latest: dict[str, Origin] = {}
     crowds: dict[str, int] = {}
     uses: Counter[str] = Counter()
     for source in gone:
@@ -88,12 +88,12 @@ def _names(gone: list[Source], shown: set[str]) -> tuple[list[Entry], dict[str, 
         / crowds[name] ** _CROWD_POWER
         for name, source in latest.items()
     }
-    return [Entry(source, name, (name,), True) for name, source in latest.items()], weights
+    return [Candidate(source, name, (name,), True) for name, source in latest.items()], weights
 
 
-def _lines(gone: list[Source], shown: set[str], topical: dict[str, float]) -> list[Entry]:
+def _lines(gone: list[Origin], shown: set[str], topical: dict[str, float]) -> list[Candidate]:
     """A line weighs more if the agent wrote it, if it recurs, and if it bears on the work."""
-    entries: dict[str, Entry] = {}
+    entries: dict[str, Candidate] = {}
     counts: Counter[str] = Counter()
     for source in gone:
         weight = _CHARACTER_WEIGHT * (_OWN_WEIGHT if source.is_arguments else 1)
@@ -103,7 +103,7 @@ def _lines(gone: list[Source], shown: set[str], topical: dict[str, float]) -> li
         for line, piece in source.text.pieces.items():
             if line not in shown:
                 best = max(weight, entries.pop(line).weight) if line in entries else weight
-                entries[line] = Entry(source, piece.text, piece.names, False, best)
+                entries[line] = Candidate(source, piece.text, piece.names, False, best)
     for line, entry in entries.items():
         talk = max([topical.get(name, 0) for name in entry.names], default=0)
         entry.weight *= 1 + _TOPICAL_WEIGHT * min(talk, 1)

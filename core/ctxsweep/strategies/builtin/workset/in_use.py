@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ctxsweep.history.history import History
-from ctxsweep.strategies.builtin.workset.survey import Source
+from ctxsweep.strategies.builtin.workset.survey import Origin
 
 _IN_USE, _IN_HAND = 0.8, 1.5
 """The use from which a thing may stay, and from which the first may take twice the room."""
@@ -12,7 +12,7 @@ _LEAST_FRESH = 0.3
 _STUB_TOKENS = 25
 
 
-def in_use(history: History, sources: list[Source], shown: set[int], tokens: float) -> set[int]:
+def in_use(history: History, sources: list[Origin], shown: set[int], tokens: float) -> set[int]:
     """Messages that are not yet shown. A result brings its call, but not the call's others."""
     kept: set[int] = set()
     for _, index, use in sorted(_worths(sources), reverse=True):
@@ -29,7 +29,7 @@ def in_use(history: History, sources: list[Source], shown: set[int], tokens: flo
     return kept
 
 
-def _worths(sources: list[Source]) -> Iterator[tuple[float, int, float]]:
+def _worths(sources: list[Origin]) -> Iterator[tuple[float, int, float]]:
     """A text is worth less for each of its lines that a later one on the same thing repeats."""
     later: dict[str, set[str]] = defaultdict(set)
     for source in reversed(sources):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ctxsweep.history.history import History
-from ctxsweep.strategies.builtin.workset.traits import Step, Text, Traits
+from ctxsweep.strategies.builtin.workset.traits import Action, Text, Traits
 
 _AGES_PER_BUDGET = 32
 _LIFE_OF_A_USE = 8
@@ -15,13 +15,13 @@ _LEAST_REWRITTEN = 0.7
 
 
 @dataclass(frozen=True)
-class Source:
+class Origin:
     """A message's text, or the arguments of one of its calls."""
 
     index: int
     role: str
     text: Text
-    step: Step | None
+    step: Action | None
     """The call that it is, or answers."""
     age: float
     """From 1 up. It grows with the tokens that came after, since those bring the next cut."""
@@ -38,7 +38,7 @@ class Source:
         return self.step.subjects[0] if self.step else f"{self.role} messages"
 
 
-def survey(history: History, traits: dict[int, Traits], budget: int) -> list[Source]:
+def survey(history: History, traits: dict[int, Traits], budget: int) -> list[Origin]:
     """The sources in whole blocks of `traits`, in order, but for those that are superseded."""
     unit = budget / _AGES_PER_BUDGET
     ages = {index: 1 + history.tokens(index + 1) / unit for index in traits}
@@ -52,11 +52,11 @@ def survey(history: History, traits: dict[int, Traits], budget: int) -> list[Sou
         answered = next((step for step in asked if step.id == own.answers), None)
         for text, step in [(own.said, answered), *((step.arguments, step) for step in own.steps)]:
             use = max(uses[subject] for subject in step.subjects) if step else 0
-            sources.append(Source(index, own.role, text, step, ages[index], use, own.failed))
+            sources.append(Origin(index, own.role, text, step, ages[index], use, own.failed))
     return list(_current(reversed(sources)))[::-1]
 
 
-def _current(newest_first: Iterable[Source]) -> Iterator[Source]:
+def _current(newest_first: Iterable[Origin]) -> Iterator[Origin]:
     """Without the results of calls that were made again, and what was written over since."""
     asked: set[object] = set()
     written: dict[tuple[str, ...], int] = defaultdict(int)

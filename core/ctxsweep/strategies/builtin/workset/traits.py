@@ -22,7 +22,7 @@ _WORD_END = re.compile(rf"[^\w./@-]|[{CJK}]|$")
 _LINE_NUMBER = re.compile(r"^(\d{1,7})(?:[\t→|]|[:-](?!\d))\s*")
 
 
-class Piece(NamedTuple):
+class Snippet(NamedTuple):
     text: str
     names: tuple[str, ...]
 
@@ -34,10 +34,10 @@ class Text:
         self.text = text
 
     @cached_property
-    def pieces(self) -> dict[str, Piece]:
+    def pieces(self) -> dict[str, Snippet]:
         """Its lines, by their text without a line number, which two reads may differ in."""
         parts = (part for line in _unnumbered(self.text) for part in _parted(line.strip()))
-        pieces = (Piece(part, _names_in(part)) for part in dict.fromkeys(parts))
+        pieces = (Snippet(part, _names_in(part)) for part in dict.fromkeys(parts))
         return {
             _LINE_NUMBER.sub("", piece.text): piece
             for piece in pieces
@@ -54,7 +54,7 @@ class Text:
         return frozenset(part for name in self.names for part in parts_of(name))
 
 
-class Step:
+class Action:
     """One tool call."""
 
     def __init__(self, call: ToolCall) -> None:
@@ -75,7 +75,7 @@ class Traits:
     def __init__(self, message: BaseMessage) -> None:
         self.role = role_of(message)
         self.said = Text(text_of(message))
-        self.steps = list(map(Step, calls_of(message)))
+        self.steps = list(map(Action, calls_of(message)))
         self.answers: str | None = message.__dict__.get("tool_call_id")
         self.failed = message.__dict__.get("status") == "error"
 

@@ -8,8 +8,8 @@ from itertools import tee
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import is_note, text_of
 from ctxsweep.history.tokens import TokenCounter
-from ctxsweep.strategies.builtin.workset.excerpts import Entry, ranked, topical_names
-from ctxsweep.strategies.builtin.workset.survey import Source
+from ctxsweep.strategies.builtin.workset.excerpts import Candidate, ranked, topical_names
+from ctxsweep.strategies.builtin.workset.survey import Origin
 from ctxsweep.strategies.builtin.workset.traits import Text, parts_of
 from ctxsweep.strategies.recall import handle_of
 from ctxsweep.strategies.shortening import shorten_text
@@ -26,7 +26,7 @@ _HEADING_CHARACTERS = 12
 
 def write_note(
     history: History,
-    sources: list[Source],
+    sources: list[Origin],
     shown: set[int],
     words: dict[int, str],
     tokens: float,
@@ -77,7 +77,7 @@ def users_words(history: History, shown: set[int], tokens: float, most: float) -
     return at(_SHORT_MESSAGE + max(bisect_left(lengths, True, key=overflows) - 1, 0))
 
 
-def _cut_results(history: History, gone: list[Source], tokens: float, *, handles: bool) -> str:
+def _cut_results(history: History, gone: list[Origin], tokens: float, *, handles: bool) -> str:
     """The latest calls whose results went."""
 
     def write(characters: float) -> str:
@@ -98,10 +98,10 @@ def _cut_results(history: History, gone: list[Source], tokens: float, *, handles
 
 
 def _best_lines(
-    ranking: Iterator[Entry], tokens: float, counter: TokenCounter
+    ranking: Iterator[Candidate], tokens: float, counter: TokenCounter
 ) -> tuple[str, list[int]]:
     """As much of the ranking as fits, and the messages that it draws on, best first."""
-    taken: list[Entry] = []
+    taken: list[Candidate] = []
 
     def write(characters: float) -> str:
         nonlocal ranking
@@ -113,9 +113,9 @@ def _best_lines(
     return text, list(dict.fromkeys(entry.source.index for entry in taken))
 
 
-def _first(entries: Iterable[Entry], characters: float) -> list[Entry]:
+def _first(entries: Iterable[Candidate], characters: float) -> list[Candidate]:
     """A bare name gives its room back once a later entry spells it."""
-    taken: dict[tuple[bool, str], Entry] = {}
+    taken: dict[tuple[bool, str], Candidate] = {}
     subjects = set()
     for entry in entries:
         subject = entry.source.subject
@@ -131,9 +131,9 @@ def _first(entries: Iterable[Entry], characters: float) -> list[Entry]:
     return list(taken.values())
 
 
-def _by_subject(entries: list[Entry]) -> str:
+def _by_subject(entries: list[Candidate]) -> str:
     """Each subject's lines are in the order in which they last stood."""
-    groups: dict[str, list[Entry]] = defaultdict(list)
+    groups: dict[str, list[Candidate]] = defaultdict(list)
     for entry in sorted(entries, key=lambda e: (e.source.index, e.source.text.text.find(e.text))):
         groups[entry.source.subject].append(entry)
     lines = []
