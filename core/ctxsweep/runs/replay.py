@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from ctxsweep.garbage import collecting_afterwards
 from ctxsweep.history.counters import make_counter
 from ctxsweep.measures.calibration import calibrate, recorded_bill
 from ctxsweep.measures.retention import Retention
@@ -12,6 +13,7 @@ from ctxsweep.strategies.registry import parse_strategy
 from ctxsweep.traces.trace import Trace
 
 
+@collecting_afterwards()
 def replay(job: Job) -> RunResult:
     trace = Trace.from_content(job.trace_content)
     strategy = parse_strategy(job.configuration.spec, trusted=True)
