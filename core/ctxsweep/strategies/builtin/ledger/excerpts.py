@@ -66,8 +66,8 @@ def name_in(excerpt: Excerpt, value: str) -> Name | None:
     return Name(excerpt.source, (excerpt.place, start), value, text, worth)
 
 
-class Reading:
-    """One text. Most of its values will never be quoted, so its excerpts are cut on demand."""
+class Quarry:
+    """One text to quote from. Most of its values are not wanted, so excerpts are cut on demand."""
 
     def __init__(self, text: str, source: str, place: int) -> None:
         self._text, self._source, self._place = text, source, place

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage, ToolCall
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import calls_of, is_note, leaves, role_of, text_of
 from ctxsweep.history.values import values_in
-from ctxsweep.strategies.builtin.ledger.excerpts import Excerpt, Name, Reading, name_in
+from ctxsweep.strategies.builtin.ledger.excerpts import Excerpt, Name, Quarry, name_in
 from ctxsweep.strategies.builtin.ledger.remarks import AGENT, USER, Remarks
 
 _TOKENS_PER_VALUE = 10
@@ -30,7 +30,7 @@ class Sightings:
     turn: int
     subject: str
     """What the latest call that brought it up was about: a path, say."""
-    unread: list[Reading]
+    unread: list[Quarry]
     """The texts that have held it since `excerpts` and `name` were brought up to date."""
     excerpts: Sequence[Excerpt] = ()
     """The latest comes last."""
@@ -122,20 +122,20 @@ class Candidates:
 
     def _read(self, text: str, source: str, subject: str = "") -> list[str]:
         """Note the values of a text, and return them."""
-        reading = Reading(text, source, self._characters_read)
+        quarry = Quarry(text, source, self._characters_read)
         self._characters_read += len(text) + 1
-        values = reading.values()
+        values = quarry.values()
         crowd, known, turn = len(values), self.values, self.turn
         for value in values:
             if (seen := known.get(value)) is None:
-                known[value] = Sightings(crowd, turn, subject * (subject != value), [reading])
+                known[value] = Sightings(crowd, turn, subject * (subject != value), [quarry])
                 continue
             seen.turn = turn
             if crowd < seen.crowd:
                 seen.crowd = crowd
             if subject and subject != value:
                 seen.subject = subject
-            seen.unread.append(reading)
+            seen.unread.append(quarry)
         return values
 
 
