@@ -108,9 +108,13 @@ class History(Sequence[BaseMessage]):
             return None
         return opener
 
+    def lent(self) -> list[BaseMessage]:
+        """The history's own list, which grows with it. Never change it."""
+        return self._messages
+
     def is_all_of(self, messages: list[BaseMessage]) -> bool:
         """Whether they are this whole history. It makes no copy."""
-        return messages == self._messages
+        return messages is self._messages or messages == self._messages
 
     def followed_by(self, messages: list[BaseMessage]) -> "History":
         """This history, grown into `messages`; a new one if they do not start with it."""

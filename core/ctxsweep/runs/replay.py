@@ -17,7 +17,7 @@ from ctxsweep.traces.trace import Trace
 def replay(job: Job) -> RunResult:
     trace = Trace.from_content(job.trace_content)
     strategy = parse_strategy(job.configuration.spec, trusted=True)
-    walk = Walk(trace, strategy, make_counter(job.sweep.counter))
+    walk = Walk(trace, strategy, make_counter(job.sweep.counter), drops_views=True)
     retention, closed_loop = Retention(trace.messages, walk.needs, walk.sight), None
     try:
         for view in walk.plain_views():

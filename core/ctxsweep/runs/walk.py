@@ -27,7 +27,9 @@ REREAD_OUTPUT_TOKENS = 40
 class Walk:
     """It raises `RunEnded` where the strategy fails."""
 
-    def __init__(self, trace: Trace, strategy: Strategy, counter: TokenCounter) -> None:
+    def __init__(
+        self, trace: Trace, strategy: Strategy, counter: TokenCounter, *, drops_views: bool = False
+    ) -> None:
         self.needs = Needs(trace.messages)
         self.recorder = Recorder(counter, with_schemas(trace.tools, strategy.added_tools))
         self.sight = Sight(self.needs, self.recorder.messages, self.recorder.transcript)
@@ -35,7 +37,10 @@ class Walk:
         """How many recorded messages have been played."""
         self.missed: list[MissedNeed] = []
         self._trace = trace
-        self._playhead = Playhead(Viewer(strategy, counter, provider=Provider.named(trace.model)))
+        provider = Provider.named(trace.model)
+        self._playhead = Playhead(
+            Viewer(strategy, counter, None, provider, drops_views=drops_views)
+        )
         self._positions: list[int] = []
         """Of the recorded turns so far."""
         self._fetched: dict[int, int] = {}

@@ -64,6 +64,12 @@ class Context:
     spending: Spending = field(default_factory=Spending)
     cache: dict[str, Any] = field(default_factory=dict)
     """For speed only: it may be empty on any turn, and must not change a view."""
+    drops_views: bool = False
+    """Whether each view is only read, and is dropped before the history grows."""
+
+    def whole(self, history: History) -> View:
+        """All of the history as a view. To copy it on every turn would take quadratic time."""
+        return history.lent() if self.drops_views else history[:]
 
     def notes(self, text: str, message_id: str) -> View:
         """A written message: the same object from turn to turn, so that it is counted once."""

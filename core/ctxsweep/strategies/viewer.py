@@ -80,11 +80,13 @@ class Viewer:
         counter: TokenCounter | None = None,
         model: "BaseChatModel | None" = None,
         provider: Provider | None = None,
+        *,
+        drops_views: bool = False,
     ) -> None:
         self.strategy, self.provider = strategy, provider or Provider()
         own = strategy.counter_name
         self.counter = make_counter(own, model) if own else counter or TokenCounter()
-        self._context = Context(model)
+        self._context = Context(model, drops_views=drops_views)
         self._given, self._made, self._tokens = Growth(), Growth(), 0
         self._restart()
 

@@ -7,4 +7,4 @@ class Baseline(Strategy):
     summary = "Sends the whole history on every turn."
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
-        return history[:], state
+        return context.whole(history), state

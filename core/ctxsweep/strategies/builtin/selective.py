@@ -28,13 +28,16 @@ class Selective(Strategy):
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         # Only a write changes what is kept, so between writes the view just grows.
-        seen, view = context.cache.get("selective", (0, []))
+        seen, view = context.cache.get("selective", (0, None))
         new, writers = history[seen:], self.write_tool.split("|")
         has_write = any(call["name"] in writers for message in new for call in calls_of(message))
         splits_a_block = bool(new) and history.block_at(seen).start < seen
-        view = self._pruned(history, writers) if has_write or splits_a_block else view + new
+        if has_write or splits_a_block:
+            view = self._pruned(history, writers)
+        elif view is not None:
+            view = view + new
         context.cache["selective"] = (len(history), view)
-        return view, state
+        return context.whole(history) if view is None else view, state
 
     def _pruned(self, history: History, writers: list[str]) -> View:
         readers = self.read_tool.split("|")
