@@ -9,6 +9,7 @@ import json
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import venv
 from importlib.util import find_spec
@@ -32,7 +33,8 @@ def build_wheel(folder, project="."):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "setup.py", "README.md"):
         shutil.copy(ROOT / name, source)
-    run(sys.executable, "-m", "build", "--wheel", "--outdir", folder / "dist", source / project)
+    options = ["--wheel", "--installer", "uv" if find_spec("uv") else "pip"]
+    run(sys.executable, "-m", "build", *options, "--outdir", folder / "dist", source / project)
     shutil.rmtree(source)
     return next((folder / "dist").glob("*.whl"))
 
@@ -48,6 +50,20 @@ def install(folder, package):
         installer = ["pip", "--python", python, "install"]
     run(sys.executable, "-m", *installer, "--quiet", "--constraint", folder / "pins.txt", package)
     return python.with_name("ctxsweep")
+
+
+def share_bytecode(folder):
+    """uv links a library's files into each environment, and they need compiling only once."""
+    ours, theirs = Path(sysconfig.get_path("purelib")), packages_in(folder)
+    for start in theirs.rglob("__init__.py"):
+        twin, cache = ours / start.relative_to(theirs), start.with_name("__pycache__")
+        if twin.exists() and twin.samefile(start) and not cache.exists():
+            twin.with_name("__pycache__").mkdir(exist_ok=True)
+            cache.symlink_to(twin.with_name("__pycache__"))
+
+
+def packages_in(folder):
+    return next((folder / "venv").glob("lib/*/site-packages"))
 
 
 def check_commands(ctxsweep, folder):
@@ -79,7 +95,7 @@ def check_dashboard(ctxsweep, folder):
 def check_runtime(folder):
     python = install(folder, build_wheel(folder, "core")).with_name("python")
     run(python, "-I", ROOT / "tests" / "shipping" / "light_agent.py", cwd=folder)
-    packages = next((folder / "venv").glob("lib/*/site-packages"))
+    packages = packages_in(folder)
     size = sum(file.stat().st_size for file in packages.rglob("*") if file.suffix != ".pyc")
     count = len(list(packages.glob("*.dist-info")))
     print(f"the snippets run from the light wheel: {count} packages, {size / 1e6:.0f} MB")
@@ -93,6 +109,7 @@ def main(source):
             return
         package = {"wheel": lambda: build_wheel(folder), "git": lambda: f"git+{ROOT.as_uri()}"}
         ctxsweep = install(folder, package[source]())
+        share_bytecode(folder)
         check_commands(ctxsweep, folder)
         check_dashboard(ctxsweep, folder)
     print(f"installed from {source}: the commands and every page work")
