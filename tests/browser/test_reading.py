@@ -8,7 +8,7 @@ def test_the_page_says_what_it_read_and_takes_what_a_log_lacks(page, server, tmp
     visit(page, f"{server.url}/replay?strategies=window")
     logs = [CASES / "logs" / name for name in ("langsmith-root-runs.json", "bedrock.json")]
     page.locator("input[type=file]").set_input_files(logs)
-    account = page.get_by_test_id("stAlert").filter(has_text="model calls")
+    account = page.get_by_test_id("stCaptionContainer").filter(has_text="Models:")
     expect(account).to_contain_text("2 conversations as bedrock, langsmith: 4 model calls, 2 tool")
 
     page.get_by_text("Reading options").click()
