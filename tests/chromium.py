@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
+from tests.sweeps import wait_until
+
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -90,12 +92,11 @@ def slide(page, key, steps):
 
 def click_mark(page, chart, name):
     """The last point of the trace with that name."""
-    point = chart.evaluate_handle(
-        """(plot, name) => [...plot.querySelectorAll('.scatterlayer .trace')]
-            .find(trace => trace.__data__[0].trace.name.startsWith(name))
-            .querySelector('.point:last-child')""",
-        name,
-    ).as_element()
+    find = """(plot, name) => [...plot.querySelectorAll('.scatterlayer .trace')]
+        .find(trace => trace.__data__[0].trace.name?.startsWith(name))
+        ?.querySelector('.point:last-child')"""
+    # Plotly may still be drawing when the script has ended.
+    point = wait_until(lambda: chart.evaluate_handle(find, name).as_element(), PATIENCE_MS / 1000)
     point.scroll_into_view_if_needed()
     box = point.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
