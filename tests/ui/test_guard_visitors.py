@@ -99,13 +99,29 @@ def test_requests_made_together_share_the_places():
     assert limits.take_place("later", "plan")
 
 
-def test_a_visitor_waits_for_their_own_sweeps_and_a_slow_one_makes_way(store, monkeypatch):
+def running(**agendas):
+    """The visitor's sweeps, by digest. The list that is returned names those that are stopped."""
     interrupted = []
-    for digest in ("first", "second"):
+    for digest, agenda in agendas.items():
         assert limits.take_place("visitor", digest)
-        sweep = SimpleNamespace(owner="visitor", digest=digest)
-        runner = SimpleNamespace(sweep=sweep, interrupt=lambda d=digest: interrupted.append(d))
+        runner = SimpleNamespace(
+            sweep=SimpleNamespace(owner="visitor", digest=digest),
+            agenda=agenda,
+            interrupt=lambda d=digest: interrupted.append(d),
+        )
         launch._running[digest] = SimpleNamespace(runner=runner)
+    return interrupted
+
+
+def test_work_ahead_of_a_slider_makes_way_at_once():
+    interrupted = running(
+        asked=SimpleNamespace(is_ahead=False), ahead=SimpleNamespace(is_ahead=True)
+    )
+    assert (limits.take_place("visitor", "third"), interrupted) == (False, ["ahead"])
+
+
+def test_a_visitor_waits_for_their_own_sweeps_and_a_slow_one_makes_way(store, monkeypatch):
+    interrupted = running(first=None, second=None)
     monkeypatch.setattr(guard, "WAIT_SECONDS", 0)
     assert ("busy" in refusal(store, small_plan()), interrupted) == (True, [])
     assert limits.take_place("another", "first")
