@@ -12,7 +12,7 @@ run: $(VENV)/.run-ready
 	$(BIN)/streamlit run streamlit_app.py
 
 test: $(VENV)/.dev-ready
-	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder
 
 lint: $(VENV)/.dev-ready
 	$(BIN)/ruff check .

@@ -31,7 +31,7 @@ def find_chromium():
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        arguments = [*_QUIET, *_PLAIN, "--disable-quic", "--no-first-run"]
+        arguments = [*_QUIET, *_PLAIN, "--disable-quic", "--no-first-run", "--process-per-site"]
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=arguments)
         yield browser
         browser.close()

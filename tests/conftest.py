@@ -1,8 +1,11 @@
 import gc
 import json
+import os
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
+from streamlit.components.v2 import manifest_scanner
 
 from ctxsweep.cli.main import main
 from ctxsweep.garbage import collect_rarely
@@ -27,6 +30,22 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """What the imports made need not be searched for cycles."""
     gc.freeze()
+
+
+def pytest_runtest_setup(item):
+    """The browser tests are the longest chain, so the other workers take the time they leave."""
+    is_shared = "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "nice")
+    if is_shared and item.path.parent.name != "browser" and os.nice(0) < 5:
+        os.nice(5)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_search_for_components():
+    """Every `AppTest` would read the metadata of all installed packages again."""
+    with pytest.MonkeyPatch.context() as patch:
+        scan = cache(manifest_scanner.scan_component_manifests)
+        patch.setattr(manifest_scanner, "scan_component_manifests", scan)
+        yield
 
 
 @pytest.fixture(autouse=True)

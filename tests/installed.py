@@ -15,7 +15,7 @@ import venv
 from importlib.util import find_spec
 from pathlib import Path
 
-from tests.chromium import chromium, curves, new_page, visit
+from tests.chromium import chromium, curves, new_page, open_page, visit
 from tests.histories import ROOT
 from tests.servers import free_port, serving
 
@@ -78,18 +78,17 @@ def check_commands(ctxsweep, folder):
 
 
 def check_dashboard(ctxsweep, folder):
-    port = free_port()
+    port, in_one_process = free_port(), {"CTXSWEEP_WORKERS": "1"}
     command = [ctxsweep, "dashboard", "--no-browser", "--port", str(port)]
-    with serving(command, port, folder) as server, chromium() as browser:
+    with serving(command, port, folder, in_one_process) as server, chromium() as browser:
         page = new_page(browser)
         visit(page, f"{server.url}/?lengths=0&seeds=1")
         assert "baseline" in curves(page)
         assert page.evaluate("getComputedStyle(document.documentElement).fontSize") == "15px"
         for script in sorted((ROOT / "pages").glob("[a-z]*.py")):
             if script.stem != "sweep":
-                visit(page, f"{server.url}/{script.stem}")
-                assert page.title() and script.stem in page.url
-                assert "Page not found" not in page.inner_text("body")
+                open_page(page, script.stem.title())
+                assert script.stem in page.url
 
 
 def check_runtime(folder):

@@ -13,7 +13,7 @@ def _has_chromium():
         (pytest.fail if os.environ.get("CTXSWEEP_REQUIRE_BROWSER") else pytest.skip)(reason)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser(_has_chromium):
     """Not for the whole session: Playwright's event loop would be in the way of async tests."""
     with chromium() as started:
@@ -27,8 +27,17 @@ def server(_has_chromium, tmp_path_factory):
         yield started
 
 
+@pytest.fixture(scope="package")
+def _warm_context(browser, server):
+    """One tab stays open on the site, so that its process keeps the compiled scripts."""
+    kept = new_page(browser)
+    kept.goto(f"{server.url}/_stcore/health")
+    return kept.context
+
+
 @pytest.fixture
-def page(browser):
-    opened = new_page(browser)
+def page(_warm_context):
+    opened = _warm_context.new_page()
     yield opened
-    opened.context.close()
+    opened.close()
+    _warm_context.clear_cookies()
