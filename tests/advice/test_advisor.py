@@ -237,6 +237,16 @@ def test_logs_are_ranked_by_cost_with_rereads_and_the_cheaper_looking_are_named(
     assert all(row[COST] < 8000 < row[COST_WITH_REREADS] for row in advice.cheaper)
 
 
+def test_by_default_ids_in_view_do_not_make_up_for_many_rereads():
+    def rule(run):
+        return run["max_tokens"] and {"rereads": 6 if run["max_tokens"] < 16_000 else 5}
+
+    world = Logs(rule)
+    assert world.advise(0.95).choice.max_tokens < 16_000
+    assert world.advise().choice.max_tokens == 16_000
+    assert "so it is a retention of 0.95 and at most 5 re-reads per 100 turns." in world.text
+
+
 def test_a_limit_on_rereads_is_a_second_floor():
     world = Logs(thrashing)
     assert world.advise(max_rereads=0.5).choice.series == "masking:max_tokens=16000"

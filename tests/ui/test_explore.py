@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
-from ctxsweep.measures.measure import COST_WITH_REREADS, PEAK, RETENTION
+from ctxsweep.measures.measure import COST_WITH_REREADS, PEAK, REREADS, RETENTION
 from ctxsweep.scenarios.registry import available_scenarios
 from ctxsweep.share.publishing import publish
 from ctxsweep.store.sweeps import Status, list_sweeps
@@ -60,14 +60,14 @@ def test_the_slider_fits_the_logs_and_the_chart_has_the_commands_figures(store, 
         costs = [row[COST_WITH_REREADS] for row in rows if row.strategy == name]
         assert drawn(page)[name] == ([500, 750, 1000, 1500, 2000], costs)
     assert max(drawn(page, 1)["trimming"][1]) > 0, "what it forgot stands beside the cost"
-    best = min(
-        (row for row in rows if row[RETENTION] >= 0.95), key=lambda row: row[COST_WITH_REREADS]
-    )
+    by_cost = sorted(rows, key=lambda row: row[COST_WITH_REREADS])
+    assert by_cost[0][RETENTION] >= 0.95, "the cheapest is passed over for its re-reads alone"
+    best = next(row for row in by_cost if row[RETENTION] >= 0.95 and row[REREADS] <= 5)
     saved = 5000 * (rows[0][COST_WITH_REREADS] - best[COST_WITH_REREADS])
     assert (
-        f"Best of these: {best.series}, with a retention of 0.968. It saves ${saved:,.0f} a month"
-        in text_of(page)
-    )
+        f"Best of these: {best.series}, with a retention of 1.000 and 0.0 re-reads per 100 turns. "
+        f"It saves ${saved:,.2f} a month"
+    ) in text_of(page)
 
     before = store.stamp()
     page.select_slider("strategy").set_value("batched").run()

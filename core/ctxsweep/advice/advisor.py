@@ -19,14 +19,12 @@ from ctxsweep.advice.search import (
 )
 from ctxsweep.errors import InputError
 from ctxsweep.measures.evaluation import never_cut
-from ctxsweep.measures.floor import DEFAULT_FLOOR, Floor, floors_for
+from ctxsweep.measures.floor import default_floors, floors_for, floors_in_words
 from ctxsweep.measures.measure import (
     COST,
     COST_WITH_REREADS,
     INPUT_TOKENS,
-    QUOTE_RETENTION,
     REREADS,
-    Measure,
 )
 from ctxsweep.measures.summary import Row, longest, notes_of, of_series, summarise
 from ctxsweep.runs.fingerprint import code_versions
@@ -64,7 +62,7 @@ def advise(
 ) -> Advice:
     """Without `fetch`, and always on a live sweep, it weighs the stored runs and runs nothing.
 
-    With neither floor, it takes the default one.
+    With neither floor, it takes the default ones.
     """
     sweep = results.sweep
     fetch = None if sweep.kind.spends else fetch
@@ -106,25 +104,21 @@ def _goal(
     floors = floors_for(kind, floor, max_rereads)
     if max_rereads is not None and not has_rereads:
         raise InputError("re-reads were not measured in this sweep: replay its logs again")
-    if floor is None:
+    usual = default_floors(baseline, with_rereads=has_rereads)
+    if not floors:
+        floors, flags = usual, "--min-quality" + " or --max-rereads" * has_rereads
+        notes.append(
+            f"No floor was given, so it is {floors_in_words(usual)}. Set your own with {flags}."
+        )
+    elif floor is None:
         # The frontier needs a share to be drawn on, so a limit on re-reads alone has a floor of 0.
-        measure = default_measure(baseline) or kind.main
-        floors = (Floor(measure, DEFAULT_FLOOR if max_rereads is None else 0), *floors)
-        notes += [
-            f"No floor was given, so it is a {measure.key} of {DEFAULT_FLOOR}. "
-            "Set your own with --min-quality or --max-rereads."
-        ] * (max_rereads is None)
+        floors = (replace(usual[0], bound=0), *floors)
     if baseline[floors[0].measure] is None:
         raise InputError(f"no floor can be checked, since {floors[0].measure.why_none}")
     if any(run[COST] is None for run in results.runs):
         notes.append("No price is known for this model, so cost is in input tokens.")
         return Goal(floors, INPUT_TOKENS), notes
     return Goal(floors, COST_WITH_REREADS if has_rereads else COST), notes
-
-
-def default_measure(baseline: Row) -> Measure | None:
-    """Logs whose calls copy no id may still quote lines. None if they do neither."""
-    return next((m for m in (baseline.kind.main, QUOTE_RETENTION) if baseline[m] is not None), None)
 
 
 def _search(

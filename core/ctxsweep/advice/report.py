@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ctxsweep.advice import words
-from ctxsweep.advice.advisor import advise, advised_id, default_measure, working_name, working_sweep
+from ctxsweep.advice.advisor import advise, advised_id, working_name, working_sweep
 from ctxsweep.advice.growth import BudgetRange, baseline_runs, budget_range
 from ctxsweep.advice.search import Advice, Cases, Rival, Step
 from ctxsweep.errors import InputError
+from ctxsweep.measures.floor import default_measure
 from ctxsweep.measures.kinds import REPLAYED
 from ctxsweep.measures.measure import COST, COST_WITH_REREADS, QUOTE_RETENTION, REREADS, TOKEN_SCALE
 from ctxsweep.measures.summary import Run, longest, summarise

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ctxsweep.advice.growth import EXCHANGES, KINDS, KNEE_DROP, BudgetRange
-from ctxsweep.advice.search import Advice, Goal, Overall, Rival, Verdict
+from ctxsweep.advice.search import Advice, Overall, Rival, Verdict
+from ctxsweep.measures.floor import floors_in_words
 from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.measure import (
     COST,
@@ -14,7 +15,6 @@ from ctxsweep.measures.measure import (
     QUOTES,
     REREADS,
     RETENTION,
-    Better,
     Unit,
 )
 from ctxsweep.measures.summary import Row, faults_of
@@ -99,19 +99,8 @@ def cautions(baseline: Row) -> list[str]:
     return found
 
 
-def _goal_in_words(goal: Goal) -> str:
-    wanted = [
-        f"at most {floor.bound:g} {floor.measure.axis}"
-        if floor.measure.better is Better.LOWER
-        else f"a {floor.measure.key.replace('_', ' ')} of {floor.bound:g}"
-        for floor in goal.floors
-        if floor.bound or floor is goal.floors[-1]
-    ]
-    return " and ".join(wanted)
-
-
 def headline(advice: Advice) -> str:
-    goal = _goal_in_words(advice.goal)
+    goal = floors_in_words(advice.goal.floors)
     if advice.verdict == Verdict.NOTHING_MEETS_FLOOR:
         return f"Nothing meets this floor: no configuration that was tried reaches {goal}."
     if advice.choice is None:

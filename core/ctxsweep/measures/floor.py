@@ -9,13 +9,15 @@ from ctxsweep.measures.measure import (
     COST,
     COST_WITH_REREADS,
     INPUT_TOKENS,
+    QUOTE_RETENTION,
     REREADS,
     Better,
     Measure,
 )
 from ctxsweep.measures.summary import Row, Run, faults_of, is_sound, of_series
 
-DEFAULT_FLOOR = 0.95
+DEFAULT_FLOOR, DEFAULT_REREADS = 0.95, 5
+"""One miss in twenty. Retention alone is not enough: a note of ids holds it on a tiny budget."""
 _ROUNDING = 1e-9
 _TRACES_NAMED = 3
 
@@ -27,6 +29,10 @@ class Floor:
 
     def admits(self, figure: float | None) -> bool:
         return figure is not None and self.measure.better * (figure - self.bound) >= -_ROUNDING
+
+    def gap(self, figure: float | None) -> float:
+        """How far it falls short. What was not measured sets no row apart."""
+        return 0 if figure is None or self.admits(figure) else abs(figure - self.bound)
 
     def shortfall(self, row: Row) -> str:
         """Why the row misses it; empty if it does not."""
@@ -49,6 +55,33 @@ def floors_for(kind: Kind, least: float | None, most_rereads: float | None) -> t
     return tuple(Floor(measure, bound) for measure, bound in bounds if bound is not None)
 
 
+def default_floors(row: Row, *, with_rereads: bool) -> tuple[Floor, ...]:
+    share = Floor(default_measure(row) or row.kind.main, DEFAULT_FLOOR)
+    return (share, Floor(REREADS, DEFAULT_REREADS)) if with_rereads else (share,)
+
+
+def default_measure(row: Row) -> Measure | None:
+    """Logs whose calls copy no id may still quote lines. None if they do neither."""
+    return next((m for m in (row.kind.main, QUOTE_RETENTION) if row[m] is not None), None)
+
+
+def usual_floors(row: Row) -> tuple[Floor, ...]:
+    """The default ones, as far as the row has the figures."""
+    return default_floors(row, with_rereads=row[REREADS] is not None)
+
+
+def floors_in_words(floors: Sequence[Floor]) -> str:
+    """A share of 0 asks for nothing, and is left out beside another floor."""
+    wanted = [
+        f"at most {floor.bound:g} {floor.measure.axis}"
+        if floor.measure.better is Better.LOWER
+        else f"a {floor.measure.key.replace('_', ' ')} of {floor.bound:g}"
+        for floor in floors
+        if floor.bound or floor is floors[-1]
+    ]
+    return " and ".join(wanted)
+
+
 def ranking_cost(rows: Sequence[Row]) -> Measure:
     """The truest cost that all the rows have."""
     costs = (COST_WITH_REREADS, COST)
@@ -56,7 +89,7 @@ def ranking_cost(rows: Sequence[Row]) -> Measure:
 
 
 def best_of(rows: Sequence[Row]) -> Row | None:
-    """At the greatest length, the cheapest to hold the default floor; else the one that is nearest.
+    """At the greatest length, the cheapest to hold the default floors; else the nearest to them.
 
     Rows with fewer runs than the others are still filling in, and cannot be set against them.
     """
@@ -66,9 +99,8 @@ def best_of(rows: Sequence[Row]) -> Row | None:
     rows = [row for row in rows if row.runs == most]
     cost = ranking_cost(rows)
 
-    def rank(row: Row) -> tuple[float, float]:
-        score = row[row.kind.main]
-        return -min(1 if score is None else score + _ROUNDING, DEFAULT_FLOOR), row[cost] or 0
+    def rank(row: Row) -> tuple[float, ...]:
+        return *(floor.gap(row[floor.measure]) for floor in usual_floors(row)), row[cost] or 0
 
     return min(rows, key=rank, default=None)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxsweep.measures.floor import DEFAULT_FLOOR, best_of, ranking_cost
+from ctxsweep.measures.floor import best_of, floors_in_words, ranking_cost, usual_floors
 from ctxsweep.measures.measure import (
     COST,
     COST_WITH_REREADS,
@@ -64,12 +64,15 @@ def best_so_far(rows: Sequence[Row], monthly: int, *, is_final: bool) -> str | N
         return None
     opening, main = "Best of these" if is_final else "Best so far", best.kind.main
     if best is baseline:
-        return f"{opening}: keep everything. Nothing cheaper has a {main.title} of {DEFAULT_FLOOR}."
+        floors = floors_in_words(usual_floors(best))
+        return f"{opening}: keep everything. Nothing cheaper has {floors}."
     kept = (
         f"whose {main.why_none}"
         if best[main] is None
         else f"with a {main.title} of {best[main]:.3f}"
     )
+    if (rereads := best[REREADS]) is not None:
+        kept += f" and {rereads:.1f} re-reads per 100 turns"
     if (saved := saving(best, baseline)) is None:
         return f"{opening}: {best.series}, {kept}."
     share, dollars = saved / (baseline[COST] or 1), abs(saved) * monthly

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ctxsweep.errors import InputError, printable
-from ctxsweep.measures.floor import DEFAULT_FLOOR, best_of
+from ctxsweep.measures.floor import best_of, floors_in_words, usual_floors
 from ctxsweep.measures.measure import MEASURES, TOKEN_SCALE, Better, Measure
 from ctxsweep.measures.paired import paired_difference
 from ctxsweep.measures.summary import Row, Run, faults_by_series, notes_of, of_series
@@ -86,10 +86,10 @@ def _change(row: Row, before: Row, measure: Measure, now: Results, then: Results
 
 def _to_ship(results: Results) -> Iterator[str]:
     if best := best_of([row for row in results.rows if not row.spec.is_baseline]):
-        main, score = best.kind.main, best[best.kind.main]
-        why = f"the cheapest strategy here with a {main.title} of {DEFAULT_FLOOR} or more"
-        if score is None or score < DEFAULT_FLOOR - 1e-9:
-            why = f"the nearest to a {main.title} of {DEFAULT_FLOOR}, which none is shown to reach"
+        floors = usual_floors(best)
+        why = f"the cheapest strategy here with {floors_in_words(floors)}"
+        if any(floor.shortfall(best) for floor in floors):
+            why = f"the nearest to {floors_in_words(floors)}, which none is shown to reach"
         yield f"### In your agent\n\n{_code(best.series)}: {why}."
         code = snippet(best.spec, results.sweep.spec.counter, best[TOKEN_SCALE])
         fence = _fence(code, 3)

@@ -13,7 +13,7 @@ from ctxsweep.advice.report import AdviceReport
 from ctxsweep.advice.search import Advice, Fetch, Step
 from ctxsweep.charts.curves import frontier_chart
 from ctxsweep.errors import InputError
-from ctxsweep.measures.floor import DEFAULT_FLOOR
+from ctxsweep.measures.floor import DEFAULT_FLOOR, DEFAULT_REREADS
 from ctxsweep.measures.summary import Run, longest
 from ctxsweep.store.sweeps import Status, Sweep
 from ctxsweep.sweep import launch
@@ -176,7 +176,8 @@ def _search_control(report: AdviceReport) -> Searching | None:
         least, most = optional_number(label, "min_quality", 1.0, placeholder=unset, **look), None
         if kind.on_traces:
             label, look = "The most re-reads in 100 turns", look | {"format": "%.2f", "step": 0.5}
-            most = optional_number(label, "max_rereads", None, placeholder="any", **look)
+            unset = str(DEFAULT_REREADS) if least is None else "any"
+            most = optional_number(label, "max_rereads", None, placeholder=unset, **look)
         clicked = st.button(
             "Find the cheapest",
             type="primary",
