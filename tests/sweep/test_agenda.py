@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 from ctxsweep.records import Ending
 from ctxsweep.runs.work import run_offline
@@ -57,4 +58,16 @@ def test_work_ahead_leaves_a_worker_free():
     first, second, third = next(jobs), next(jobs), next(jobs)
     assert first and second and third is None
     agenda.finished([first.result(Ending.DONE)])
+    assert next(jobs)
+
+
+def test_work_ahead_lets_the_page_draw_first(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 100)
+    monkeypatch.setattr("ctxsweep.sweep.agenda.time", clock)
+    agenda = Agenda("baseline", 1000, lambda: True)
+    agenda.fill(plan().jobs())
+    jobs = agenda.jobs(workers=2)
+    assert agenda.finished([next(jobs).result(Ending.DONE)])
+    assert next(jobs) is None
+    clock.monotonic = lambda: 101
     assert next(jobs)

@@ -1,12 +1,16 @@
 """The order of a sweep that works ahead of a slider: what is asked for, then the nearest stops."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ctxsweep.records import RunResult
 from ctxsweep.runs.job import Configuration, Job
 from ctxsweep.strategies.spec import Spec
+
+DRAWING_SECONDS = 0.6
+"""Once what was asked for is done, the page gets the processors for so long."""
 
 
 class Agenda:
@@ -17,7 +21,7 @@ class Agenda:
         self._waiting: dict[str, deque[Job]] = {}
         self._flying: dict[str, str] = {}
         """The spec of each job in flight, by its key."""
-        self._is_filled = False
+        self._is_filled, self._drawn_at = False, 0.0
 
     @property
     def is_ahead(self) -> bool:
@@ -35,7 +39,7 @@ class Agenda:
         while self._waiting:
             own = min(self._waiting.values(), key=lambda jobs: self._rank(jobs[0].configuration))
             spec = own[0].configuration.spec
-            has_room = len(self._flying) < max(workers - 1, 1)
+            has_room = len(self._flying) < max(workers - 1, 1) and time.monotonic() > self._drawn_at
             if not (self.is_asked(spec) or (has_room and self.is_ahead and self._may_work_ahead())):
                 yield None
                 continue
@@ -48,7 +52,9 @@ class Agenda:
     def finished(self, results: Sequence[RunResult]) -> bool:
         """Whether these were the last that someone is waiting for."""
         asked = [self.is_asked(self._flying.pop(result.key)) for result in results]
-        return any(asked) and self.is_ahead
+        if were_last := any(asked) and self.is_ahead:
+            self._drawn_at = time.monotonic() + DRAWING_SECONDS
+        return were_last
 
     def is_asked(self, spec: str) -> bool:
         return spec == self.spec or Spec(spec).is_baseline

@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ctxsweep.strategies.builtin.workset.survey import Origin
 from ctxsweep.strategies.builtin.workset.traits import Text, parts_of
@@ -28,10 +28,10 @@ class Candidate:
     is_bare: bool
     weight: float = 0
     """Of a line, apart from its names."""
+    size: int = field(init=False)
 
-    @property
-    def size(self) -> int:
-        return len(self.text) + (1 if self.is_bare else 3)
+    def __post_init__(self) -> None:
+        self.size = len(self.text) + (1 if self.is_bare else 3)
 
 
 def ranked(gone: list[Origin], shown: list[Text], topical: dict[str, float]) -> Iterator[Candidate]:
@@ -43,6 +43,8 @@ def ranked(gone: list[Origin], shown: list[Text], topical: dict[str, float]) -> 
     def worth(entry: Candidate) -> float:
         if entry.is_bare:
             return (entry.text not in spelled) * weights[entry.text] * _BARE_WORTH / entry.size
+        if not entry.names:  # Many have none, and this is the strategy's inner loop.
+            return entry.weight / entry.size
         return (entry.weight + sum([weights.get(name, 0) for name in entry.names])) / entry.size
 
     heap = [(-worth(entry), number) for number, entry in enumerate(entries)]
@@ -105,8 +107,9 @@ def _lines(gone: list[Origin], shown: set[str], topical: dict[str, float]) -> li
                 best = max(weight, entries.pop(line).weight) if line in entries else weight
                 entries[line] = Candidate(source, piece.text, piece.names, False, best)
     for line, entry in entries.items():
-        talk = max([topical.get(name, 0) for name in entry.names], default=0)
-        entry.weight *= 1 + _TOPICAL_WEIGHT * min(talk, 1)
+        if not topical.keys().isdisjoint(entry.names):
+            talk = max([topical.get(name, 0) for name in entry.names])
+            entry.weight *= 1 + _TOPICAL_WEIGHT * min(talk, 1)
         is_one_name = entry.names == (line,)
         entry.weight *= counts[line] * min(len(line), _WEIGHED_CHARACTERS) * (not is_one_name)
     return list(entries.values())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -80,9 +80,10 @@ class Traits:
         self.failed = message.__dict__.get("status") == "error"
 
 
-def parts_of(name: str) -> list[str]:
+@lru_cache(maxsize=2**13)
+def parts_of(name: str) -> tuple[str, ...]:
     tails = [name[joint.end() :] for joint in _JOINT.finditer(name)]
-    return [name, *tails, *_JOINT.split(name)] if tails else [name]
+    return (name, *tails, *_JOINT.split(name)) if tails else (name,)
 
 
 def _is_short(argument: str) -> bool:
@@ -91,8 +92,8 @@ def _is_short(argument: str) -> bool:
 
 def _names_in(text: str) -> tuple[str, ...]:
     """The words that cannot be guessed: those with a digit, a joint or a capital inside."""
-    words = dict.fromkeys(_WORD.findall(text))
-    return tuple(w for w in words if 3 < len(w) <= _LONGEST_SUBJECT and _STRUCTURE.search(w))
+    words = dict.fromkeys(filter(_STRUCTURE.search, _WORD.findall(text)))
+    return tuple([word for word in words if 3 < len(word) <= _LONGEST_SUBJECT])
 
 
 def _unnumbered(text: str) -> list[str]:
