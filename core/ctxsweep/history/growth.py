@@ -58,8 +58,16 @@ class Digests:
             del self._digests[self._growth.unchanged(self._messages) + 1 :]
             self._is_checked = True
         for message in self._messages[len(self._digests) - 1 : count]:
-            calls = [(call["id"], call["name"], call["args"]) for call in calls_of(message)]
-            others = message.__dict__.get("tool_call_id"), message.additional_kwargs.get(REASONING)
-            said = [self._digests[-1], role_of(message), message.content, calls, others]
-            self._digests.append(hashlib.sha256(_encode(said).encode()).hexdigest()[:24])
+            said = f"{self._digests[-1]} {_said(message)}".encode(errors="surrogatepass")
+            self._digests.append(hashlib.sha256(said).hexdigest()[:24])
         return self._digests[count]
+
+
+def _said(message: BaseMessage) -> str:
+    """Plain text is most of a thread, and is not worth the time that JSON takes."""
+    content, calls = message.content, calls_of(message)
+    text, blocks = (content, None) if isinstance(content, str) else ("", content)
+    reasoning, rest = message.additional_kwargs.get(REASONING), ""
+    if blocks or calls or reasoning:
+        rest = _encode([blocks, [(c["id"], c["name"], c["args"]) for c in calls], reasoning])
+    return f"{role_of(message)} {message.__dict__.get('tool_call_id')!r} {rest}\n{text}"

@@ -69,6 +69,8 @@ def name_in(excerpt: Excerpt, value: str) -> Name | None:
 class Quarry:
     """One text to quote from. Most of its values are not wanted, so excerpts are cut on demand."""
 
+    __slots__ = ("_excerpts", "_place", "_source", "_text")
+
     def __init__(self, text: str, source: str, place: int) -> None:
         self._text, self._source, self._place = text, source, place
         self._excerpts: dict[int, list[Excerpt]] = {}
@@ -97,10 +99,10 @@ class Quarry:
         # The shortest first: most others can then be passed over by what they could hold at all.
         best, most, earliest = None, 0.0, 0
         for length, start, line in sorted(lines):
-            has_bound = best and length <= _WHOLE_LINE
-            if has_bound and (most_values_in(line) / (length + 1), -start) < (most, -earliest):
-                continue
             if start not in self._excerpts:
+                has_bound = best and length <= _WHOLE_LINE
+                if has_bound and (most_values_in(line) / (length + 1), -start) < (most, -earliest):
+                    continue
                 self._excerpts[start] = list(_excerpts(line, self._source, self._place + start))
             for excerpt in self._excerpts[start]:
                 density = len(excerpt.values) / excerpt.size

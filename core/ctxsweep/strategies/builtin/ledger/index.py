@@ -79,9 +79,9 @@ class Candidates:
 
     def weights(self) -> dict[str, float]:
         """How likely each value is to be needed again, in no particular unit."""
-        now, subject_turns = self.turn + 2, self._subject_turns
+        now, subject_turns, uses = self.turn + 2, self._subject_turns, self._uses
         return {
-            value: (1 + self._uses.get(value, 0)) ** _USE_POWER
+            value: ((1 + uses[value]) ** _USE_POWER if value in uses else 1)
             / (now - seen.turn) ** _AGE_POWER
             / seen.crowd**_CROWD_POWER
             / (now - subject_turns.get(seen.subject, seen.turn)) ** _SUBJECT_POWER

@@ -1,8 +1,8 @@
 """What the user and the agent have said: wishes and decisions, which need hold no value."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from ctxsweep.history.counters import CJK
 from ctxsweep.strategies.terms import SENTENCE_END
@@ -24,7 +24,7 @@ class Remark:
     message_id: str | None
     turn: int
     words: frozenset[str]
-    revises: list[str] = field(default_factory=list)
+    revises: Sequence[str] = ()
     """The earlier remarks that this one may change or withdraw."""
 
     @property
