@@ -7,8 +7,8 @@ import pytest
 
 from ctxsweep.advice import words
 from ctxsweep.advice.advisor import advise
+from ctxsweep.advice.cases import Cases, Step
 from ctxsweep.advice.growth import BudgetRange
-from ctxsweep.advice.search import Cases, Step
 from ctxsweep.errors import InputError
 from ctxsweep.measures.kinds import REPLAYED
 from ctxsweep.measures.measure import COST, COST_WITH_REREADS, RETENTION

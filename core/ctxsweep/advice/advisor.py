@@ -6,17 +6,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ctxsweep.advice.cases import Fetch, split_cases
 from ctxsweep.advice.confirm import Confirmation
 from ctxsweep.advice.fixes import is_free
 from ctxsweep.advice.growth import BudgetRange, baseline_runs
-from ctxsweep.advice.search import (
-    Advice,
-    Fetch,
-    Goal,
-    Search,
-    Verdict,
-    split_cases,
-)
+from ctxsweep.advice.outcome import Advice, Verdict
+from ctxsweep.advice.search import Goal, Search
 from ctxsweep.errors import InputError
 from ctxsweep.measures.evaluation import never_cut
 from ctxsweep.measures.floor import default_floors, floors_for, floors_in_words
@@ -106,10 +101,8 @@ def _goal(
         raise InputError("re-reads were not measured in this sweep: replay its logs again")
     usual = default_floors(baseline, with_rereads=has_rereads)
     if not floors:
-        floors, flags = usual, "--min-quality" + " or --max-rereads" * has_rereads
-        notes.append(
-            f"No floor was given, so it is {floors_in_words(usual)}. Set your own with {flags}."
-        )
+        floors = usual
+        notes.append(f"No floor was given, so it is {floors_in_words(usual)}.")
     elif floor is None:
         # The frontier needs a share to be drawn on, so a limit on re-reads alone has a floor of 0.
         floors = (replace(usual[0], bound=0), *floors)

@@ -6,17 +6,9 @@ here would make these cases a second search, and leave nothing to confirm it.
 
 from dataclasses import dataclass, replace
 
-from ctxsweep.advice.search import (
-    Advice,
-    Attempt,
-    Fetch,
-    Overall,
-    Rival,
-    Search,
-    Step,
-    Verdict,
-    all_cases,
-)
+from ctxsweep.advice.cases import Fetch, Step, all_cases
+from ctxsweep.advice.outcome import Advice, Attempt, Overall, Rival, Verdict
+from ctxsweep.advice.search import Search
 from ctxsweep.measures.floor import lost_most
 from ctxsweep.measures.paired import baseline_for, paired_difference, with_baseline
 from ctxsweep.measures.summary import Row, Run, faults_of, is_sound, of_series, summarise

@@ -8,8 +8,9 @@ from typing import Any
 
 from ctxsweep.advice import words
 from ctxsweep.advice.advisor import advise, advised_id, working_name, working_sweep
+from ctxsweep.advice.cases import Cases, Step
 from ctxsweep.advice.growth import BudgetRange, baseline_runs, budget_range
-from ctxsweep.advice.search import Advice, Cases, Rival, Step
+from ctxsweep.advice.outcome import Advice, Rival
 from ctxsweep.errors import InputError
 from ctxsweep.measures.floor import default_measure
 from ctxsweep.measures.kinds import REPLAYED

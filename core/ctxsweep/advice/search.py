@@ -1,103 +1,19 @@
-"""The search for cheap configurations that meet a floor: its cases, its steps and its advice."""
+"""The search for the cheapest configurations that meet the floors."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
-from itertools import product
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from ctxsweep.advice.cases import Cases, Fetch, Step
 from ctxsweep.advice.growth import BudgetRange, ladder, round_budget
 from ctxsweep.measures.floor import Floor
-from ctxsweep.measures.intervals import Estimate
 from ctxsweep.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, Measure
 from ctxsweep.measures.summary import Row, Run, summarise
-from ctxsweep.records import Cell, series_name
-from ctxsweep.store.sweeps import Sweep
+from ctxsweep.records import series_name
 from ctxsweep.strategies.base import Capped
 from ctxsweep.strategies.builtin.offload import Offload
 from ctxsweep.strategies.registry import builtin_strategies
 from ctxsweep.strategies.spec import Spec
-
-SEARCH_SEEDS, CONFIRM_SEEDS, MOST_TRACES = 5, 20, 20
-
-
-@dataclass(frozen=True)
-class Cases:
-    """Seeds at some lengths, traces by digest, or tasks by digest with their repeats as seeds."""
-
-    lengths: tuple[int, ...] = ()
-    seeds: range = range(0)
-    traces: tuple[str, ...] = ()
-    tasks: tuple[str, ...] = ()
-
-    @property
-    def cells(self) -> set[Cell]:
-        seeded = {Cell(length, seed) for length, seed in product(self.lengths, self.seeds)}
-        seeded |= {Cell(None, seed, task) for task, seed in product(self.tasks, self.seeds)}
-        return seeded | {Cell(trace=trace) for trace in self.traces}
-
-    @property
-    def noun(self) -> str:
-        return "task" if self.tasks else "trace" if self.traces else "seed"
-
-    @property
-    def words(self) -> str:
-        count = len(self.tasks or self.traces or self.seeds)
-        return f"{count} {self.noun}{'s' * (count != 1)}"
-
-    def among(self, runs: Sequence[Run]) -> list[Run]:
-        cells = self.cells
-        return [run for run in runs if run.cell in cells]
-
-
-@dataclass(frozen=True)
-class Step:
-    """Runs that the advice needs: these strategies and the baseline, on these cases."""
-
-    title: str
-    specs: tuple[Spec, ...]
-    memory: str | None
-    cases: Cases
-
-    def changes(self, sweep: Sweep) -> dict[str, Any]:
-        """The spec of a sweep that makes them, given the sweep that is advised on."""
-        cases, spec = self.cases, dict(sweep.spec) | {"strategies": list(map(str, self.specs))}
-        if cases.traces:
-            traces = [trace for trace in sweep.spec.traces if trace.digest in cases.traces]
-            return spec | {"traces": traces}
-        seeds = {"first_seed": cases.seeds.start, "seeds": len(cases.seeds)}
-        return spec | seeds | {"lengths": cases.lengths, "memory": self.memory or ()}
-
-
-Fetch = Callable[[Step], list[Run]]
-"""Runs a step, offline, and returns its priced runs."""
-
-
-def all_cases(sweep: Sweep, length: int | None) -> Cases:
-    if agent := sweep.spec.agent:
-        return Cases(seeds=range(agent.repeats), tasks=tuple(sweep.trace_names))
-    if length is None:
-        return Cases(traces=tuple(sweep.trace_names))
-    return Cases((length,), range(sweep.spec.first_seed, sweep.spec.first_seed + sweep.spec.seeds))
-
-
-def split_cases(sweep: Sweep, baseline: Sequence[Run], *, hold_out: bool) -> tuple[Cases, Cases]:
-    """For the search and for confirming, from the baseline's runs at one length."""
-    if not sweep.kind.on_traces:
-        cases = all_cases(sweep, baseline[0].length)
-        if not hold_out:
-            return cases, Cases()
-        unseen = range(cases.seeds.stop, cases.seeds.stop + CONFIRM_SEEDS)
-        return replace(cases, seeds=cases.seeds[:SEARCH_SEEDS]), replace(cases, seeds=unseen)
-    # Every second trace by size, so that both halves hold long ones and short ones.
-    ranked = sorted(baseline, key=lambda r: (not r.needs, -r.history_tokens, r.trace))
-    digests = tuple(str(run.trace) for run in ranked)
-    if not hold_out or sum(bool(run.needs) for run in ranked) < 2:
-        return Cases(traces=digests), Cases()
-    stride = 2 * -(-len(digests) // (2 * MOST_TRACES))
-    return Cases(traces=digests[::stride]), Cases(traces=digests[1::stride])
-
 
 SHORTLIST = 3
 _NEAR = 1.25
@@ -213,103 +129,3 @@ class Search:
             bar = min(bar, cost(listed[:SHORTLIST][-1]))
         least = row[COST] if self.goal.cost is COST_WITH_REREADS else cost(row)
         return (least or 0) < bar or not row.sound
-
-
-class Verdict(StrEnum):
-    USE = "use"
-    KEEP_EVERYTHING = "keep_everything"
-    NO_CLEAR_WINNER = "no_clear_winner"
-    NOTHING_MEETS_FLOOR = "nothing_meets_floor"
-    NOT_CONFIRMED = "not_confirmed"
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """A shortlisted configuration, checked."""
-
-    row: Row
-    """On the cases held out, where there are any."""
-    failure: str
-    """Why it was passed over; empty if it was not."""
-
-
-@dataclass(frozen=True)
-class Rival:
-    row: Row
-    difference: Estimate
-    """The choice's cost minus the rival's, pair by pair."""
-
-
-@dataclass(frozen=True)
-class Overall:
-    """The choice on all of the sweep's own data, as every other page shows it."""
-
-    cases: Cases
-    row: Row
-    baseline: Rival | None
-    worst: Run | None
-    """The run on which it forgot most; None if it forgot nothing."""
-
-
-@dataclass
-class Advice:
-    verdict: Verdict
-    goal: Goal
-    searched: Cases
-    held_out: Cases
-    tried: list[Row]
-    """On the searched cases, the cheapest first."""
-    attempts: list[Attempt] = field(default_factory=list)
-    choice: Row | None = None
-    """On the cases held out, where there are any; likewise `baseline` and `tie`."""
-    overall: "Overall | None" = None
-    baseline: Rival | None = None
-    tie: Rival | None = None
-    """One that meets the floor too, and whose cost cannot be told from the choice's."""
-    pays_from_length: int | None = None
-    """For traces, in tokens of history."""
-    under_floor_at: list[int] = field(default_factory=list)
-    """The shorter lengths at which the choice misses the floor."""
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def confirmed(self) -> bool:
-        return self.choice is not None and bool(self.held_out.cells)
-
-    @property
-    def shortlist(self) -> list[Row]:
-        """What is worth evaluating: the choice, and the cheapest of other strategies that hold."""
-        rows = [*filter(None, [self.choice]), *filter(self.goal.met_by, self.tried)]
-        failed = {attempt.row.series for attempt in self.attempts if attempt.failure}
-        first: dict[str, Row] = {}
-        for row in rows:
-            if not row.spec.is_baseline and row.series not in failed:
-                first.setdefault(row.strategy, row)
-        return list(first.values())[:SHORTLIST]
-
-    @property
-    def cheaper(self) -> list[Row]:
-        """For each strategy, the best of what missed a floor for less, or only looked cheaper."""
-        chosen = next(
-            (r for r in self.tried if self.choice and r.series == self.choice.series), None
-        )
-        if chosen is None:
-            return []
-        costs = (self.goal.cost, COST)
-        best: dict[str, Row] = {}
-        for row in sorted(self.tried, key=lambda row: -(row[self.goal.measure] or 0)):
-            looks_cheaper = any((row[cost] or 0) < (chosen[cost] or 0) for cost in costs)
-            is_dearer = self.goal.cost_of(row) > self.goal.cost_of(chosen)
-            if row.sound and looks_cheaper and (is_dearer or not self.goal.met_by(row)):
-                best.setdefault(row.strategy, row)
-        return list(best.values())[:SHORTLIST]
-
-    @property
-    def frontier(self) -> list[Row]:
-        """The sound configurations that no cheaper one scores as well as."""
-        frontier, best = [], -math.inf
-        for row in self.tried:
-            if row.sound and (score := row[self.goal.measure]) is not None and score > best:
-                frontier.append(row)
-                best = score
-        return frontier

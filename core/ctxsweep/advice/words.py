@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ctxsweep.advice.growth import EXCHANGES, KINDS, KNEE_DROP, BudgetRange
-from ctxsweep.advice.search import Advice, Overall, Rival, Verdict
+from ctxsweep.advice.outcome import Advice, Overall, Rival, Verdict
 from ctxsweep.measures.floor import floors_in_words
 from ctxsweep.measures.kinds import Kind
 from ctxsweep.measures.measure import (

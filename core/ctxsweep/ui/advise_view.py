@@ -8,9 +8,10 @@ import streamlit as st
 
 from ctxsweep.advice import words
 from ctxsweep.advice.advisor import advise, advised_id, working_name, working_sweep
+from ctxsweep.advice.cases import Fetch, Step
 from ctxsweep.advice.growth import baseline_runs, budget_range
+from ctxsweep.advice.outcome import Advice
 from ctxsweep.advice.report import AdviceReport
-from ctxsweep.advice.search import Advice, Fetch, Step
 from ctxsweep.charts.curves import frontier_chart
 from ctxsweep.errors import InputError
 from ctxsweep.measures.floor import DEFAULT_FLOOR, DEFAULT_REREADS
