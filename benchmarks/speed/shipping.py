@@ -10,7 +10,7 @@ from benchmarks.speed.histories import long_history
 from benchmarks.speed.ratio import Ratio, side_by_side
 
 MESSAGES, BUDGET, WARM_CALLS = 5000, 16_000, 50
-STRATEGIES = ("trimming", "batched", "masking", "summary", "retrieval", "ledger")
+STRATEGIES = ("trimming", "batched", "masking", "summary", "retrieval", "ledger", "workset")
 
 
 def cpu(work):
@@ -41,13 +41,10 @@ def measure(folder):
     what = "a warm call of `ledger`, on messages loaded anew / one `trim_messages`"
     yield Ratio(what, *side_by_side(after_loading, library), "ms", at_most=1)
 
-    def first_cut():
-        manager = ctxsweep.HistoryManager(f"ledger:max_tokens={BUDGET}")
-        return cpu(lambda: manager.prepare({"messages": messages, "ctxsweep": state}, system))
-
-    state = _state_before_a_cut(system, messages)
-    what = "`ledger`'s first cut after a restart / one `trim_messages`"
-    yield Ratio(what, *side_by_side(first_cut, library), "ms", at_most=10)
+    for name, most in (("ledger", 10), ("workset", None)):
+        times = side_by_side(_first_cut(f"{name}:max_tokens={BUDGET}", system, messages), library)
+        what = f"`{name}`'s first cut after a restart / one `trim_messages`"
+        yield Ratio(what, *times, "ms", at_most=most)
 
 
 def _play(manager, system, messages, stops, state):
@@ -68,6 +65,11 @@ def _warm_calls(manager, system, messages):
     return timed
 
 
-def _state_before_a_cut(system, messages):
-    manager = ctxsweep.HistoryManager(f"ledger:max_tokens={BUDGET}")
-    return _play(manager, system, messages, [len(messages) - 100], {})
+def _first_cut(spec, system, messages):
+    before = _play(ctxsweep.HistoryManager(spec), system, messages, [len(messages) - 100], {})
+
+    def timed():
+        manager = ctxsweep.HistoryManager(spec)
+        return cpu(lambda: manager.prepare({"messages": messages, "ctxsweep": before}, system))
+
+    return timed

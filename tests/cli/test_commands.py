@@ -126,6 +126,7 @@ def test_help_and_the_pages_load_nothing_heavy():
 
 
 def test_replay_says_when_it_guesses_the_logs_tools(ctxsweep):
-    assert "selective guesses read_tool" in ctxsweep("replay", "--sample").err
+    said = ctxsweep("replay", "--sample").err
+    assert "selective guesses read_tool" in said and "ctxsweep advise --logs" in said
     told = "selective:read_tool=read_file,write_tool=write_file"
     assert "warning" not in ctxsweep("replay", "--sample", "--strategy", told).err

@@ -65,6 +65,7 @@ def budget_curves(
         for row in (row for row in points if row.series == focus and row.max_tokens):
             ring = {"symbol": "circle-open", "size": 20, "color": look.colour, "line": {"width": 2}}
             at = {"x": [row.max_tokens], "y": [row[measure]], "showlegend": False}
+            at |= {"cliponaxis": False}
             traces.append(at | {"type": "scatter", "marker": ring, "hoverinfo": "skip"})
     ticks = budgets[:: -(-len(budgets) // 7)]
     axis: _Trace = {"type": "log", "range": [math.log10(end) for end in ends], "tickvals": ticks}

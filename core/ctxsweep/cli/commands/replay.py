@@ -7,6 +7,11 @@ from ctxsweep.cli import flags, live_flags
 from ctxsweep.cli.traces import add_reading, read_named
 from ctxsweep.errors import InputError
 
+_NONE_NAMED = (
+    "No --strategy was given, so it runs the defaults. To search all strategies and budgets: "
+    "ctxsweep advise --logs PATH"
+)
+
 
 def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "replay", "Compare strategies on recorded runs.", _replay)
@@ -38,6 +43,7 @@ def register(commands: flags.Commands) -> None:
 
 def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of
+    from ctxsweep.cli.output import say
     from ctxsweep.store.database import Store
     from ctxsweep.store.sweeps import find_sweep
     from ctxsweep.sweep.baseline_logs import baseline_traces
@@ -52,6 +58,8 @@ def _replay(arguments: argparse.Namespace) -> int:
         traces += baseline_traces(store, find_sweep(store, arguments.evaluation))
     if not traces:
         raise InputError("name a log or a folder of logs to replay, or try --sample")
+    if not (arguments.strategies or file.values.get("strategies")):
+        say(_NONE_NAMED)
     return run_new(arguments, file, traces=traces)
 
 
