@@ -81,6 +81,22 @@ def test_the_slider_fits_the_logs_and_the_chart_has_the_commands_figures(store, 
     assert drawn(visit(link(page, "Sweep"))) == drawn(page)
 
 
+def test_replay_and_compare_show_what_the_sliders_did(store, logs, visit):
+    page = finished(visit(f"/?data=logs&traces={logs.id}&strategy=batched&max_tokens=750"))
+    compare, before = visit(link(page, "Compare")), store.stamp()
+    assert "replay_budgets" not in link(page, "Compare")
+    for replay in (visit(link(start, "Replay")) for start in (page, compare)):
+        assert replay.selectbox("series").value == "batched:max_tokens=750"
+        assert drawn(replay, 3)["workset"] == drawn(page)["workset"]
+    assert drawn(visit(link(replay, "Sweep"))) == drawn(page)
+    assert store.stamp() == before
+
+    assert list(drawn(compare, 1)) == ["baseline", "trimming", "batched", "workset"]
+    assert drawn(compare, 1)["workset"][0] == drawn(page)["workset"][1]
+    lines = {name.partition(":")[2] for name in drawn(compare, 2) if name != "re-read"}
+    assert lines == {"", "max_tokens=750"}
+
+
 def test_a_visitor_gets_as_many_stops_as_their_limits_allow(store, logs, visit, monkeypatch):
     publish(store, logs)
     monkeypatch.setenv("CTXSWEEP_HOSTED", "1")

@@ -118,6 +118,17 @@ def test_a_control_that_the_browser_mounts_late_still_shows_the_link(visit):
     assert price.set_value and price.raw_value == "gpt-5"
 
 
+def test_the_old_value_that_a_timer_sends_back_is_no_choice(store, visit, monkeypatch):
+    sweep = swept(store, logs(), strategies=("trimming", "ledger")).sweep
+    page = visit(f"/costs?sweep={sweep.id}")
+    with monkeypatch.context() as patch:
+        patch.setattr("ctxsweep.ui.controls._is_a_fragments_run", lambda: True)
+        page.selectbox("series").set_value("ledger:max_tokens=1500").run()
+    assert page.selectbox("series").value == "trimming:max_tokens=1500"
+    assert "series" not in page.query_params
+    assert "series" in page.selectbox("series").set_value("baseline").run().query_params
+
+
 def test_32k_is_a_budget_in_every_url(visit):
     tiny = "lengths=0&seeds=1&report.subtopics=2&report.items=4&report.document_tokens=60"
     page = finished(visit(f"/?{tiny}&max_tokens=32k&budgets=1.5k&pin=ledger:max_tokens=2k"))

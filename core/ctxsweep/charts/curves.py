@@ -25,6 +25,7 @@ from ctxsweep.measures.floor import Floor
 from ctxsweep.measures.measure import COST, QUALITY, Measure, Unit
 from ctxsweep.measures.summary import Row, faults_of
 
+MOST_IN_A_LEGEND = 10
 _Trace = dict[str, Any]
 
 
@@ -73,12 +74,15 @@ def budget_curves(
 
 
 def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) -> go.Figure:
-    """One point for each row; give it one length."""
-    traces = []
-    for series, look in looks(rows).items():
-        points = [r for r in rows if r.series == series and None not in (r[measure], r[cost])]
-        trace = _curve(series, points, [row[cost] for row in points], measure, look, 0)
-        trace["mode"], trace["marker"]["size"] = "markers", 13
+    """One point for each row; give it one length. Of many, a strategy's budgets are joined."""
+    traces, are_few = [], len(rows) <= MOST_IN_A_LEGEND
+    name_of = (lambda row: row.series) if are_few else _family
+    for name, look in looks(rows, name_of).items():
+        points = [r for r in rows if name_of(r) == name and None not in (r[measure], r[cost])]
+        points.sort(key=lambda row: row.max_tokens or 0)
+        trace = _curve(name, points, [row[cost] for row in points], measure, look, 1)
+        if are_few:
+            trace["mode"], trace["marker"]["size"] = "markers", 13
         bounds = [(row[measure] or 0, *b) for row in points if (b := row.bounds(measure))]
         if len(bounds) == len(points) and not measure.per:
             trace["error_y"] = {

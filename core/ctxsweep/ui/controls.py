@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from ctxsweep.budgets import parse_budgets
 from ctxsweep.errors import InputError
@@ -20,6 +21,7 @@ _Number = TypeVar("_Number", int, float)
 _Widget = Callable[..., Any]
 _CLEARABLE = ("price", "traces", "min_quality", "max_rereads")
 """A widget can be cleared only if its default is None, so these are set on every run."""
+_IN_A_FRAGMENT = ("turn",)
 
 
 def asked(name: str) -> str | None:
@@ -27,9 +29,16 @@ def asked(name: str) -> str | None:
 
 
 def following(
-    name: str, value: object, also: Callable[[Any], Changes] | None = None, key: str = ""
+    name: str,
+    value: object,
+    also: Callable[[Any], Changes] | None = None,
+    key: str = "",
+    *,
+    instead: Callable[[Any], Changes] | None = None,
 ) -> dict[str, Any]:
     """The arguments that make a widget show `value`. `also` gives what else a new one changes.
+
+    `instead` gives all that it changes, for a widget that has no name of its own in the URL.
 
     Give the widget `value` as its default too: a browser that mounts it only after a second run
     of the page sees no more than that. Setting it on every run would undo a drag.
@@ -39,10 +48,19 @@ def following(
         st.session_state[key] = value
 
     def follow() -> None:
+        if name not in _IN_A_FRAGMENT and _is_a_fragments_run():
+            # No user's choice: a timer's request left before the browser had the new value.
+            st.session_state[key] = value
+            return
         new = st.session_state[key]
-        change({name: new, **(also(new) if also else {})})
+        change(instead(new) if instead else {name: new, **(also(new) if also else {})})
 
     return {"key": key, "on_change": follow}
+
+
+def _is_a_fragments_run() -> bool:
+    context = get_script_run_ctx()
+    return bool(context and context.fragment_ids_this_run)
 
 
 def choice(

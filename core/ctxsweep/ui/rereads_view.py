@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
-from ctxsweep.charts.curves import against_cost, budget_curves
+from ctxsweep.charts.curves import MOST_IN_A_LEGEND, against_cost, budget_curves
 from ctxsweep.charts.rereads import BOTH_COSTS, has_rereads, on_one_scale, running_costs
 from ctxsweep.measures.measure import (
     CLEAN_SHARE,
@@ -74,8 +74,18 @@ def compare_both_costs(runs: Mapping[str, list[Run]], rows: Sequence[Row], main:
     )
     # Sweeps may give one name to different logs.
     trace = next(run.trace for run in looped if run.trace_name == name)
-    shown = [run for run in looped if run.trace == trace]
+    shown = _at_one_budget([run for run in looped if run.trace == trace])
     chart(running_costs(data.turns_of(shown), summarise(shown, list(runs))), "running_costs")
+
+
+def _at_one_budget(runs: list[Run]) -> list[Run]:
+    """Where the lines of every budget would hide each other: at first, the bold one's."""
+    budgets = sorted({run.max_tokens for run in runs if run.max_tokens})
+    if len(runs) <= MOST_IN_A_LEGEND or len(budgets) < 2:
+        return runs
+    bold = next((run.max_tokens for run in runs if run.series == selection().series), None)
+    budget = choice("At the budget", "turns_at", budgets, bold, quiet=True)
+    return [run for run in runs if run.max_tokens in (None, budget)]
 
 
 def show_rereads(chosen: Run, run: RunResult) -> None:

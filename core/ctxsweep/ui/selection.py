@@ -9,8 +9,9 @@ Changes = Mapping[str, object]
 """By the names in the URL: a value, a list of them, or None for the default."""
 
 _RELEASED_REFERENCES = ("scenario_reference", "replay_reference")
+REPLAY_CONTROLS = ("strategies", "replay_budgets", "replay_window")
 _OF_A_RUN = ("trial", "fix", "seed", "turn")
-_OF_A_SWEEP = ("via", "curve", "find", "snippet", "turns_of", *_OF_A_RUN)
+_OF_A_SWEEP = ("via", "curve", "find", "snippet", "turns_of", "turns_at", *_OF_A_RUN)
 _LAPSES_WITH = {
     "sweep": (*_OF_A_SWEEP, "series", "reference", "length", "trace"),
     **dict.fromkeys(("series", "trial", "fix", "length", "trace", "seed"), ("turn",)),
@@ -76,9 +77,20 @@ class Selection:
 
     def on(self, page: str) -> "Selection":
         """As it goes to a page. One that makes its sweep from settings is given those instead."""
-        if page == "replay" or (page == "sweep" and (self.via or self.sweep is None)):
-            return replace(self.changed(dict.fromkeys(_OF_A_SWEEP)), sweep=None)
-        return self if page == "inspect" else replace(self, trial=None, fix=None, turn=None)
+        own = self
+        if page != "replay" and self.explores_logs:
+            own = self.changed(dict.fromkeys(REPLAY_CONTROLS))
+        replays_logs = self.via == "replay" and self.traces
+        if page == "replay" or (
+            page == "sweep" and (not self.sweep or (self.via and not replays_logs))
+        ):
+            return replace(own.changed(dict.fromkeys(_OF_A_SWEEP)), sweep=None)
+        return own if page == "inspect" else replace(own, trial=None, fix=None, turn=None)
+
+    @property
+    def explores_logs(self) -> bool:
+        """Whether the Sweep page's sliders made the sweep from logs. They then set Replay's too."""
+        return self.via == "sweep" and self.settings.get("data") == ("logs",)
 
 
 _FIELDS = {own.name for own in fields(Selection)} - {"settings"}

@@ -9,10 +9,19 @@ from ctxsweep.store.sweeps import Sweep
 from ctxsweep.strategies.base import AXES
 from ctxsweep.strategies.registry import parse_strategy
 from ctxsweep.strategies.spec import Spec
-from ctxsweep.ui.selection import Selection
+from ctxsweep.ui.selection import REPLAY_CONTROLS, Selection
 from ctxsweep.ui.strategy_controls import strategy_names
 
-_FOR_READING = ("figure", "monthly", "min_quality", "max_rereads", "find", "snippet", "turns_of")
+_FOR_READING = (
+    "figure",
+    "monthly",
+    "min_quality",
+    "max_rereads",
+    "find",
+    "snippet",
+    "turns_of",
+    "turns_at",
+)
 """Settings that say how results are read, and not what is run."""
 
 
@@ -22,6 +31,12 @@ def with_settings_of(sweep: Sweep, selection: Selection) -> Selection:
     settings = _of_replay(sweep) if sweep.kind.on_traces else _of_scenario(sweep, selection.series)
     settings["counter"] = None if spec.counter == "approximate" else spec.counter
     return replace(selection, settings=kept).changed(settings)
+
+
+def with_replay_controls(sweep: Sweep, selection: Selection) -> Selection:
+    """So that the Replay page shows that sweep. All other settings stay."""
+    settings = _of_replay(sweep)
+    return selection.changed({name: settings[name] for name in REPLAY_CONTROLS})
 
 
 def beyond_sliders(sweep: Sweep) -> list[str]:

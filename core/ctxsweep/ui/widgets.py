@@ -19,7 +19,7 @@ from ctxsweep.sweep.catalogue import Stored
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice, following, warn
 from ctxsweep.ui.navigation import link_to, selection, settle
-from ctxsweep.ui.sliders import with_settings_of
+from ctxsweep.ui.sliders import with_replay_controls, with_settings_of
 from ctxsweep.ui.text import plain
 
 CHART_CONFIG = {
@@ -108,7 +108,8 @@ def subject_of(sweep: Sweep) -> str:
 
 def sweep_title(sweep: Sweep) -> str:
     """Plain text."""
-    budgets = ", ".join(map(str, sweep.spec.max_tokens))
+    stops = sweep.spec.max_tokens
+    budgets = ", ".join(map(str, stops)) if len(stops) <= 4 else f"{min(stops)} to {max(stops)}"
     described = sweep.name or f"{subject_of(sweep)} at {budgets}"
     return f"{described} · {sweep.evidence} · {sweep.created_at:%b %d %H:%M} · {sweep.id[:6]}"
 
@@ -153,6 +154,8 @@ def selected_sweep() -> Sweep:
     settle(sweep=sweep.id)
     if sweep.kind.on_traces and not selection().via:
         settle(**vars(with_settings_of(sweep, selection())))
+    elif sweep.kind.on_traces and selection().explores_logs:
+        settle(**vars(with_replay_controls(sweep, selection())))
     return sweep
 
 

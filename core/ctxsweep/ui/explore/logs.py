@@ -26,6 +26,7 @@ from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.navigation import selection, settle
 from ctxsweep.ui.progress import may_start
 from ctxsweep.ui.replay.sources import chosen_logs, link_logs, show_reading
+from ctxsweep.ui.sliders import with_replay_controls
 from ctxsweep.ui.strategy_controls import counter_control
 from ctxsweep.ui.sweep_view import Areas, Shown
 from ctxsweep.ui.tables import download_spec
@@ -70,7 +71,9 @@ def explore_logs(areas: Areas) -> Shown | None:
         focus = linked[0].spec if linked else sliders.focus
         agenda = Agenda(focus, sliders.max_tokens, launch.nobody_waits)
         sweep = _sweep_ahead(plan, logs.source, agenda)
-        settle(via="sweep", series=focus, length=None, curve=None, sweep=sweep and sweep.id)
+        shown = with_replay_controls(sweep, selection()) if sweep else selection()
+        own = {"via": "sweep", "series": focus, "length": None, "curve": None}
+        settle(**own, sweep=sweep and sweep.id, settings=shown.settings)
         if sweep:
             link_logs(logs, sweep)
             _wait_briefly(sweep, focus, price)

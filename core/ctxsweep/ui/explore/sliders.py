@@ -42,19 +42,18 @@ def source_control() -> Source:
     is_logs = controls.asked("data") == "logs"
     source = Source.STORED if selection().sweep else Source.LOGS if is_logs else Source.SCENARIO
 
-    def follow() -> None:
-        chosen, sweep = st.session_state["source"], None
+    def changes(chosen: str) -> Changes:
+        sweep = None
         if chosen == Source.STORED:
             stored = (own.id for own in data.visible_sweeps() if not is_trial(own))
             sweep = selection().sweep or next(stored, None)
         # A budget or a pin that suits one kind of data seldom suits another.
         gone = dict.fromkeys(() if sweep else ("max_tokens", "strategy", "pin", "series", "trace"))
-        change(
-            gone | {"data": "logs" if chosen == Source.LOGS else None, "sweep": sweep, "via": None}
-        )
+        logs = "logs" if chosen == Source.LOGS else None
+        return gone | {"data": logs, "sweep": sweep, "via": None}
 
-    shown = controls.following("source", source.value)
-    shown.update(on_change=follow, default=source.value)
+    shown = controls.following("source", source.value, instead=changes)
+    shown["default"] = source.value
     options = [own.value for own in Source]
     st.segmented_control("Data", options, required=True, label_visibility="collapsed", **shown)
     return source
@@ -62,12 +61,12 @@ def source_control() -> Source:
 
 def budget_slider(stops: Sequence[int], budget: int, changes: Callable[[int], Changes]) -> None:
     """The stops are evenly spaced, so the slider is logarithmic where they are."""
-    shown = controls.following("max_tokens", budget)
-    shown.update(on_change=lambda: change(changes(st.session_state["max_tokens"])), value=budget)
+    shown = controls.following("max_tokens", budget, instead=changes)
     options = sorted({*stops, budget})
     st.select_slider(
         "max_tokens",
         options * (2 if len(options) == 1 else 1),
+        value=budget,
         format_func="{:,}".format,
         disabled=len(options) == 1,
         help="The budget of a view, for every strategy that has one.",

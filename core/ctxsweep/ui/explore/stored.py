@@ -9,8 +9,8 @@ from ctxsweep.store.sweeps import Sweep
 from ctxsweep.strategies.spec import Spec
 from ctxsweep.ui import controls
 from ctxsweep.ui.explore.sliders import budget_slider
-from ctxsweep.ui.navigation import change, link_to, selection, settle
-from ctxsweep.ui.selection import Selection
+from ctxsweep.ui.navigation import link_to, selection, settle
+from ctxsweep.ui.selection import Changes, Selection
 from ctxsweep.ui.sliders import beyond_sliders, spec_of, with_settings_of
 from ctxsweep.ui.strategy_controls import strategy_names
 from ctxsweep.ui.sweep_view import Areas, Shown
@@ -43,14 +43,14 @@ def _sliders(sweep: Sweep, focus: str) -> None:
     if budget:
         budget_slider(list(own), budget, lambda new: {"series": own[new]})
 
-    def nearest() -> None:
-        other = curves[st.session_state["stored_strategy"]]
-        change({"series": other[min(other, key=lambda stop: abs(stop - budget))]})
+    def nearest(strategy: str) -> Changes:
+        other = curves[strategy]
+        return {"series": other[min(other, key=lambda stop: abs(stop - budget))]}
 
     if len(curves) > 1:
-        shown = controls.following("stored_strategy", without_budget(focus))
-        shown.update(on_change=nearest, value=without_budget(focus))
-        st.select_slider("Strategy", list(curves), format_func=plain, **shown)
+        bold = without_budget(focus)
+        shown = controls.following("stored_strategy", bold, instead=nearest)
+        st.select_slider("Strategy", list(curves), bold, plain, **shown)
 
 
 def _budget(series: str) -> int:
