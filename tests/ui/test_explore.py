@@ -123,6 +123,17 @@ def test_a_sweep_that_was_left_goes_on_when_they_come_back(store, logs, visit, m
     assert len(drawn(finished(page))["trimming"][0]) == 5
 
 
+def test_advice_does_not_wait_for_the_other_stops(store, logs, visit, monkeypatch):
+    monkeypatch.setattr(launch, "nobody_waits", lambda: False)
+    page = visit(f"/?data=logs&traces={logs.id}")
+    (ahead,) = launch.all_running()
+    wait_until(lambda: ahead.runner.progress.finished == 4)
+    advice = visit(link(page.run(), "Advise") + "&find=cheapest")
+    wait_until(lambda: not ahead.thread.is_alive(), 20)
+    assert ahead.runner.progress.finished == 4
+    assert "Measuring" in advice.run().get("progress")[0].proto.text
+
+
 def test_a_stored_sweeps_sliders_stop_at_its_budgets_and_lead_on_to_its_logs(store, visit):
     settings = {"strategies": ("trimming", "masking"), "max_tokens": (600, 900)}
     sweep = swept(store, [late_need()], **settings).sweep

@@ -21,6 +21,7 @@ from ctxsweep.sweep import launch
 from ctxsweep.sweep.results import Results
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import asked, optional_number
+from ctxsweep.ui.explore.logs import stop_working_ahead
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.navigation import change, link_to, redraw
 from ctxsweep.ui.tables import rows_table
@@ -187,6 +188,7 @@ def _search_control(report: AdviceReport) -> Searching | None:
             args=[{"find": "cheapest"}],
         )
     if asked("find") and results.sweep.status == Status.RUNNING:
+        stop_working_ahead(results.sweep)
         st.info("The search begins once this sweep has finished.")
     elif asked("find"):
         floors = _Floors(least and round(least, 6), most)

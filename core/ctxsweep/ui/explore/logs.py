@@ -134,6 +134,14 @@ def _sweep_ahead(plan: Plan, source: Sweep | None, agenda: Agenda) -> Sweep | No
     return sweep
 
 
+def stop_working_ahead(sweep: Sweep) -> None:
+    """For a request that needs the sweep at rest. It goes on when they come back to its sliders."""
+    job = launch.running(sweep.id)
+    if job and job.runner.agenda and job.runner.agenda.is_ahead and data.may_steer(sweep):
+        job.runner.interrupt()
+        st.session_state.pop(_EXPLORING, None)
+
+
 def _wait_briefly(sweep: Sweep, series: str, price: str | None) -> None:
     """A stop that is quick to work out is drawn at once, with no chart that lacks it first."""
     job, deadline = launch.running(sweep.id), time.monotonic() + _QUICK_SECONDS
