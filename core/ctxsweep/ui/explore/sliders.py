@@ -12,7 +12,7 @@ from ctxsweep.runs.spec import DEFAULT_WINDOW
 from ctxsweep.strategies.registry import available_strategies, parse_strategy
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.navigation import change, selection
-from ctxsweep.ui.selection import Changes
+from ctxsweep.ui.selection import REPLAY_CONTROLS, Changes
 from ctxsweep.ui.sliders import spec_of
 from ctxsweep.ui.strategy_controls import strategy_names, strategy_settings
 from ctxsweep.ui.text import plain
@@ -49,6 +49,7 @@ def source_control() -> Source:
             sweep = selection().sweep or next(stored, None)
         # A budget or a pin that suits one kind of data seldom suits another.
         gone = dict.fromkeys(() if sweep else ("max_tokens", "strategy", "pin", "series", "trace"))
+        gone |= dict.fromkeys(REPLAY_CONTROLS if is_logs else ())
         logs = "logs" if chosen == Source.LOGS else None
         return gone | {"data": logs, "sweep": sweep, "via": None}
 
