@@ -257,3 +257,15 @@ def test_reported_usage_corrects_the_count(name, scale, tools):
             message = message.model_copy(update={"usage_metadata": usage})
         state["messages"].append(message)
     assert 1200 < max(sizes[10:]) <= max(sizes) <= 1500
+
+
+def test_a_graph_that_leaves_out_the_strategys_tool_is_warned_once(caplog):
+    state = {"messages": [HumanMessage("Hello", id="first")], "ctxsweep": {}}
+    complete, lacking = (ctxsweep.HistoryManager("offload+workset") for _ in range(2))
+    assert [tool.name for tool in complete.tools] == ["recall_history"]
+    for manager in (complete, ctxsweep.HistoryManager("workset")):
+        manager.prepare(state)
+    assert caplog.text == ""
+    for _ in range(2):
+        lacking.prepare(state)
+    assert caplog.text.count("*manager.tools") == 1

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.runnables import ensure_config
+from langchain_core.tools import BaseTool
 from langgraph.graph import MessagesState
 
 from ctxsweep.errors import InputError
@@ -39,6 +40,10 @@ _FOLDER = re.compile(r"[^+=,]*[/\\]")
 _VIEW_IS_IGNORED = (
     "With use_previous_response_id=True the provider keeps the whole history and bills it, so "
     "the strategy has no effect. Set it to False."
+)
+_TOOLS_ARE_LEFT = (
+    "This strategy needs a tool to read back what it cuts, and the graph has not taken it. Use "
+    "tools = [*tools, *manager.tools] for both the model and the tool node."
 )
 _PARENT_KEEPS_ALL = (
     "This strategy deletes messages inside a subgraph, and LangGraph passes no deletion on to a "
@@ -113,12 +118,18 @@ class HistoryManager:
         self._key += f"{SEPARATOR}shadow" * shadow
         self._model, self._reporter, self._uses_usage = model, Reporter(on_turn), counter == USAGE
         self._shadow, self._cache = shadow, cache and not shadow
-        self.tools = [] if shadow else list(map(as_langchain_tool, strategy.added_tools))
-        """What the strategy adds: bind them to the model, and give them to the tool node."""
+        self._tools = [] if shadow else list(map(as_langchain_tool, strategy.added_tools))
+        self._tools_are_taken = not self._tools
         self._watchers: list[Callable[[History, Viewing], object]] = []
         """For measuring. Each sees every call's history, view and spending, and may raise."""
         self._warm: OrderedDict[tuple[str | None, int, Provider], _Warm] = OrderedDict()
         self._lock = threading.Lock()
+
+    @property
+    def tools(self) -> list[BaseTool]:
+        """What the strategy adds: bind them to the model, and give them to the tool node."""
+        self._tools_are_taken = True
+        return self._tools
 
     def prepare(
         self, state: Mapping[str, Any], system_prompt: str | SystemMessage | None = None
@@ -143,6 +154,8 @@ class HistoryManager:
                 f"the state has no {STATE_KEY!r} key, so the strategy would forget between turns: "
                 "derive the graph's state, and the node's annotation, from ctxsweep.ManagedState"
             )
+        if not self._tools_are_taken:
+            self._reporter.warn_once(_TOOLS_ARE_LEFT)
         system = SystemMessage(system_prompt) if isinstance(system_prompt, str) else system_prompt
         call = self._call(state, system, state["messages"])
         return replace(call, view=marked_view(call.view)) if call._wants_marks else call
