@@ -99,14 +99,14 @@ def test_requests_made_together_share_the_places():
     assert limits.take_place("later", "plan")
 
 
-def running(**agendas):
+def running(**are_ahead):
     """The visitor's sweeps, by digest. The list that is returned names those that are stopped."""
     interrupted = []
-    for digest, agenda in agendas.items():
+    for digest, is_ahead in are_ahead.items():
         assert limits.take_place("visitor", digest)
         runner = SimpleNamespace(
             sweep=SimpleNamespace(owner="visitor", digest=digest),
-            agenda=agenda,
+            is_ahead=is_ahead,
             interrupt=lambda d=digest: interrupted.append(d),
         )
         launch._running[digest] = SimpleNamespace(runner=runner)
@@ -114,14 +114,12 @@ def running(**agendas):
 
 
 def test_work_ahead_of_a_slider_makes_way_at_once():
-    interrupted = running(
-        asked=SimpleNamespace(is_ahead=False), ahead=SimpleNamespace(is_ahead=True)
-    )
+    interrupted = running(asked=False, ahead=True)
     assert (limits.take_place("visitor", "third"), interrupted) == (False, ["ahead"])
 
 
 def test_a_visitor_waits_for_their_own_sweeps_and_a_slow_one_makes_way(store, monkeypatch):
-    interrupted = running(first=None, second=None)
+    interrupted = running(first=False, second=False)
     monkeypatch.setattr(guard, "WAIT_SECONDS", 0)
     assert ("busy" in refusal(store, small_plan()), interrupted) == (True, [])
     assert limits.take_place("another", "first")

@@ -112,7 +112,7 @@ def all_running() -> list[Running]:
 
 def nobody_waits() -> bool:
     """Whether all that runs in this process is work ahead of a slider."""
-    return all(job.runner.agenda and job.runner.agenda.is_ahead for job in all_running())
+    return all(job.runner.is_ahead for job in all_running())
 
 
 def interrupt_all(seconds: float = 5) -> None:

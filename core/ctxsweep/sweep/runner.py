@@ -58,6 +58,11 @@ class Runner:
         self._outages = 0
         self._evaluation: Evaluation | None = None
 
+    @property
+    def is_ahead(self) -> bool:
+        """Whether all that it has left is work ahead of a slider."""
+        return self.agenda is not None and self.agenda.is_ahead
+
     def interrupt(self) -> None:
         """Stop soon, keeping what has finished. Safe in a signal handler."""
         self._stopped_as = Status.INTERRUPTED

@@ -86,7 +86,7 @@ def _progress(sweep: Sweep) -> None:
     text = f"{finished:,} of {sweep.planned:,} runs" + (
         f", about {left:.0f} s left" if left else ""
     )
-    if job and job.runner.agenda and job.runner.agenda.is_ahead:
+    if job and job.runner.is_ahead:
         text = f"Working out the slider's other stops: {text}"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(min(finished / max(sweep.planned, 1), 1.0), text)

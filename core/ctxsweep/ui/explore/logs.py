@@ -137,7 +137,7 @@ def _sweep_ahead(plan: Plan, source: Sweep | None, agenda: Agenda) -> Sweep | No
 def stop_working_ahead(sweep: Sweep) -> None:
     """For a request that needs the sweep at rest. It goes on when they come back to its sliders."""
     job = launch.running(sweep.id)
-    if job and job.runner.agenda and job.runner.agenda.is_ahead and data.may_steer(sweep):
+    if job and job.runner.is_ahead and data.may_steer(sweep):
         job.runner.interrupt()
         st.session_state.pop(_EXPLORING, None)
 

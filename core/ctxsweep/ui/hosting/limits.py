@@ -104,7 +104,7 @@ def take_place(token: str, digest: str) -> bool:
         in_the_way = list(_places) if len(_places) >= OVERALL else own
         for key in in_the_way:
             # Work ahead of a slider gives way at once.
-            if key in running and (agenda := running[key].agenda) and agenda.is_ahead:
+            if key in running and running[key].is_ahead:
                 running[key].interrupt()
                 return False
         oldest = min(in_the_way, key=lambda key: _places[key].since)
