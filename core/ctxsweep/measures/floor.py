@@ -55,19 +55,16 @@ def floors_for(kind: Kind, least: float | None, most_rereads: float | None) -> t
     return tuple(Floor(measure, bound) for measure, bound in bounds if bound is not None)
 
 
-def default_floors(row: Row, *, with_rereads: bool) -> tuple[Floor, ...]:
+def default_floors(row: Row, *, with_rereads: bool = False) -> tuple[Floor, ...]:
+    """Re-reads are limited where the row has them, or `with_rereads` says that new runs will."""
     share = Floor(default_measure(row) or row.kind.main, DEFAULT_FLOOR)
-    return (share, Floor(REREADS, DEFAULT_REREADS)) if with_rereads else (share,)
+    is_looped = with_rereads or row[REREADS] is not None
+    return (share, Floor(REREADS, DEFAULT_REREADS)) if is_looped else (share,)
 
 
 def default_measure(row: Row) -> Measure | None:
     """Logs whose calls copy no id may still quote lines. None if they do neither."""
     return next((m for m in (row.kind.main, QUOTE_RETENTION) if row[m] is not None), None)
-
-
-def usual_floors(row: Row) -> tuple[Floor, ...]:
-    """The default ones, as far as the row has the figures."""
-    return default_floors(row, with_rereads=row[REREADS] is not None)
 
 
 def floors_in_words(floors: Sequence[Floor]) -> str:
@@ -100,7 +97,7 @@ def best_of(rows: Sequence[Row]) -> Row | None:
     cost = ranking_cost(rows)
 
     def rank(row: Row) -> tuple[float, ...]:
-        return *(floor.gap(row[floor.measure]) for floor in usual_floors(row)), row[cost] or 0
+        return *(floor.gap(row[floor.measure]) for floor in default_floors(row)), row[cost] or 0
 
     return min(rows, key=rank, default=None)
 

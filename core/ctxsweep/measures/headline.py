@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxsweep.measures.floor import best_of, floors_in_words, ranking_cost, usual_floors
+from ctxsweep.measures.floor import best_of, default_floors, floors_in_words, ranking_cost
 from ctxsweep.measures.measure import (
     COST,
     COST_WITH_REREADS,
@@ -64,7 +64,7 @@ def best_so_far(rows: Sequence[Row], monthly: int, *, is_final: bool) -> str | N
         return None
     opening, main = "Best of these" if is_final else "Best so far", best.kind.main
     if best is baseline:
-        floors = floors_in_words(usual_floors(best))
+        floors = floors_in_words(default_floors(best))
         return f"{opening}: keep everything. Nothing cheaper has {floors}."
     kept = (
         f"whose {main.why_none}"

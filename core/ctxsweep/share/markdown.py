@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ctxsweep.errors import InputError, printable
-from ctxsweep.measures.floor import best_of, floors_in_words, usual_floors
+from ctxsweep.measures.floor import best_of, default_floors, floors_in_words
 from ctxsweep.measures.measure import MEASURES, TOKEN_SCALE, Better, Measure
 from ctxsweep.measures.paired import paired_difference
 from ctxsweep.measures.summary import Row, Run, faults_by_series, notes_of, of_series
@@ -86,7 +86,7 @@ def _change(row: Row, before: Row, measure: Measure, now: Results, then: Results
 
 def _to_ship(results: Results) -> Iterator[str]:
     if best := best_of([row for row in results.rows if not row.spec.is_baseline]):
-        floors = usual_floors(best)
+        floors = default_floors(best)
         why = f"the cheapest strategy here with {floors_in_words(floors)}"
         if any(floor.shortfall(best) for floor in floors):
             why = f"the nearest to {floors_in_words(floors)}, which none is shown to reach"
