@@ -11,7 +11,8 @@ Changes = Mapping[str, object]
 _RELEASED_REFERENCES = ("scenario_reference", "replay_reference")
 REPLAY_CONTROLS = ("strategies", "replay_budgets", "replay_window")
 _OF_A_RUN = ("trial", "fix", "seed", "turn")
-_OF_A_SWEEP = ("via", "curve", "find", "snippet", "turns_of", "turns_at", *_OF_A_RUN)
+OF_ITS_RESULTS = ("find", "snippet", "turns_of", "turns_at")
+_OF_A_SWEEP = ("via", "curve", *OF_ITS_RESULTS, *_OF_A_RUN)
 _LAPSES_WITH = {
     "sweep": (*_OF_A_SWEEP, "series", "reference", "length", "trace"),
     **dict.fromkeys(("series", "trial", "fix", "length", "trace", "seed"), ("turn",)),
@@ -80,12 +81,14 @@ class Selection:
         own = self
         if page != "replay" and self.explores_logs:
             own = self.changed(dict.fromkeys(REPLAY_CONTROLS))
-        replays_logs = self.via == "replay" and self.traces
-        if page == "replay" or (
-            page == "sweep" and (not self.sweep or (self.via and not replays_logs))
-        ):
+        if page == "replay" or (page == "sweep" and not self._is_shown_as_stored):
             return replace(own.changed(dict.fromkeys(_OF_A_SWEEP)), sweep=None)
         return own if page == "inspect" else replace(own, trial=None, fix=None, turn=None)
+
+    @property
+    def _is_shown_as_stored(self) -> bool:
+        """On the Sweep page: one picked from the list, or the Replay page's of their own logs."""
+        return bool(self.sweep and (not self.via or (self.via == "replay" and self.traces)))
 
     @property
     def explores_logs(self) -> bool:

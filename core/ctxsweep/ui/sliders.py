@@ -9,19 +9,10 @@ from ctxsweep.store.sweeps import Sweep
 from ctxsweep.strategies.base import AXES
 from ctxsweep.strategies.registry import parse_strategy
 from ctxsweep.strategies.spec import Spec
-from ctxsweep.ui.selection import REPLAY_CONTROLS, Selection
+from ctxsweep.ui.selection import OF_ITS_RESULTS, REPLAY_CONTROLS, Selection
 from ctxsweep.ui.strategy_controls import strategy_names
 
-_FOR_READING = (
-    "figure",
-    "monthly",
-    "min_quality",
-    "max_rereads",
-    "find",
-    "snippet",
-    "turns_of",
-    "turns_at",
-)
+_FOR_READING = ("figure", "monthly", "min_quality", "max_rereads", *OF_ITS_RESULTS)
 """Settings that say how results are read, and not what is run."""
 
 
