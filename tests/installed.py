@@ -15,7 +15,7 @@ import venv
 from importlib.util import find_spec
 from pathlib import Path
 
-from tests.chromium import chromium, curves, new_page, open_page, visit
+from tests.chromium import chromium, curves, new_page, visit
 from tests.histories import ROOT
 from tests.servers import free_port, serving
 
@@ -87,8 +87,9 @@ def check_dashboard(ctxsweep, folder):
         assert page.evaluate("getComputedStyle(document.documentElement).fontSize") == "15px"
         for script in sorted((ROOT / "pages").glob("[a-z]*.py")):
             if script.stem != "sweep":
-                open_page(page, script.stem.title())
-                assert script.stem in page.url
+                visit(page, f"{server.url}/{script.stem}")
+                assert page.title() and script.stem in page.url
+                assert "Page not found" not in page.inner_text("body")
 
 
 def check_runtime(folder):
