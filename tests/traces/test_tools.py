@@ -1,6 +1,5 @@
-"""One conversation, as each tracing tool and each framework writes it."""
+"""One conversation, as each tracing tool exports it."""
 
-import gzip
 import io
 import json
 from dataclasses import replace
@@ -10,19 +9,11 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import zstandard
 
 from ctxsweep.traces.usage import call_of
-from tests.traces.logs import lines, only, read, refusal, reply, result, roles, texts, user
+from tests.traces.logs import lines, read, refusal, reply
+from tests.traces.one_chat import ARGUMENTS, CHAT, assert_is_the_chat, assert_reads_alike
 
-ARGUMENTS = {"path": "a.py"}
-CHAT = [
-    {"role": "system", "content": "Help."},
-    user("Año?"),
-    reply("", "c1"),
-    result("c1"),
-    reply(),
-]
 SCHEMA = {"name": "read", "description": "Read.", "parameters": {"type": "object"}}
 START = 1_750_000_000
 
@@ -230,13 +221,6 @@ EXPORTS = {
 }
 
 
-def assert_is_the_chat(trace):
-    assert roles(trace) == "system user assistant tool assistant"
-    assert texts(trace)[:2] + texts(trace)[4:] == ["Help.", "Año?", "Done."]
-    assert "ok" in texts(trace)[3]
-    assert [(c["name"], c["args"]) for c in trace.messages[2].tool_calls] == [("read", ARGUMENTS)]
-
-
 def assert_has_the_calls(reading):
     (trace,) = reading.traces
     assert_is_the_chat(trace)
@@ -281,244 +265,6 @@ def test_one_bad_run_does_not_cost_the_export():
     assert "line 1, message 1: a record was left out: the role `wizard`" in reading.warnings[0]
 
 
-def gemini(call="functionCall", response="functionResponse"):
-    return [
-        {"role": "user", "parts": [{"text": "Año?"}]},
-        {"role": "model", "parts": [{"text": None, call: {"name": "read", "args": ARGUMENTS}}]},
-        {"role": "user", "parts": [{response: {"name": "read", "response": {"result": "ok"}}}]},
-        {"role": "model", "parts": [{"text": "Hm.", "thought": True}, {"text": "Done."}]},
-    ]
-
-
-def pydantic(kind, part_kind, **part):
-    instructions = "Help." if kind == "request" else None
-    return {"kind": kind, "instructions": instructions, "parts": [{"part_kind": part_kind, **part}]}
-
-
-def helped(*messages):
-    return {"system": "Help.", "messages": [user("Año?"), *messages]}
-
-
-USE = {"toolCallId": "c1", "toolName": "read"}
-DONE = {"type": "text", "text": "Done."}
-FRAMEWORKS = [
-    ("gemini", {"systemInstruction": {"parts": [{"text": "Help."}]}, "contents": gemini()}),
-    (
-        "gemini",
-        {
-            "config": {"system_instruction": "Help."},
-            "contents": gemini("function_call", "function_response")[:3],
-            "response": {"candidates": [{"content": gemini()[3]}]},
-        },
-    ),
-    (
-        "bedrock",
-        {
-            "system": [{"text": "Help."}, {"cachePoint": {"type": "default"}}],
-            "messages": [
-                {
-                    "role": "user",
-                    "content": [{"text": "Año?"}, {"cachePoint": {"type": "default"}}],
-                },
-                {
-                    "role": "assistant",
-                    "content": [
-                        {"toolUse": {"toolUseId": "c1", "name": "read", "input": ARGUMENTS}}
-                    ],
-                },
-                {
-                    "role": "user",
-                    "content": [
-                        {"toolResult": {"toolUseId": "c1", "content": [{"json": {"is": "ok"}}]}}
-                    ],
-                },
-            ],
-            "response": {
-                "output": {"message": {"role": "assistant", "content": [{"text": "Done."}]}}
-            },
-        },
-    ),
-    (
-        "vercel-ai",
-        helped(
-            {"role": "assistant", "content": [{"type": "tool-call", **USE, "args": ARGUMENTS}]},
-            {"role": "tool", "content": [{"type": "tool-result", **USE, "result": "ok"}]},
-            reply(),
-        ),
-    ),
-    (
-        "vercel-ai",
-        helped(
-            {
-                "role": "assistant",
-                "parts": [
-                    {"type": "step-start"},
-                    {
-                        "type": "tool-read",
-                        "toolCallId": "c1",
-                        "state": "output-available",
-                        "input": ARGUMENTS,
-                        "output": "ok",
-                    },
-                    {"type": "step-start"},
-                    DONE,
-                    {"type": "data-weather", "data": 1},
-                ],
-            }
-        ),
-    ),
-    (
-        "vercel-ai",
-        helped(
-            {
-                **reply(),
-                "toolInvocations": [{**USE, "state": "result", "args": ARGUMENTS, "result": "ok"}],
-            }
-        ),
-    ),
-    (
-        "pydantic-ai",
-        [
-            pydantic("request", "user-prompt", content="Año?"),
-            pydantic(
-                "response",
-                "tool-call",
-                tool_name="read",
-                args=json.dumps(ARGUMENTS),
-                tool_call_id="c1",
-            ),
-            pydantic(
-                "request", "retry-prompt", tool_name="read", content="not ok", tool_call_id="c1"
-            ),
-            pydantic("response", "text", content="Done."),
-        ],
-    ),
-    (
-        "cline",
-        helped(
-            reply("Looking.\n<read>\n<path>a.py</path>\n</read>"),
-            user(
-                [
-                    {"type": "text", "text": "[read for 'a.py'] Result:"},
-                    {"type": "text", "text": "ok"},
-                ]
-            ),
-            reply(),
-        ),
-    ),
-    (
-        "tau2-bench",
-        {
-            "info": {"environment_info": {"policy": "Help."}},
-            "simulations": [
-                {
-                    "messages": [
-                        {**reply("", "u1"), "role": "user"},
-                        {"role": "tool", "id": "u1", "content": "unseen", "requestor": "user"},
-                        *CHAT[1:3],
-                        {"role": "tool", "id": "c1", "content": "ok", "requestor": "assistant"},
-                        reply(),
-                    ]
-                }
-            ],
-        },
-    ),
-]
-
-
-@pytest.mark.parametrize(("name", "log"), FRAMEWORKS)
-def test_a_frameworks_messages_give_the_conversation(name, log):
-    reading = read(log)
-    assert_is_the_chat(reading.traces[0])
-    assert (reading.traces[0].format, reading.warnings) == (name, [])
-
-
-def test_an_adk_session_has_usage_and_no_partial_events():
-    usage = {"promptTokenCount": 50, "candidatesTokenCount": 9, "thoughtsTokenCount": 3}
-    said = [
-        {"author": "a", "invocationId": "i", "content": c, "usageMetadata": usage} for c in gemini()
-    ]
-    said.insert(3, {**said[3], "partial": True})
-    trace = only({"id": "s", "events": said})
-    assert roles(trace) == "user assistant tool assistant"
-    assert [(call.input_tokens, call.output_tokens) for call in trace.calls.values()] == [
-        (50, 12)
-    ] * 2
-    assert only(lines(*said)).digest == trace.digest
-
-
-@pytest.mark.parametrize("records", [*EXPORTS.values(), *([log] for _, log in FRAMEWORKS)])
-def test_each_format_reads_the_same_however_it_was_saved(records):
-    text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    pretty = "\n\n".join(json.dumps(record, indent=2) for record in records)
-    saved = [
-        text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
-        pretty.replace("\n", "\r").encode("utf-16"),
-        gzip.compress(text.encode()),
-        zstandard.compress(json.dumps(records).encode()),
-    ]
-    assert {only(data).digest for data in saved} == {only(text.encode()).digest}
-
-
-@pytest.mark.parametrize(
-    ("message", "name"),
-    [
-        (
-            {"role": "assistant", "content": [DONE, {"type": "function-invocation"}]},
-            "function-invocation",
-        ),
-        ({"role": "assistant", "content": [{"callTool": {"name": "read"}}]}, "callTool"),
-        ({"role": "assistant", "content": "Hm.", "tool_uses": [{"name": "read"}]}, "tool_uses"),
-        ({"role": "user", "content": "Hm.", "toolResults": [{"id": "c1"}]}, "toolResults"),
-        ({"role": "user", "content": [{"type": "tool_use", "name": "read"}]}, "tool_use"),
-        ({"role": "assistant", "content": "Hm.", "items": [{"name": "read", "args": {}}]}, "items"),
-        ({"role": "assistant", "content": [{"name": "read", "arguments": "{}"}]}, "content"),
-        ({"role": "model", "parts": [{"text": "Hm."}, {"functionUse": {"id": 1}}]}, "function_use"),
-    ],
-)
-def test_a_call_or_a_result_that_is_not_understood_is_named(message, name):
-    (warning,) = read([user("Hi"), reply("Hello."), message, reply()]).warnings
-    assert warning.startswith("log, message 3: ") and f"`{name}`" in warning
-
-
-def test_a_reply_that_is_not_understood_is_named():
-    log = {"messages": [user("Hi"), reply(), user("Bye")], "outputs": {"said": ["Bye."]}}
-    assert "`outputs` seems to hold the reply" in read(log).warnings[0]
-
-
-@pytest.mark.parametrize(
-    "usage",
-    [
-        {
-            "input_tokens": 100,
-            "cache_read_input_tokens": 600,
-            "cache_creation_input_tokens": 300,
-            "cache_creation": {"ephemeral_1h_input_tokens": 200},
-        },
-        {
-            "input_tokens": 1000,
-            "input_token_details": {
-                "cache_read": 600,
-                "cache_creation": 0,
-                "ephemeral_5m_input_tokens": 100,
-                "ephemeral_1h_input_tokens": 200,
-            },
-        },
-        {
-            "inputTokens": 100,
-            "cacheReadInputTokens": 600,
-            "cacheWriteInputTokens": 300,
-            "cacheDetails": [{"ttl": "1h", "inputTokens": 200}],
-        },
-        {
-            "input_tokens": 1000,
-            "cache_read_tokens": 600,
-            "cache_write_tokens": 300,
-            "cache_write_1h_tokens": 200,
-        },
-    ],
-)
-def test_each_providers_usage_has_its_one_hour_writes(usage):
-    call = call_of(usage)
-    assert (call.input_tokens, call.cache_read_tokens) == (1000, 600)
-    assert (call.cache_write_tokens, call.cache_write_1h_tokens) == (300, 200)
+@pytest.mark.parametrize("name", EXPORTS)
+def test_each_format_reads_the_same_however_it_was_saved(name):
+    assert_reads_alike(EXPORTS[name])
