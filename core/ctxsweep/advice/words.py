@@ -150,7 +150,7 @@ def cost_in_words(advice: Advice, cost: Row | float, sign: str = "") -> str:
 def _figures(advice: Advice, row: Row) -> str:
     """What it keeps."""
     measure = advice.goal.measure
-    said = f"its {measure.key.replace('_', ' ')} is {row[measure] or 0:.3f}"
+    said = f"its {measure.in_words} is {row[measure] or 0:.3f}"
     if measure is RETENTION:
         said += f" ({row[IN_CONTEXT]:.3f} in context)"
     elif bounds := row.bounds(measure):

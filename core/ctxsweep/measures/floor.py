@@ -72,7 +72,7 @@ def floors_in_words(floors: Sequence[Floor]) -> str:
     wanted = [
         f"at most {floor.bound:g} {floor.measure.axis}"
         if floor.measure.better is Better.LOWER
-        else f"a {floor.measure.key.replace('_', ' ')} of {floor.bound:g}"
+        else f"a {floor.measure.in_words} of {floor.bound:g}"
         for floor in floors
         if floor.bound or floor is floors[-1]
     ]

@@ -2,7 +2,13 @@
 
 from collections.abc import Sequence
 
-from ctxsweep.measures.floor import best_of, default_floors, floors_in_words, ranking_cost
+from ctxsweep.measures.floor import (
+    best_of,
+    default_floors,
+    default_measure,
+    floors_in_words,
+    ranking_cost,
+)
 from ctxsweep.measures.measure import (
     COST,
     COST_WITH_REREADS,
@@ -62,26 +68,28 @@ def best_so_far(rows: Sequence[Row], monthly: int, *, is_final: bool) -> str | N
     best, baseline = best_of(rows), next((row for row in rows if row.spec.is_baseline), None)
     if best is None or baseline is None or len(rows) == 1:
         return None
-    opening, main = "Best of these" if is_final else "Best so far", best.kind.main
+    opening = "Best of these" if is_final else "Best so far"
     if best is baseline:
         floors = floors_in_words(default_floors(best))
         return f"{opening}: keep everything. Nothing cheaper has {floors}."
-    kept = (
-        f"whose {main.why_none}"
-        if best[main] is None
-        else f"with a {main.title} of {best[main]:.3f}"
-    )
+    sentence, main = f"{opening}: {best.series}{_chosen_by(best)}.", best.kind.main
+    if (saved := saving(best, baseline)) is not None:
+        share, dollars = saved / (baseline[COST] or 1), abs(saved) * monthly
+        change = f"{'saves' if saved >= 0 else 'adds'} ${dollars:,.{0 if dollars >= 100 else 2}f}"
+        looped = ", re-reads included" * (best[COST_WITH_REREADS] is not None)
+        sentence += (
+            f" It {change} a month ({abs(share):.0%}) on {monthly:,} such conversations{looped}."
+        )
+    return sentence + f" Its {main.why_none}." * (best[main] is None)
+
+
+def _chosen_by(best: Row) -> str:
+    figures = []
+    if measure := default_measure(best):
+        figures.append(f"a {measure.in_words} of {best[measure]:.3f}")
     if (rereads := best[REREADS]) is not None:
-        kept += f" and {rereads:.1f} re-reads per 100 turns"
-    if (saved := saving(best, baseline)) is None:
-        return f"{opening}: {best.series}, {kept}."
-    share, dollars = saved / (baseline[COST] or 1), abs(saved) * monthly
-    change = f"{'saves' if saved >= 0 else 'adds'} ${dollars:,.{0 if dollars >= 100 else 2}f}"
-    looped = ", re-reads included" * (best[COST_WITH_REREADS] is not None)
-    return (
-        f"{opening}: {best.series}, {kept}. It {change} a month ({abs(share):.0%}) on "
-        f"{monthly:,} such conversations{looped}."
-    )
+        figures.append(f"{rereads:.1f} re-reads per 100 turns")
+    return f", with {' and '.join(figures)}" if figures else ""
 
 
 def recorded_against_modelled(runs: Sequence[Run]) -> str | None:

@@ -66,6 +66,10 @@ class Measure:
         return self.of(run) if self.of else run.figures.get(self.key)
 
     @property
+    def in_words(self) -> str:
+        return self.key.replace("_", " ")
+
+    @property
     def why_none(self) -> str:
         return f"{self.key} is not measurable" + f": {self.unmeasurable}" * bool(self.unmeasurable)
 
