@@ -35,6 +35,20 @@ def test_what_is_asked_for_comes_first_then_the_nearest_and_a_move_changes_that(
     ]
 
 
+def test_a_runner_is_ahead_only_once_what_its_agenda_asks_for_is_done(store, monkeypatch):
+    own, were_ahead = launch.begin(store, plan()), []
+    assert not own.is_ahead
+    own.agenda = Agenda("batched:max_tokens=4000", 4000, lambda: True)
+
+    def work(job):
+        were_ahead.append(own.is_ahead)
+        return run_offline(job)
+
+    monkeypatch.setattr(runner, "run_offline", work)
+    own.run()
+    assert were_ahead == [False] * 2 + [True] * 7
+
+
 def test_work_ahead_waits_for_others_but_what_is_asked_for_is_stored_at_once(store, monkeypatch):
     monkeypatch.setattr(runner, "SAVE_SECONDS", 1000)
     own, free = launch.begin(store, plan()), threading.Event()
