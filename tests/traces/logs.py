@@ -22,13 +22,12 @@ def result(call_id, text="ok"):
     return {"role": "tool", "tool_call_id": call_id, "content": text}
 
 
-CHAT = [
-    {"role": "system", "content": "Be exact."},
-    user("Lee el año 港."),
-    reply("", "c1"),
-    result("c1"),
-    reply(),
-]
+def chat(system, question):
+    opening = [{"role": "system", "content": system}, user(question)]
+    return [*opening, reply("", "c1"), result("c1"), reply()]
+
+
+CHAT = chat("Be exact.", "Lee el año 港.")
 
 
 def lines(*records):

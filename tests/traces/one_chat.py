@@ -5,16 +5,10 @@ import json
 
 import zstandard
 
-from tests.traces.logs import only, reply, result, roles, texts, user
+from tests.traces.logs import chat, only, roles, texts
 
 ARGUMENTS = {"path": "a.py"}
-CHAT = [
-    {"role": "system", "content": "Help."},
-    user("Año?"),
-    reply("", "c1"),
-    result("c1"),
-    reply(),
-]
+CHAT = chat("Help.", "Año?")
 
 
 def assert_is_the_chat(trace):
