@@ -1,6 +1,6 @@
 import pytest
 
-from ctxsweep.measures.headline import best_so_far, recorded_against_modelled
+from ctxsweep.measures.headline import best_so_far, headline, recorded_against_modelled
 from ctxsweep.measures.measure import COST, RECORDED_COST
 from ctxsweep.traces.trace import Call, Trace
 from tests.histories import conversation, exchange
@@ -52,3 +52,8 @@ def test_a_best_with_neither_ids_nor_quotes_claims_no_share(store):
     sentence = best_of_edits(store, "new")
     assert ", with 0.0 re-reads per 100 turns. It saves $" in sentence
     assert sentence.endswith("is not measurable: no tool call reuses an earlier value.")
+
+
+def test_a_headline_with_no_retention_says_why_in_one_sentence(store):
+    sentence = headline(swept(store, [log(4)]).runs, "trimming:max_tokens=1500")
+    assert "no measurable retention (since no tool call reuses an earlier value), sends" in sentence

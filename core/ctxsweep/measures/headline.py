@@ -34,9 +34,8 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
     row, base_row = summarise(own)[0], summarise(base)[0]
     where, main = "" if row.length is None else f"At {row.length} {unit}, ", row.kind.main
     if row[main] is None or base_row[main] is None:
-        kept = f"has no measurable {main.title}" + f", since {main.unmeasurable}," * bool(
-            main.unmeasurable
-        )
+        why = f" (since {main.unmeasurable})" if main.unmeasurable else ""
+        kept = f"has no measurable {main.title}{why}"
     elif main.per:
         kept = f"keeps {row[main]:.1%} of {row[main.per]:,} {main.per.key} in view"
     else:
