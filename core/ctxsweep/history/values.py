@@ -18,24 +18,13 @@ def values_in(text: str) -> list[str]:
     return [run for run in runs if len(run) >= 4 and _NOT_PROSE.search(run)]
 
 
-def most_values_in(text: str) -> int:
-    """A bound on their number that is quicker to find."""
-    return len(_RUN.findall(text))
-
-
-def find_values(line: str) -> Iterator[tuple[str, int, int]]:
-    """Each value, and the bounds of its context: it and what the line holds on either side."""
-    for run in _RUN.finditer(line):
-        if _NOT_PROSE.search(run[0]) and (value := _value_of(run[0])):
-            start, end = run.start(), run.start() + len(value)
-            yield value, max(start - CONTEXT_CHARACTERS, 0), end + CONTEXT_CHARACTERS
-
-
 def occurrences(text: str) -> Iterator[tuple[str, str]]:
-    """Each value, with its context."""
+    """Each value, with its context: it and what its line holds on either side."""
     for line in text.split("\n"):
-        for value, start, end in find_values(line):
-            yield value, line[start:end]
+        for run in _RUN.finditer(line):
+            if _NOT_PROSE.search(run[0]) and (value := _value_of(run[0])):
+                start, end = run.start(), run.start() + len(value)
+                yield value, line[max(start - CONTEXT_CHARACTERS, 0) : end + CONTEXT_CHARACTERS]
 
 
 def _value_of(run: str) -> str | None:

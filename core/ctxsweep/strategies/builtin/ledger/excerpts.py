@@ -1,11 +1,11 @@
 """The pieces of a line that a note can quote."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from ctxsweep.history.values import find_values, most_values_in, values_in
+from ctxsweep.strategies.builtin.ledger.scan import distinct_values, placed_values
 
 _WHOLE_LINE = 70
 _LONGEST_EXCERPT = 120
@@ -16,6 +16,7 @@ _RECORD = 200
 _NAME_WORTH = 0.5
 _NAME_WORTH_IN_RECORD = 0.7
 """A scrap of a record says little more than the value itself."""
+_CONTEXT = 20
 _SLACK = 10
 _LETTER = re.compile("[A-Za-z]")
 _LABEL = re.compile(r"""([^\W\d]\w*)["']?(?::\s|:|=)["'$]?(-?)$""")
@@ -69,23 +70,13 @@ def name_in(excerpt: Excerpt, value: str) -> Name | None:
 class Quarry:
     """One text to quote from. Most of its values are not wanted, so excerpts are cut on demand."""
 
-    __slots__ = ("_excerpts", "_place", "_source", "_text")
+    __slots__ = ("_excerpts", "_least", "_place", "_source", "_text")
 
-    def __init__(self, text: str, source: str, place: int) -> None:
+    def __init__(self, text: str, values: Sequence[str], source: str, place: int) -> None:
         self._text, self._source, self._place = text, source, place
-        self._excerpts: dict[int, list[Excerpt]] = {}
-
-    def values(self) -> list[str]:
-        if '":' not in self._text:
-            return [value for value in _values_of(self._text) if len(value) <= _LONGEST_VALUE]
-        found: list[str] = []
-        lines = self._text.split("\n")
-        for are_records, group in groupby(lines, lambda line: len(line) > _RECORD and '":' in line):
-            if are_records:
-                found += [value for line in group for value, _, _ in _quotable(line)]
-            else:
-                found += _values_of(" ".join(group))
-        return [value for value in dict.fromkeys(found) if len(value) <= _LONGEST_VALUE]
+        self._least = min(map(len, values)) + 1
+        """The characters that one more value takes on a line."""
+        self._excerpts: dict[int, list[Excerpt]] | None = None
 
     def densest(self, value: str) -> Excerpt:
         """The excerpt with this value that holds the most values for its size; then the first."""
@@ -94,31 +85,47 @@ class Quarry:
         while at >= 0:
             start, stop = text.rfind("\n", 0, at) + 1, text.find("\n", at)
             stop = len(text) if stop < 0 else stop
-            at, line = text.find(value, stop), text[start:stop]
-            lines.append((len(line), start, line))
+            at = text.find(value, stop)
+            lines.append((stop - start, start))
         # The shortest first: most others can then be passed over by what they could hold at all.
         best, most, earliest = None, 0.0, 0
-        for length, start, line in sorted(lines):
-            if start not in self._excerpts:
-                has_bound = best and length <= _WHOLE_LINE
-                if has_bound and (most_values_in(line) / (length + 1), -start) < (most, -earliest):
-                    continue
-                self._excerpts[start] = list(_excerpts(line, self._source, self._place + start))
-            for excerpt in self._excerpts[start]:
+        for length, start in sorted(lines):
+            could_hold = 1 + (length - len(value)) // self._least
+            if length <= _WHOLE_LINE and could_hold / (length + 1) < most:
+                continue
+            for excerpt in self._of_line(start, start + length):
                 density = len(excerpt.values) / excerpt.size
                 if (density, -start) > (most, -earliest) and value in excerpt.values:
                     best, most, earliest = excerpt, density, start
         assert best
         return best
 
+    def _of_line(self, start: int, stop: int) -> list[Excerpt]:
+        known = self._excerpts = self._excerpts or {}
+        if start not in known:
+            known[start] = [*_excerpts(self._text[start:stop], self._source, self._place + start)]
+        return known[start]
 
-def _values_of(text: str) -> list[str]:
-    """`values_in`, which is quicker on each word once."""
-    return values_in(" ".join(dict.fromkeys(text.split())) if len(text) > _RECORD else text)
+
+def quotable_values(text: str) -> Sequence[str]:
+    """The distinct values, but for encoded data and the names of a record's fields."""
+    found = dict.fromkeys(_outside_fields(text)) if '":' in text else distinct_values(text)
+    return [value for value in found if len(value) <= _LONGEST_VALUE]
+
+
+def _outside_fields(text: str) -> Iterator[str]:
+    lines = text.split("\n")
+    for are_records, group in groupby(lines, lambda line: len(line) > _RECORD and '":' in line):
+        if are_records:
+            yield from (value for line in group for value, _, _ in _quotable(line))
+        else:
+            yield from distinct_values(" ".join(group))
 
 
 def _quotable(line: str) -> Iterator[tuple[str, int, int]]:
-    for value, start, end in find_values(line):
+    """Each value, and the bounds of its context."""
+    for value, at in placed_values(line):
+        start, end = max(at - _CONTEXT, 0), at + len(value) + _CONTEXT
         is_field = len(line) > _RECORD and f'{value}":' in line[start:end]
         if not is_field and len(value) <= _LONGEST_VALUE:
             yield value, start, end
@@ -127,7 +134,7 @@ def _quotable(line: str) -> Iterator[tuple[str, int, int]]:
 def _excerpts(line: str, source: str, place: int) -> Iterator[Excerpt]:
     """A short line whole, and of a long one the stretches around its values."""
     if len(line) <= _WHOLE_LINE:
-        yield Excerpt(source, place, line, 0, len(line), tuple(values_in(line)))
+        yield Excerpt(source, place, line, 0, len(line), distinct_values(line))
         return
     values: dict[str, None] = {}
     first = last = 0

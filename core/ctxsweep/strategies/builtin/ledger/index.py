@@ -7,9 +7,15 @@ from langchain_core.messages import BaseMessage, ToolCall
 
 from ctxsweep.history.history import History
 from ctxsweep.history.messages import calls_of, is_note, leaves, role_of, text_of
-from ctxsweep.history.values import values_in
-from ctxsweep.strategies.builtin.ledger.excerpts import Excerpt, Name, Quarry, name_in
+from ctxsweep.strategies.builtin.ledger.excerpts import (
+    Excerpt,
+    Name,
+    Quarry,
+    name_in,
+    quotable_values,
+)
 from ctxsweep.strategies.builtin.ledger.remarks import AGENT, USER, Remarks
+from ctxsweep.strategies.builtin.ledger.scan import distinct_values
 
 _TOKENS_PER_VALUE = 10
 _TOKENS_PER_REMARK = 40
@@ -104,7 +110,7 @@ class Candidates:
         elif role == "user":
             for revised in self.remarks.add(USER, text, message.id, self.turn):
                 # A value that may have been withdrawn is only quoted with what came after it.
-                for value in values_in(revised):
+                for value in distinct_values(revised):
                     if value not in self._uses:
                         self.values.pop(value, None)
             self._read(text, "the user's messages")
@@ -120,11 +126,13 @@ class Candidates:
         for value in self._read("\n".join(leaves(call["args"])), source, subject):
             self._uses[value] = self._uses.get(value, 0) + 1
 
-    def _read(self, text: str, source: str, subject: str = "") -> list[str]:
+    def _read(self, text: str, source: str, subject: str = "") -> Sequence[str]:
         """Note the values of a text, and return them."""
-        quarry = Quarry(text, source, self._characters_read)
+        place, values = self._characters_read, quotable_values(text)
         self._characters_read += len(text) + 1
-        values = quarry.values()
+        if not values:
+            return values
+        quarry = Quarry(text, values, source, place)
         crowd, known, turn = len(values), self.values, self.turn
         for value in values:
             if (seen := known.get(value)) is None:

@@ -10,6 +10,7 @@ from ctxsweep.strategies.terms import SENTENCE_END
 USER, AGENT = "User", "You"
 
 _WORD = re.compile(rf"[{CJK}]|\b[^\W\d_{CJK}]{{2,}}\b")
+_LEADS = ("?", ":", "？", "：")
 _WHOLE_LINE = 200
 _LONGEST = 400
 _USER_WEIGHT = 3
@@ -24,17 +25,14 @@ class Remark:
     message_id: str | None
     turn: int
     words: frozenset[str]
+    is_lead_in: bool
+    """A question or an announcement, whose point is in what follows."""
     revises: Sequence[str] = ()
     """The earlier remarks that this one may change or withdraw."""
 
     @property
     def size(self) -> int:
         return len(self.speaker) + len(self.text) + 3
-
-    @property
-    def is_lead_in(self) -> bool:
-        """A question or an announcement, whose point is in what follows."""
-        return self.text.endswith(("?", ":", "？", "："))
 
 
 class Remarks:
@@ -48,31 +46,41 @@ class Remarks:
 
     def add(self, speaker: str, text: str, message_id: str | None, turn: int) -> list[str]:
         """Take in a message. Returns the earlier remarks that it may revise."""
-        revised = []
+        revised: list[str] = []
+        counts = self._word_counts
         for sentence in _sentences(text):
             words = frozenset(_WORD.findall(sentence.lower()))
             if len(words) < 2:
                 continue
-            remark = Remark(speaker, sentence, message_id, turn, words)
+            remark = Remark(speaker, sentence, message_id, turn, words, sentence.endswith(_LEADS))
             for word in words:
-                self._word_counts[word] = self._word_counts.get(word, 0) + 1
+                counts[word] = counts.get(word, 0) + 1
             self.kept.pop(sentence, None)
             if speaker == USER and not remark.is_lead_in:
-                remark.revises = [
-                    earlier.text
-                    for earlier in self.kept.values()
-                    if 2 * len(words & earlier.words) > min(len(words), len(earlier.words))
-                    and earlier.message_id != message_id
-                ]
+                remark.revises = self._revised_by(remark)
                 revised += remark.revises
             self.kept[sentence] = remark
             if len(self.kept) > 1.25 * self._capacity:
-                best = set(self.ranked(turn)[: self._capacity])
-                self.kept = {key: each for key, each in self.kept.items() if each in best}
+                for worst in self._worst_first(turn)[: -self._capacity]:
+                    del self.kept[worst]
         return revised
+
+    def _revised_by(self, remark: Remark) -> list[str]:
+        """Those of other messages that have over half the words of the shorter one in common."""
+        words, count = remark.words, len(remark.words)
+        return [
+            earlier.text
+            for earlier in self.kept.values()
+            if earlier.message_id != remark.message_id
+            and not words.isdisjoint(earlier.words)
+            and ((twice := 2 * len(words & earlier.words)) > count or twice > len(earlier.words))
+        ]
 
     def ranked(self, turn: int) -> list[Remark]:
         """Best first. A remark never ranks above a later one that may revise it."""
+        return [self.kept[text] for text in reversed(self._worst_first(turn))]
+
+    def _worst_first(self, turn: int) -> list[str]:
         scores: dict[str, float] = {}
         rarities: dict[frozenset[str], float] = {}
         for text, remark in self.kept.items():
@@ -81,12 +89,14 @@ class Remarks:
                 rarity = sum(sorted([1 / self._word_counts[word] for word in remark.words]))
                 rarities[remark.words] = rarity
             score = rarity / (len(text) + 20) / (turn - remark.turn + 5) ** _AGE_POWER
-            score *= _USER_WEIGHT if remark.speaker == USER else 1
-            score *= _LEAD_IN_WEIGHT if remark.is_lead_in else 1
+            if remark.speaker == USER:
+                score *= _USER_WEIGHT
+            if remark.is_lead_in:
+                score *= _LEAD_IN_WEIGHT
             for other in remark.revises:
                 score = max(score, scores.get(other, 0))
             scores[text] = score
-        return [self.kept[text] for text in sorted(scores, key=scores.__getitem__)[::-1]]
+        return sorted(scores, key=scores.__getitem__)
 
 
 def _sentences(text: str) -> Iterator[str]:
