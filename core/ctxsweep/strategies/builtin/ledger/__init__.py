@@ -8,6 +8,7 @@ from ctxsweep.history.history import History
 from ctxsweep.strategies.base import Capped, Context, KeepShare, State, View
 from ctxsweep.strategies.builtin.ledger.index import Candidates
 from ctxsweep.strategies.builtin.ledger.note import write_note
+from ctxsweep.strategies.builtin.ledger.spent import listing_in, renewed, spent_in
 from ctxsweep.strategies.fitting import Cutter, find, mark
 from ctxsweep.strategies.shortening import shorten_to_fit
 
@@ -44,17 +45,17 @@ class Ledger(Capped):
         as_before, notes = Cutter(history, sorted({*held, *cutter.pins})), _notes(state, context)
         if as_before.size(start, notes) <= self.max_tokens:
             return as_before.view(start, notes), state
-        return self._cut(cutter, context)
+        return self._cut(cutter, state, context)
 
-    def _cut(self, cutter: Cutter, context: Context) -> tuple[View, State]:
+    def _cut(self, cutter: Cutter, before: State, context: Context) -> tuple[View, State]:
         history, counter = cutter.history, cutter.history.counter
         start = cutter.cut(cutter.room * self.keep_share)
         kept, allowed = cutter.view(start), int(cutter.room * self.note_share)
         if counter.total(kept) > self.max_tokens:
             # The newest results cannot stay whole anyway, so the note may quote what they lose.
             kept = shorten_to_fit(kept, self.max_tokens - allowed // 2, counter)
-        index = context.cache.setdefault("ledger index", Candidates(self.asked_tokens))
-        index.catch_up(history)
+        listing = listing_in(before, history)
+        index = self._index(history, listing, context)
         allowed = min(allowed, self.max_tokens - counter.total(kept))
         state = {
             "start": mark(history, start),
@@ -62,7 +63,18 @@ class Ledger(Capped):
             "note": write_note(index, kept, allowed, counter),
             "id": f"ledger-at-{history[-1].id}",
         }
+        if listing := renewed(listing, index, history, start):
+            state["spent"] = listing
         return cutter.fit(cutter.view(start, _notes(state, context))), state
+
+    def _index(self, history: History, listing: State, context: Context) -> Candidates:
+        index: Candidates
+        built_for, index = context.cache.get("ledger index", (None, None))
+        if built_for != listing:
+            index = Candidates(self.asked_tokens, spent_in(listing, history))
+            context.cache["ledger index"] = listing, index
+        index.catch_up(history)
+        return index
 
 
 def _notes(state: State, context: Context) -> View:

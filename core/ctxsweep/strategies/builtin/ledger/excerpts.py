@@ -70,13 +70,14 @@ def name_in(excerpt: Excerpt, value: str) -> Name | None:
 class Quarry:
     """One text to quote from. Most of its values are not wanted, so excerpts are cut on demand."""
 
-    __slots__ = ("_excerpts", "_least", "_place", "_source", "_text")
+    __slots__ = ("_least", "_place", "_shared", "_source", "_text")
 
     def __init__(self, text: str, values: Sequence[str], source: str, place: int) -> None:
         self._text, self._source, self._place = text, source, place
         self._least = min(map(len, values)) + 1
         """The characters that one more value takes on a line."""
-        self._excerpts: dict[int, list[Excerpt]] | None = None
+        self._shared: dict[int, list[Excerpt]] | None = None
+        """By where it starts, the excerpts of each line that another value may ask for."""
 
     def densest(self, value: str) -> Excerpt:
         """The excerpt with this value that holds the most values for its size; then the first."""
@@ -101,10 +102,17 @@ class Quarry:
         return best
 
     def _of_line(self, start: int, stop: int) -> list[Excerpt]:
-        known = self._excerpts = self._excerpts or {}
-        if start not in known:
-            known[start] = [*_excerpts(self._text[start:stop], self._source, self._place + start)]
-        return known[start]
+        if self._shared and start in self._shared:
+            return self._shared[start]
+        line, place = self._text[start:stop], self._place + start
+        if len(line) > _WHOLE_LINE:
+            excerpts = list(_stretches(line, self._source, place))
+        else:
+            excerpts = [Excerpt(self._source, place, line, 0, len(line), distinct_values(line))]
+            if len(excerpts[0].values) == 1:
+                return excerpts
+        self._shared = self._shared or {}
+        return self._shared.setdefault(start, excerpts)
 
 
 def quotable_values(text: str) -> Sequence[str]:
@@ -131,11 +139,8 @@ def _quotable(line: str) -> Iterator[tuple[str, int, int]]:
             yield value, start, end
 
 
-def _excerpts(line: str, source: str, place: int) -> Iterator[Excerpt]:
-    """A short line whole, and of a long one the stretches around its values."""
-    if len(line) <= _WHOLE_LINE:
-        yield Excerpt(source, place, line, 0, len(line), distinct_values(line))
-        return
+def _stretches(line: str, source: str, place: int) -> Iterator[Excerpt]:
+    """Those around the values of a long line."""
     values: dict[str, None] = {}
     first = last = 0
     for value, start, end in _quotable(line):

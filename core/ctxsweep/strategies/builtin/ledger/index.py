@@ -1,6 +1,7 @@
-"""The candidates for a note. They are bounded in number, and depend on the history alone."""
+"""The candidates for a note: bounded in number, and the same however often they were asked for."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from langchain_core.messages import BaseMessage, ToolCall
@@ -55,27 +56,49 @@ class Sightings:
 
 
 class Candidates:
-    def __init__(self, max_tokens: int) -> None:
-        self.turn = 0
+    def __init__(self, max_tokens: int, spent: Set[int]) -> None:
+        """`spent` are the positions of messages to pass over."""
+        self._spent = spent
+        self.turn = self.tokens_read = 0
         self.task_id: str | None = None
         self.values: dict[str, Sightings] = {}
         self.remarks = Remarks(min(max_tokens // _TOKENS_PER_REMARK + 1, _MOST_REMARKS))
         self._capacity = max_tokens // _TOKENS_PER_VALUE + 1
-        self._messages_read = self._characters_read = 0
+        self._characters_read = 0
+        self._places: list[int] = []
+        """Where each message after the system prompt starts, in the text that was read."""
         self._uses: dict[str, int] = {}
+        self._withdrawn_in: set[str | None] = set()
+        """Without these messages, a new index would not know what the user took back."""
         self._subject_turns: dict[str, int] = {}
         self._open_calls: dict[str | None, tuple[str, str]] = {}
 
     def catch_up(self, history: History) -> None:
-        for index in range(max(self._messages_read, history.system_count), len(history)):
+        for index in range(history.system_count + len(self._places), len(history)):
+            self._places.append(self._characters_read)
+            if index in self._spent:
+                self.turn += role_of(history[index]) == "assistant"
+                continue
             if index == history.task_index:
                 self.task_id = history[index].id
             self._read_message(history[index])
+            self.tokens_read += history.tokens(index, index + 1)
             if len(self.values) > 1.25 * self._capacity:
                 weights = self.weights()
                 best = sorted(weights, key=weights.__getitem__)[-self._capacity :]
                 self.values = {value: self.values[value] for value in best}
-        self._messages_read = len(history)
+
+    def drawn_on(self, history: History) -> set[int]:
+        """The messages that any candidate would be quoted from, and the calls that head them."""
+        sightings = list(map(self.sightings, self.values))
+        places = {excerpt.place for seen in sightings for excerpt in seen.excerpts}
+        places.update([seen.name.position[0] for seen in sightings if seen.name])
+        quoted = {history.system_count + bisect_right(self._places, at) - 1 for at in places}
+        said = {remark.message_id for remark in self.remarks.kept.values()} | self._withdrawn_in
+        calls = {history.block_at(index).start for index in quoted}
+        return (
+            quoted | calls | {index for index in map(history.index_of, said) if index is not None}
+        )
 
     def sightings(self, value: str) -> Sightings:
         seen = self.values[value]
@@ -110,9 +133,10 @@ class Candidates:
         elif role == "user":
             for revised in self.remarks.add(USER, text, message.id, self.turn):
                 # A value that may have been withdrawn is only quoted with what came after it.
-                for value in distinct_values(revised):
-                    if value not in self._uses:
-                        self.values.pop(value, None)
+                for value in distinct_values(revised.text):
+                    if value not in self._uses and value in self.values:
+                        del self.values[value]
+                        self._withdrawn_in.add(revised.message_id)
             self._read(text, "the user's messages")
         else:
             self._read(text, "system messages")

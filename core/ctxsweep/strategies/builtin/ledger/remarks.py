@@ -1,8 +1,10 @@
 """What the user and the agent have said: wishes and decisions, which need hold no value."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ctxsweep.history.counters import CJK
 from ctxsweep.strategies.terms import SENTENCE_END
@@ -43,38 +45,45 @@ class Remarks:
         """By text, oldest first."""
         self._capacity = capacity
         self._word_counts: dict[str, int] = {}
+        self._texts_with: defaultdict[str, set[str]] = defaultdict(set)
 
-    def add(self, speaker: str, text: str, message_id: str | None, turn: int) -> list[str]:
+    def add(self, speaker: str, text: str, message_id: str | None, turn: int) -> list[Remark]:
         """Take in a message. Returns the earlier remarks that it may revise."""
-        revised: list[str] = []
+        revised: list[Remark] = []
         counts = self._word_counts
         for sentence in _sentences(text):
             words = frozenset(_WORD.findall(sentence.lower()))
             if len(words) < 2:
                 continue
             remark = Remark(speaker, sentence, message_id, turn, words, sentence.endswith(_LEADS))
-            for word in words:
-                counts[word] = counts.get(word, 0) + 1
-            self.kept.pop(sentence, None)
+            if sentence in self.kept:
+                self._drop(sentence)
             if speaker == USER and not remark.is_lead_in:
                 remark.revises = self._revised_by(remark)
-                revised += remark.revises
+                revised += [self.kept[earlier] for earlier in remark.revises]
             self.kept[sentence] = remark
+            for word in words:
+                counts[word] = counts.get(word, 0) + 1
+                self._texts_with[word].add(sentence)
             if len(self.kept) > 1.25 * self._capacity:
                 for worst in self._worst_first(turn)[: -self._capacity]:
-                    del self.kept[worst]
+                    self._drop(worst)
         return revised
 
     def _revised_by(self, remark: Remark) -> list[str]:
         """Those of other messages that have over half the words of the shorter one in common."""
-        words, count = remark.words, len(remark.words)
+        words, kept = remark.words, self.kept
+        shared = Counter(chain.from_iterable(self._texts_with[word] for word in words))
         return [
-            earlier.text
-            for earlier in self.kept.values()
-            if earlier.message_id != remark.message_id
-            and not words.isdisjoint(earlier.words)
-            and ((twice := 2 * len(words & earlier.words)) > count or twice > len(earlier.words))
+            text
+            for text, count in shared.items()
+            if (2 * count > len(words) or 2 * count > len(kept[text].words))
+            and kept[text].message_id != remark.message_id
         ]
+
+    def _drop(self, text: str) -> None:
+        for word in self.kept.pop(text).words:
+            self._texts_with[word].remove(text)
 
     def ranked(self, turn: int) -> list[Remark]:
         """Best first. A remark never ranks above a later one that may revise it."""
