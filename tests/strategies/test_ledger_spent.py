@@ -1,16 +1,21 @@
 import json
+import sqlite3
+from contextlib import closing
 from itertools import islice, product
 from string import ascii_lowercase
 
 import pytest
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.sqlite import SqliteSaver
 
 import ctxsweep
 from ctxsweep.history.history import History
+from ctxsweep.shipping.snippets import graph_snippet, snippet
 from ctxsweep.strategies.builtin.ledger import index, spent
 from ctxsweep.strategies.registry import parse_strategy
 from ctxsweep.strategies.viewer import Viewer
 from tests.histories import conversation, exchange, numbered, random_history, turns_of
+from tests.shipping.agents import Recording, ask, replayed, thread
 from tests.strategies.test_ledger import PROSE, SPEC, filler, note_in, said
 
 
@@ -67,6 +72,24 @@ def test_a_restart_on_any_turn_gives_the_view_of_a_process_that_saw_them_all(spe
         own = state["parts"][-1]["own"] if "parts" in state else state
         listings.add(own.get("spent", {}).get("bits"))
     assert len(listings) > 3
+
+
+@pytest.mark.parametrize("write", [snippet, graph_snippet])
+def test_an_agent_that_restarts_each_round_is_sent_what_replay_measures(write, tmp_path, soon):
+    rounds = [
+        block
+        for n in range(4)
+        for block in (*filler(10, 10 * n), [AIMessage("Done."), HumanMessage(f"Do part {n}.")])
+    ]
+    messages = conversation(*rounds, [AIMessage("Done.")])
+    recording = Recording(messages)
+    for request in recording.requests:
+        with closing(sqlite3.connect(tmp_path / "threads.db", check_same_thread=False)) as db:
+            agent = recording.agent(write(SPEC), checkpointer=SqliteSaver(db))
+            ask(agent, request)
+            [entry] = agent.get_state(thread()).values["ctxsweep"].values()
+    assert int(entry["state"]["spent"]["bits"], 16)
+    assert recording.model.seen == replayed(SPEC, messages)
 
 
 def test_what_the_note_has_room_for_is_kept_however_old(soon):
