@@ -18,7 +18,7 @@ def long_history(size):
         call = {"id": call_id, "name": "read", "args": {"path": path}}
         messages.append(AIMessage(f"Next is {path}.", tool_calls=[call]))
         messages.append(ToolMessage("\n".join(lines + paths[-3:]), tool_call_id=call_id))
-    return _numbered(messages)
+    return numbered(messages)
 
 
 def editing_history(size):
@@ -36,8 +36,8 @@ def editing_history(size):
         messages.append(ToolMessage("\n".join(lines), tool_call_id=call_id))
         if rng.random() < 0.1:
             messages += [AIMessage("Done."), HumanMessage(f"Good. Go on from {len(read)}.")]
-    return _numbered(messages)
+    return numbered(messages)
 
 
-def _numbered(messages):
+def numbered(messages):
     return [message.model_copy(update={"id": f"m{i}"}) for i, message in enumerate(messages)]

@@ -2,11 +2,14 @@
 
 import time
 from copy import deepcopy
+from functools import partial
+from itertools import cycle, islice
 
 from langchain_core.messages import trim_messages
 
 import ctxsweep
-from benchmarks.speed.histories import long_history
+from benchmarks.long_corpus import TRACES, bare, long_corpus
+from benchmarks.speed.histories import editing_history, long_history, numbered
 from benchmarks.speed.ratio import Ratio, side_by_side
 
 MESSAGES, BUDGET, WARM_CALLS = 5000, 16_000, 50
@@ -19,13 +22,14 @@ def cpu(work):
     return (time.process_time() - started) * 1000
 
 
+def trimming(messages):
+    settings = {"token_counter": "approximate", "start_on": ("human", "ai")}
+    return cpu(lambda: trim_messages(messages, max_tokens=BUDGET, **settings))
+
+
 def measure(folder):
     system, *messages = long_history(MESSAGES)
-
-    def library():
-        settings = {"token_counter": "approximate", "start_on": ("human", "ai")}
-        return cpu(lambda: trim_messages(messages, max_tokens=BUDGET, **settings))
-
+    library = partial(trimming, messages)
     for name in STRATEGIES:
         manager = ctxsweep.HistoryManager(f"{name}:max_tokens={BUDGET}")
         times = side_by_side(_warm_calls(manager, system, messages), library, rounds=3)
@@ -41,10 +45,50 @@ def measure(folder):
     what = "a warm call of `ledger`, on messages loaded anew / one `trim_messages`"
     yield Ratio(what, *side_by_side(after_loading, library), "ms", at_most=1)
 
-    for name, most in (("ledger", 10), ("workset", None)):
-        times = side_by_side(_first_cut(f"{name}:max_tokens={BUDGET}", system, messages), library)
-        what = f"`{name}`'s first cut after a restart / one `trim_messages`"
-        yield Ratio(what, *times, "ms", at_most=most)
+    yield from _first_cuts(system, messages)
+
+
+def _first_cuts(system, messages):
+    ledger, workset = (f"{name}:max_tokens={BUDGET}" for name in ("ledger", "workset"))
+    after = "first cut after a restart"
+    yield _cut(f"`ledger`'s {after}", ledger, system, *_dearest_cut(ledger, system, messages), 10)
+    others = {"edits": editing_history(MESSAGES)[1:]}
+    if TRACES.is_dir():
+        others["the long corpus, end to end and repeated"] = _joined_logs()
+    for name, thread in others.items():
+        yield _cut(f"the same, on {name}", ledger, system, *_dearest_cut(ledger, system, thread))
+    yield _cut("`ledger`'s first cut with no saved state", ledger, system, messages, {})
+    before = _play(ctxsweep.HistoryManager(workset), system, messages, [len(messages) - 100], {})
+    yield _cut(f"`workset`'s {after}", workset, system, messages, before)
+
+
+def _cut(what, spec, system, messages, state, most=None):
+    def timed():
+        manager = ctxsweep.HistoryManager(spec)
+        return cpu(lambda: manager.prepare({"messages": messages, "ctxsweep": state}, system))
+
+    times = side_by_side(timed, partial(trimming, messages), rounds=21)
+    what = f"{what} / one `trim_messages`, at {len(messages):,} messages"
+    return Ratio(what, *times, "ms", at_most=most)
+
+
+def _dearest_cut(spec, system, messages):
+    """The thread and the state at the last cut that renews the list of spent messages.
+
+    It reads the most, since the list is then at its oldest, and it pays for the new one.
+    """
+    manager, state, listing, dearest = ctxsweep.HistoryManager(spec), {}, None, None
+    for stop in (i for i, message in enumerate(messages) if i and message.type == "ai"):
+        before, state = state, _play(manager, system, messages, [stop], state)
+        [entry] = state.values()
+        if entry["state"].get("spent") != listing:
+            listing, dearest = entry["state"]["spent"], (messages[:stop], before)
+    return dearest
+
+
+def _joined_logs():
+    logs = [m for _, trace in long_corpus() for m in bare(trace).messages if m.type != "system"]
+    return numbered(islice(cycle(logs), MESSAGES))
 
 
 def _play(manager, system, messages, stops, state):
@@ -61,15 +105,5 @@ def _warm_calls(manager, system, messages):
     def timed():
         state = _play(manager, system, messages, [first], {})
         return cpu(lambda: _play(manager, system, messages, later, state)) / WARM_CALLS
-
-    return timed
-
-
-def _first_cut(spec, system, messages):
-    before = _play(ctxsweep.HistoryManager(spec), system, messages, [len(messages) - 100], {})
-
-    def timed():
-        manager = ctxsweep.HistoryManager(spec)
-        return cpu(lambda: manager.prepare({"messages": messages, "ctxsweep": before}, system))
 
     return timed
