@@ -4,6 +4,7 @@ import csv
 
 from playwright.sync_api import expect
 
+from tests.browser.slow_line import SlowLine
 from tests.chromium import click_mark, curves, new_page, open_page, settle, slide, visit
 from tests.histories import CASES
 from tests.servers import dashboard
@@ -85,21 +86,27 @@ def test_compare_overlays_stored_budgets_and_warns_across_protocols(page, server
     assert "series=trimming" in page.url
 
 
-def test_flags_show_beside_the_figures_and_a_large_sweep_waits(page, server):
+def test_flags_show_beside_the_figures_and_a_bad_link_says_why(page, server):
     visit(page, f"{server.url}/?lengths=3&seeds=1&max_tokens=1500&strategy=trimming-recipe")
     assert "trimming-recipe:max_tokens=1500 (flagged)" in curves(page)
     expect(page.get_by_text("its cost is no saving")).to_be_visible()
 
-    visit(page, f"{server.url}/?lengths=200&seeds=40")
-    page.get_by_role("button", name="Run the sweep").click()
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text("This sweep is cancelled")).to_be_visible()
-    page.get_by_role("button", name="Resume").click()
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_role("button", name="Resume")).to_be_visible()
-
     visit(page, f"{server.url}/?lengths=0&seeds=1&pin=nonsense")
     expect(page.get_by_test_id("stAlert")).to_contain_text("unknown strategy 'nonsense'")
+
+
+def test_a_large_sweep_waits_and_cancel_works_while_the_browser_is_behind(page, server):
+    line = SlowLine(page)
+    visit(page, f"{server.url}/?lengths=200&seeds=40")
+    page.get_by_role("button", name="Run the sweep").click()
+    cancel = page.get_by_role("button", name="Cancel")
+    expect(cancel).to_be_visible()
+    with line.behind_until("At 200 irrelevant documents"):
+        cancel.click()
+    expect(page.get_by_text("This sweep is cancelled")).to_be_visible()
+    page.get_by_role("button", name="Resume").click()
+    cancel.click()
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
 
 
 def test_replay_takes_the_sample_an_upload_and_a_file_that_is_no_history(page, server, tmp_path):

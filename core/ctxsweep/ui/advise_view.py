@@ -24,6 +24,7 @@ from ctxsweep.ui.controls import asked, optional_number
 from ctxsweep.ui.explore.logs import stop_working_ahead
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.navigation import change, link_to, redraw
+from ctxsweep.ui.progress import beside_cancel
 from ctxsweep.ui.tables import rows_table
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import chart, evidence_note, priced
@@ -127,9 +128,7 @@ def show_progress(searching: Searching) -> None:
         progress = job.runner.progress
         text += f": {progress.finished:,} of {progress.total:,} runs"
         share = progress.finished / progress.total
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(share, text)
-        st.button("Cancel", key="cancel_search", on_click=searching.cancel)
+    st.progress(share, text)
 
 
 def show_advice(results: Results) -> None:
@@ -151,7 +150,8 @@ def show_advice(results: Results) -> None:
         elif searching.cancelled:
             st.info("The search was cancelled. Start it again, and its finished runs are reused.")
         else:
-            show_progress(searching)
+            with beside_cancel("cancel_search", searching.cancel):
+                show_progress(searching)
 
 
 def _show_range(report: AdviceReport) -> None:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from ctxsweep.runs.plan import Plan
 from ctxsweep.store.runs import measured_among
@@ -58,7 +60,9 @@ def show_status(sweep: Sweep) -> None:
     """Progress and Cancel while it runs, and Resume once it has stopped short."""
     if sweep.status == Status.RUNNING:
         st.session_state[f"drawn_{sweep.id}"] = data.store().stamp()
-        _progress(sweep)
+        cancel = partial(_cancel, sweep) if data.may_steer(sweep) else None
+        with beside_cancel(f"cancel_{sweep.id}", cancel):
+            _progress(sweep)
     elif sweep.status != Status.DONE:
         # The message can name the server's paths and endpoints.
         why = f": {plain(sweep.message)}" if sweep.message and current_access().is_owner else ""
@@ -75,6 +79,23 @@ def show_status(sweep: Sweep) -> None:
                 st.rerun()
 
 
+def beside_cancel(key: str, cancel: Callable[[], None] | None) -> DeltaGenerator:
+    """The place for a progress bar's fragment. The button must stay out of that fragment.
+
+    A redraw can give a fragment another id, and Streamlit drops a click that names the old one.
+    """
+    row = st.container(horizontal=True, vertical_alignment="center")
+    place = row.container()
+    if cancel:
+        row.button("Cancel", key=key, on_click=cancel)
+    return place
+
+
+def _cancel(sweep: Sweep) -> None:
+    if data.may_steer(sweep):  # They can have signed out in another tab.
+        data.cancel(sweep)
+
+
 @st.fragment(run_every=0.4)
 def _progress(sweep: Sweep) -> None:
     data.check_again()
@@ -88,10 +109,7 @@ def _progress(sweep: Sweep) -> None:
     )
     if job and job.runner.is_ahead:
         text = f"Working out the slider's other stops: {text}"
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(min(finished / max(sweep.planned, 1), 1.0), text)
-        if data.may_steer(sweep) and st.button("Cancel", key=f"cancel_{sweep.id}"):
-            data.cancel(sweep)
+    st.progress(min(finished / max(sweep.planned, 1), 1.0), text)
     has_news = st.session_state.get(f"drawn_{sweep.id}") != data.store().stamp()
     if has_news or (job is None and data.get_sweep(sweep.id).status != Status.RUNNING):
         redraw()
