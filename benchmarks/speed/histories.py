@@ -4,6 +4,8 @@ import random
 
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
+from tests.histories import numbered
+
 
 def long_history(size):
     """An agent that reads files which earlier results named, most of them recent."""
@@ -37,7 +39,3 @@ def editing_history(size):
         if rng.random() < 0.1:
             messages += [AIMessage("Done."), HumanMessage(f"Good. Go on from {len(read)}.")]
     return numbered(messages)
-
-
-def numbered(messages):
-    return [message.model_copy(update={"id": f"m{i}"}) for i, message in enumerate(messages)]

@@ -9,8 +9,9 @@ from langchain_core.messages import trim_messages
 
 import ctxsweep
 from benchmarks.long_corpus import TRACES, bare, long_corpus
-from benchmarks.speed.histories import editing_history, long_history, numbered
+from benchmarks.speed.histories import editing_history, long_history
 from benchmarks.speed.ratio import Ratio, side_by_side
+from tests.histories import numbered
 
 MESSAGES, BUDGET, WARM_CALLS = 5000, 16_000, 50
 STRATEGIES = ("trimming", "batched", "masking", "summary", "retrieval", "ledger", "workset")
