@@ -77,7 +77,7 @@ class Remarks:
         return [
             text
             for text, count in shared.items()
-            if (2 * count > len(words) or 2 * count > len(kept[text].words))
+            if 2 * count > min(len(words), len(kept[text].words))
             and kept[text].message_id != remark.message_id
         ]
 

@@ -1,4 +1,4 @@
-"""Finds what a note is for: ids, paths, dates and symbols. A cut spends most of its time here."""
+"""Finds what a note is for: ids, paths, dates and symbols."""
 
 import re
 import string
