@@ -96,12 +96,12 @@ def test_flags_show_beside_the_figures_and_a_bad_link_says_why(page, server):
 
 
 def test_a_large_sweep_waits_and_cancel_works_while_the_browser_is_behind(page, server):
-    line = SlowLine(page)
+    line = SlowLine(page, stalls_after="Cancel")
     visit(page, f"{server.url}/?lengths=200&seeds=40")
     page.get_by_role("button", name="Run the sweep").click()
     cancel = page.get_by_role("button", name="Cancel")
     expect(cancel).to_be_visible()
-    with line.behind_until("At 200 irrelevant documents"):
+    with line.a_page_behind():
         cancel.click()
     expect(page.get_by_text("This sweep is cancelled")).to_be_visible()
     page.get_by_role("button", name="Resume").click()
