@@ -42,5 +42,8 @@ def test_a_mark_on_a_replay_opens_its_turn_and_the_text_stays_text(page, server)
     expect(history.locator("img")).to_have_count(0)
 
     click_mark(page, page.locator(".js-plotly-plot"), "fact arrives")
+    # While the page is redrawn, the old view stands beside the new one.
+    expect(view.filter(has_text="ord_4471")).to_be_visible()
+    settle(page)
     expect(view).to_contain_text(markup)
     expect(history).to_contain_text("4 messages")
