@@ -20,11 +20,11 @@ from langgraph.graph import START, StateGraph
 from scipy.stats import kendalltau
 
 import ctxsweep
+from ctxsweep.analysis.results import load_results
 from ctxsweep.cli.main import main as command
-from ctxsweep.measures.measure import IN_CONTEXT, INPUT_TOKENS, QUALITY, RETENTION
-from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import find_sweep, list_sweeps
-from ctxsweep.sweep.results import load_results
+from ctxsweep.runs.measures.measure import IN_CONTEXT, INPUT_TOKENS, QUALITY, RETENTION
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import find_sweep, list_sweeps
 
 STRATEGIES = ("trimming", "masking", "summary:writer=extractive", "retrieval", "ledger")
 BUDGET, TASKS = 450, 16

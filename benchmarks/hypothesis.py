@@ -7,11 +7,11 @@ import argparse
 from collections import defaultdict
 from itertools import product
 
-from ctxsweep.measures.intervals import Estimate, estimate
-from ctxsweep.records import RunResult
+from ctxsweep.analysis.intervals import Estimate, estimate
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.play import simulate
 from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runtime.records import RunResult
 
 READERS = ("perfect", "ruler-gemini-1.5-pro", "nolima-gpt-4o", "nolima-claude-3.5-sonnet")
 MIXES = ((100, 0, 0), (85, 5, 10), (50, 25, 25))

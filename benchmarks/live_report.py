@@ -3,11 +3,11 @@
 from pathlib import Path
 from statistics import correlation, fmean
 
-from ctxsweep.charts.style import colour_of
-from ctxsweep.measures.intervals import estimate
-from ctxsweep.measures.measure import PEAK, QUALITY
-from ctxsweep.models.readers import ReaderFile
-from ctxsweep.sweep.results import Results
+from ctxsweep.agent.models.readers import ReaderFile
+from ctxsweep.analysis.intervals import estimate
+from ctxsweep.analysis.results import Results
+from ctxsweep.report.charts.style import colour_of
+from ctxsweep.runs.measures.measure import PEAK, QUALITY
 
 
 def print_tables(live: Results, simulated: dict[str, Results], curve: ReaderFile) -> None:

@@ -11,17 +11,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from ctxsweep.errors import InputError
-from ctxsweep.history.messages import without_thinking
-from ctxsweep.history.tokens import TokenCounter
-from ctxsweep.measures.cache_rules import cache_rule
-from ctxsweep.measures.cost import price_turns
-from ctxsweep.measures.prices import Price, Rates
+from ctxsweep.logs.read import read_paths
+from ctxsweep.logs.trace import Trace
+from ctxsweep.pricing.cache_rules import cache_rule
+from ctxsweep.pricing.cost import price_turns
+from ctxsweep.pricing.prices import Price, Rates
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
-from ctxsweep.traces.read import read_paths
-from ctxsweep.traces.trace import Trace
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.messages import without_thinking
+from ctxsweep.runtime.history.tokens import TokenCounter
 
 TRACES = Path(__file__).resolve().parents[2] / "shared" / "traces"
 SOURCES = {

@@ -8,12 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.long_corpus import SOURCES, TRACES, tokens
-from ctxsweep.measures.cost import price_turns
-from ctxsweep.measures.prices import find_price
+from ctxsweep.logs.read import read_paths
+from ctxsweep.pricing.cost import price_turns
+from ctxsweep.pricing.prices import find_price
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
-from ctxsweep.traces.read import read_paths
 
 # The pi log is the one behind `long-coding.json`, with its usage.
 LOGS = (SOURCES["go"], SOURCES["elixir"], "pi/long-coding.jsonl")

@@ -8,8 +8,8 @@ import argparse
 from collections import defaultdict
 from statistics import fmean
 
-from ctxsweep.measures.answers import shape_of
-from ctxsweep.measures.intervals import estimate
+from ctxsweep.agent.answers import shape_of
+from ctxsweep.analysis.intervals import estimate
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline

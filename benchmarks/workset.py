@@ -11,12 +11,12 @@ from statistics import fmean, median
 import pandas as pd
 from long_corpus import TRACES, bare, figures, long_corpus, print_table
 
-from ctxsweep.errors import InputError
-from ctxsweep.history.history import History
+from ctxsweep.logs.read import read_paths
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
-from ctxsweep.traces.read import read_paths
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.history import History
 
 TUNED_ON = ("go", "pi")
 COMPARED = ("batched", "ledger", "workset")

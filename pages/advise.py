@@ -1,6 +1,6 @@
 import streamlit as st
 
-from ctxsweep.advice.advisor import advised_id
+from ctxsweep.analysis.advice.advisor import advised_id
 from ctxsweep.ui import data
 from ctxsweep.ui.advise_view import show_advice
 from ctxsweep.ui.navigation import settle

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from ctxsweep.sweep.catalogue import catalogue
+from ctxsweep.sweeps.catalogue import catalogue
 from ctxsweep.ui import data
 from ctxsweep.ui.compare_view import show_comparison
 from ctxsweep.ui.controls import choices

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from ctxsweep.measures.summary import measured, of_series
+from ctxsweep.analysis.summary import measured, of_series
 from ctxsweep.ui import data
 from ctxsweep.ui.costs_view import show_costs
 from ctxsweep.ui.progress import show_status

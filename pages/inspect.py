@@ -1,6 +1,6 @@
 import streamlit as st
 
-from ctxsweep.measures.summary import of_series
+from ctxsweep.analysis.summary import of_series
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice
 from ctxsweep.ui.inspect.choice import run_control

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.sweeps import wait_until
+from tests.stored_sweeps import wait_until
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)

@@ -8,8 +8,8 @@ import pytest
 from streamlit.components.v2 import manifest_scanner
 
 from ctxsweep.cli.main import main
-from ctxsweep.garbage import collect_rarely
-from ctxsweep.store.database import Store
+from ctxsweep.runs.garbage import collect_rarely
+from ctxsweep.sweeps.store.database import Store
 
 
 def pytest_configure():

@@ -2,13 +2,13 @@
 
 from functools import cache
 
-from ctxsweep.history.transcript import Transcript
-from ctxsweep.measures.diagnosis import diagnose
-from ctxsweep.measures.diagnosis_presence import Presence
+from ctxsweep.analysis.diagnosis import diagnose
+from ctxsweep.analysis.diagnosis_presence import Presence
+from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
-from ctxsweep.traces.trace import Trace
+from ctxsweep.runtime.history.transcript import Transcript
 from tests.histories import conversation, exchange
 
 

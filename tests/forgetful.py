@@ -1,6 +1,6 @@
 """Short traces on which `window:size=2` has to re-read once, and never."""
 
-from ctxsweep.traces.trace import Trace
+from ctxsweep.logs.trace import Trace
 from tests.histories import conversation, exchange
 
 LINE = "def total(items): return sum(items)"

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
-from ctxsweep.history.history import History
-from ctxsweep.history.messages import from_openai
-from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.viewer import Viewer, recorded_views
+from ctxsweep.runtime.history.history import History
+from ctxsweep.runtime.history.messages import from_openai
+from ctxsweep.runtime.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.viewer import Viewer, recorded_views
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"

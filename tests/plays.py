@@ -1,12 +1,12 @@
 """Playing one scenario run, and chatting with the simulated model."""
 
-from ctxsweep.models.readers import load_reader
-from ctxsweep.models.simulated import SimulatedModel
+from ctxsweep.agent.models.readers import load_reader
+from ctxsweep.agent.models.simulated import SimulatedModel
+from ctxsweep.agent.scenarios.chat.policy import next_reply
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.play import play, simulated
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.scenarios.chat.policy import next_reply
-from ctxsweep.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.ui.memory.conversation import Conversation
 
 

@@ -1,9 +1,9 @@
 """Made-up priced runs, for tests of what is worked out from them."""
 
-from ctxsweep.measures.kinds import SIMULATED
-from ctxsweep.measures.summary import Run
-from ctxsweep.records import Ending
-from ctxsweep.strategies.spec import Spec
+from ctxsweep.analysis.summary import Run
+from ctxsweep.runs.kinds import SIMULATED
+from ctxsweep.runtime.records import Ending
+from ctxsweep.runtime.strategies.spec import Spec
 
 
 def priced_run(spec="baseline", **values):

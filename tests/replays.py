@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from ctxsweep.measures.cost import price_turns
+from ctxsweep.logs.trace import Trace
+from ctxsweep.pricing.cost import price_turns
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.replay import replay
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.traces.trace import Trace
 
 
 def replayed(spec, trace):

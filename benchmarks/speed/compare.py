@@ -5,11 +5,11 @@ from urllib.parse import urlencode
 from benchmarks.speed.ratio import Ratio, seconds, side_by_side
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import list_sweeps
-from ctxsweep.sweep.catalogue import catalogue
-from ctxsweep.sweep.launch import begin
-from ctxsweep.sweep.workers import stop_workers
+from ctxsweep.sweeps.catalogue import catalogue
+from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import list_sweeps
+from ctxsweep.sweeps.workers import stop_workers
 from tests.chromium import chromium, new_page
 from tests.servers import dashboard
 

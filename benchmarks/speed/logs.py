@@ -14,8 +14,8 @@ _MEASURED = """
 import resource, sys
 from pathlib import Path
 from ctxsweep.cli.main import main
-from ctxsweep.traces.overview import overview
-from ctxsweep.traces.read import read_paths, read_upload
+from ctxsweep.logs.overview import overview
+from ctxsweep.logs.read import read_paths, read_upload
 
 path = Path(sys.argv[1])
 {work}

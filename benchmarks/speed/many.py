@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.speed.histories import long_history
 from benchmarks.speed.ratio import Ratio
-from ctxsweep.history.messages import to_openai
+from ctxsweep.runtime.history.messages import to_openai
 
 _EXPLORE = """
 import sys

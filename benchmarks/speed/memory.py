@@ -7,8 +7,8 @@ _RUNNER = """
 import sys, psutil
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.store.database import Store
-from ctxsweep.sweep.launch import begin
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.launch import begin
 
 sizes, process = [], psutil.Process()
 runner = begin(Store(sys.argv[1]), make_plan(SweepSpec(lengths=0, seeds=int(sys.argv[2]) // 4)))

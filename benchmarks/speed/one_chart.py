@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 import streamlit as st
 
-from ctxsweep.budgets import STOPS
+from ctxsweep.runtime.budgets import STOPS
 
 st.set_page_config(layout="wide")
 place = st.columns([1, 3])[0]

@@ -6,9 +6,9 @@ from langchain_core.tools import StructuredTool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
-from ctxsweep.models.simulated import SimulatedModel
-from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.viewer import Viewer, deletions
+from ctxsweep.agent.models.simulated import SimulatedModel
+from ctxsweep.runtime.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.viewer import Viewer, deletions
 
 
 def trimmed(messages, max_tokens):

@@ -4,11 +4,11 @@ from functools import partial
 
 from benchmarks.speed.histories import editing_history, long_history
 from benchmarks.speed.ratio import Ratio, side_by_side
+from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
-from ctxsweep.sweep.workers import shared_workers, stop_workers
-from ctxsweep.traces.trace import Trace
+from ctxsweep.sweeps.workers import shared_workers, stop_workers
 
 
 def replay(plan):

@@ -21,7 +21,7 @@ import ctxsweep.runs.replay
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
-from ctxsweep.traces.trace import Trace
+from ctxsweep.logs.trace import Trace
 
 source, folder, strategy = sys.argv[1:]
 assert ctxsweep.__file__.startswith(source)

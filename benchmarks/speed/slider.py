@@ -4,11 +4,11 @@ from statistics import median
 
 from benchmarks.long_corpus import TRACES, long_corpus
 from benchmarks.speed.ratio import Ratio
-from ctxsweep.budgets import STOPS
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.store.database import Store
-from ctxsweep.sweep.launch import begin
+from ctxsweep.runtime.budgets import STOPS
+from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.store.database import Store
 from tests.chromium import chromium, new_page, settle, visit
 from tests.servers import dashboard
 

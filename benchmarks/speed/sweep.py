@@ -2,13 +2,13 @@ from itertools import count
 
 from benchmarks.speed.plain_script import run_plainly
 from benchmarks.speed.ratio import Ratio, seconds, side_by_side
-from ctxsweep.measures.measure import TURNS
+from ctxsweep.analysis.results import load_results
+from ctxsweep.runs.measures.measure import TURNS
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.store.database import Store
-from ctxsweep.sweep.launch import begin
-from ctxsweep.sweep.results import load_results
-from ctxsweep.sweep.workers import stop_workers
+from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.workers import stop_workers
 
 
 def measure(folder):

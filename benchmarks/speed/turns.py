@@ -6,8 +6,8 @@ from benchmarks.speed.ratio import Ratio, side_by_side
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.work import run_offline
-from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.viewer import Viewer, recorded_views
+from ctxsweep.runtime.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.viewer import Viewer, recorded_views
 
 
 def milliseconds_per_turn(strategy, length, seeds):

@@ -1,8 +1,8 @@
 from benchmarks.speed.histories import long_history
 from benchmarks.speed.plain_script import trimmed
 from benchmarks.speed.ratio import Ratio, seconds, side_by_side
-from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.viewer import Viewer, recorded_views
+from ctxsweep.runtime.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.viewer import Viewer, recorded_views
 
 
 def measure(folder):

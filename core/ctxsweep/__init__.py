@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ctxsweep.errors import InputError
     from ctxsweep.evaluating import evaluate
-    from ctxsweep.history.history import History
-    from ctxsweep.shipping.agent_middleware import middleware
-    from ctxsweep.shipping.manager import HistoryManager, ManagedState
-    from ctxsweep.strategies.base import Context, Strategy
-    from ctxsweep.traces.saving import save_logs
+    from ctxsweep.logs.saving import save_logs
+    from ctxsweep.runtime.errors import InputError
+    from ctxsweep.runtime.history.history import History
+    from ctxsweep.runtime.shipping.agent_middleware import middleware
+    from ctxsweep.runtime.shipping.manager import HistoryManager, ManagedState
+    from ctxsweep.runtime.strategies.base import Context, Strategy
 
 __all__ = [
     "Context",
@@ -28,15 +28,15 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Context": "strategies.base",
-    "History": "history.history",
-    "HistoryManager": "shipping.manager",
-    "InputError": "errors",
-    "ManagedState": "shipping.manager",
-    "Strategy": "strategies.base",
+    "Context": "runtime.strategies.base",
+    "History": "runtime.history.history",
+    "HistoryManager": "runtime.shipping.manager",
+    "InputError": "runtime.errors",
+    "ManagedState": "runtime.shipping.manager",
+    "Strategy": "runtime.strategies.base",
     "evaluate": "evaluating",
-    "middleware": "shipping.agent_middleware",
-    "save_logs": "traces.saving",
+    "middleware": "runtime.shipping.agent_middleware",
+    "save_logs": "logs.saving",
 }
 
 

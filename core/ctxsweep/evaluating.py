@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ctxsweep.budgets import parse_budgets
 from ctxsweep.cli.output import print_remarks, say, warn
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.budgets import parse_budgets
+from ctxsweep.runtime.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,15 @@ def evaluate(
     `resume` takes the id of an unfinished evaluation, of which only the limits can be changed.
     """
     # Here, so that an agent which only ships a strategy never loads DuckDB.
+    from ctxsweep.analysis.results import load_results
+    from ctxsweep.analysis.summary import notes_of
     from ctxsweep.cli.execute import run_in_sight
-    from ctxsweep.measures.summary import notes_of
     from ctxsweep.runs.plan import make_plan
     from ctxsweep.runs.spec import SweepSpec
     from ctxsweep.runs.subject import Subject
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import Status, find_sweep
-    from ctxsweep.sweep import launch
-    from ctxsweep.sweep.results import load_results
+    from ctxsweep.sweeps import launch
+    from ctxsweep.sweeps.store.database import Store
+    from ctxsweep.sweeps.store.sweeps import Status, find_sweep
 
     subject, store = Subject.of(make_agent, tasks, check), Store(os.fspath(db) if db else None)
     if not (isinstance(workers, int) and 1 <= workers <= 256):

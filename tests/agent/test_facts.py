@@ -3,7 +3,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.store.memory import InMemoryStore
 
 from ctxsweep.agent.facts import MOST_TOKENS, Facts, StoredFact, with_facts, without_facts
-from ctxsweep.history.tokens import TokenCounter
+from ctxsweep.runtime.history.tokens import TokenCounter
 from tests.histories import numbered
 
 MANY = [StoredFact(f"code {n}", f"My code {n} is word{n}.", n) for n in range(300)]

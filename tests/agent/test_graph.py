@@ -5,12 +5,12 @@ from langgraph.store.memory import InMemoryStore
 
 from ctxsweep.agent.graph import build_graph, enter
 from ctxsweep.agent.memory import Cut, Memory
-from ctxsweep.history.messages import to_openai
-from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.runs.play import STEP_CAP, play, simulated
 from ctxsweep.runs.recorder import Recorder
-from ctxsweep.strategies.registry import builtin_strategies, parse_strategy
-from ctxsweep.strategies.viewer import Viewer, recorded_views
+from ctxsweep.runtime.history.messages import to_openai
+from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.runtime.strategies.registry import builtin_strategies, parse_strategy
+from ctxsweep.runtime.strategies.viewer import Viewer, recorded_views
 from tests.plays import job_for, played
 
 

@@ -5,7 +5,7 @@ from langgraph.store.memory import InMemoryStore
 
 from ctxsweep.agent.facts import Facts
 from ctxsweep.agent.keeper import keep
-from ctxsweep.history.tokens import TokenCounter
+from ctxsweep.runtime.history.tokens import TokenCounter
 
 BEFORE = {"city": "I live in Oslo."}
 

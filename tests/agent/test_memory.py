@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from ctxsweep.agent.memory import Cut
-from ctxsweep.history.validity import broken_pairs
+from ctxsweep.runtime.history.validity import broken_pairs
 from tests.histories import random_history
 
 
@@ -26,6 +26,6 @@ def test_a_cut_keeps_the_system_prompt_and_never_splits_an_exchange(cut):
 def test_the_scenarios_and_the_page_import_without_langgraph():
     code = (
         "import sys, ctxsweep.ui.memory.chat, ctxsweep.ui.memory.lessons, "
-        "ctxsweep.scenarios.support; sys.exit('langgraph' in sys.modules)"
+        "ctxsweep.agent.scenarios.support; sys.exit('langgraph' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0

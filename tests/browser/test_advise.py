@@ -2,10 +2,10 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from ctxsweep.store.database import Store
+from ctxsweep.sweeps.store.database import Store
 from tests.chromium import curves, settle, visit
 from tests.diagnosed import late_need
-from tests.sweeps import swept
+from tests.stored_sweeps import swept
 
 
 def test_a_search_can_be_cancelled_and_then_ends_in_a_confirmed_choice(page, server):

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.chromium import click_mark, settle, visit
-from tests.evaluation.agents import evaluated, tasks
+from tests.runs.evaluation.agents import evaluated, tasks
 
 
 def test_a_lost_task_opens_both_runs_where_they_part(page, server):

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.chromium import curves, settle, slide, visit
-from tests.share.samples import log
+from tests.report.exports.samples import log
 
 
 def test_the_slider_on_an_upload_survives_a_reload_and_back(page, server):

@@ -9,19 +9,19 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from ctxsweep.measures.measure import QUALITY
+from ctxsweep.analysis.results import load_results
+from ctxsweep.report.exports.export import export_text
+from ctxsweep.runs.measures.measure import QUALITY
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.share.export import export_text
-from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import OWNER, delete_sweep, list_sweeps, put_sweep, sweep_with_id
-from ctxsweep.sweep.launch import begin
-from ctxsweep.sweep.results import load_results
+from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import OWNER, delete_sweep, list_sweeps, put_sweep, sweep_with_id
 from ctxsweep.ui.hosting.gate import UPLOAD_BYTES
 from ctxsweep.ui.navigation import _FOLDER, _PAGES
 from tests.chromium import curves, new_page, open_page, settle, slide, visit
+from tests.report.exports.samples import MARKUP, OWN_CODE, as_live, log, trace
 from tests.servers import free_port, serving
-from tests.share.samples import MARKUP, OWN_CODE, as_live, log, trace
-from tests.sweeps import small_plan
+from tests.stored_sweeps import small_plan
 
 # As `navigation.pages()` lists them. Outside a running app, its pages have no URL.
 PAGES = [name for name in _PAGES if (_FOLDER / f"{name}.py").exists()]

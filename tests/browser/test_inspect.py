@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from ctxsweep.store.database import Store
+from ctxsweep.sweeps.store.database import Store
 from tests.chromium import click_mark, settle, visit
 from tests.diagnosed import late_need
-from tests.sweeps import swept
+from tests.stored_sweeps import swept
 
 
 def test_from_a_curve_to_the_lost_task_and_its_fix(page, server):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 from tests.chromium import click_mark, curves, open_page, settle, slide, visit
-from tests.share.samples import log
+from tests.report.exports.samples import log
 
 CLAUDE = "claude-sonnet-4-5"
 

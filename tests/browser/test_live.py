@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.chromium import curves, settle, visit
-from tests.live.provider import KEY, MODEL, providing
+from tests.runs.live.provider import KEY, MODEL, providing
 
 
 @pytest.fixture

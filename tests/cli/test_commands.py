@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from ctxsweep.history.messages import from_openai
-from ctxsweep.history.tokens import TokenCounter
-from ctxsweep.history.validity import broken_pairs
+from ctxsweep.runtime.history.messages import from_openai
+from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.runtime.history.validity import broken_pairs
 from tests.histories import CASES, TRACES, needs_traces
 
 SMALL = ("--lengths", "0,3", "--seeds", 2)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ctxsweep.history.messages import to_openai
+from ctxsweep.runtime.history.messages import to_openai
 from tests.diagnosed import late_need
 
 PAGE = (Path(__file__).parents[2] / "docs" / "ci.md").read_text()

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.live.provider import KEY, providing
 from tests.release.surfaces import (
     command,
     converse,
@@ -17,6 +16,7 @@ from tests.release.surfaces import (
     say,
     unpack,
 )
+from tests.runs.live.provider import KEY, providing
 
 COLUMNS = frozen("interface.json")["columns"]
 # These keys must stay, but their values are worked out on reading, by rules that may be corrected.

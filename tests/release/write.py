@@ -14,10 +14,10 @@ from pathlib import Path
 import ctxsweep
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import spec_as_toml
-from ctxsweep.strategies.registry import builtin_strategies
-from tests.live.provider import KEY, MODEL, providing
+from ctxsweep.runtime.strategies.registry import builtin_strategies
 from tests.release import surfaces
 from tests.release.surfaces import command, keys_of, printed
+from tests.runs.live.provider import KEY, MODEL, providing
 
 COMMANDS = "dashboard sweep replay views list show resume advise calibrate export import name"
 COMMANDS += " publish unpublish delete"

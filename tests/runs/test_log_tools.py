@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ctxsweep.history.messages import to_openai
+from ctxsweep.runtime.history.messages import to_openai
 from tests.histories import conversation, exchange
 from tests.pages import opened, table_with
 

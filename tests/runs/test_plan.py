@@ -1,9 +1,9 @@
 import pytest
 
-from ctxsweep.errors import InputError
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
-from tests.sweeps import small_plan
+from ctxsweep.runtime.errors import InputError
+from tests.stored_sweeps import small_plan
 
 
 def keys(**values):

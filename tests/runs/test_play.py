@@ -6,9 +6,9 @@ from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from ctxsweep.agent.facts import HEADING
-from ctxsweep.history.messages import to_openai
-from ctxsweep.records import SweepPaused
 from ctxsweep.runs.play import play, simulate, simulated
+from ctxsweep.runtime.history.messages import to_openai
+from ctxsweep.runtime.records import SweepPaused
 from tests.plays import job_for, played
 
 

@@ -1,11 +1,11 @@
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from ctxsweep.agent.graph import enter
-from ctxsweep.history.messages import to_openai, with_text
-from ctxsweep.history.tokens import TokenCounter
 from ctxsweep.runs.recorder import Recorder
-from ctxsweep.strategies.base import Spending
-from ctxsweep.strategies.viewer import Viewing
+from ctxsweep.runtime.history.messages import to_openai, with_text
+from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.runtime.strategies.base import Spending
+from ctxsweep.runtime.strategies.viewer import Viewing
 
 
 def show(recorder, view, cap=None):

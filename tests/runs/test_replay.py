@@ -3,12 +3,12 @@ import sys
 
 import pytest
 
-from ctxsweep.history.messages import to_openai
-from ctxsweep.history.transcript import Transcript
-from ctxsweep.records import SweepPaused
-from ctxsweep.strategies.builtin.window import Window
-from ctxsweep.traces.read import read_paths
-from ctxsweep.traces.trace import Trace
+from ctxsweep.logs.read import read_paths
+from ctxsweep.logs.trace import Trace
+from ctxsweep.runtime.history.messages import to_openai
+from ctxsweep.runtime.history.transcript import Transcript
+from ctxsweep.runtime.records import SweepPaused
+from ctxsweep.runtime.strategies.builtin.window import Window
 from tests.histories import TRACES, conversation, exchange, needs_traces, random_history, turns_of
 from tests.replays import replayed
 

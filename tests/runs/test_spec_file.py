@@ -1,12 +1,12 @@
 import pytest
 
-from ctxsweep.errors import InputError
+from ctxsweep.logs.read import read_paths
+from ctxsweep.logs.trace import SAMPLE_NAME
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import read_spec_file, spec_as_toml
-from ctxsweep.traces.read import read_paths
-from ctxsweep.traces.trace import SAMPLE_NAME
-from tests.traces.logs import CHAT, lines, reply, user
+from ctxsweep.runtime.errors import InputError
+from tests.logs.logs import CHAT, lines, reply, user
 
 SPEC = SweepSpec(strategies=("window:unit=rounds",), lengths=(0, 5), options={"language": "es"})
 

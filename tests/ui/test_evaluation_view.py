@@ -1,6 +1,6 @@
-from ctxsweep.store.sweeps import list_sweeps
-from tests.evaluation.agents import BUDGET, evaluated, tasks
+from ctxsweep.sweeps.store.sweeps import list_sweeps
 from tests.pages import downloaded, link, opened, table_with, text_of
+from tests.runs.evaluation.agents import BUDGET, evaluated, tasks
 
 TRIMMED = f"trimming:max_tokens={BUDGET}"
 

@@ -7,19 +7,19 @@ from urllib.parse import quote
 
 import pytest
 
-from ctxsweep.measures.measure import COST_WITH_REREADS, PEAK, REREADS, RETENTION
-from ctxsweep.scenarios.registry import available_scenarios
-from ctxsweep.share.publishing import publish
-from ctxsweep.store.sweeps import Status, list_sweeps
-from ctxsweep.sweep import launch
-from ctxsweep.sweep.results import load_results
-from ctxsweep.traces.trace import Trace
+from ctxsweep.agent.scenarios.registry import available_scenarios
+from ctxsweep.analysis.results import load_results
+from ctxsweep.logs.trace import Trace
+from ctxsweep.report.exports.publishing import publish
+from ctxsweep.runs.measures.measure import COST_WITH_REREADS, PEAK, REREADS, RETENTION
+from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.store.sweeps import Status, list_sweeps
 from ctxsweep.ui.hosting import limits
 from tests.diagnosed import late_need
 from tests.histories import conversation, exchange
 from tests.pages import link, text_of
 from tests.release.surfaces import browser
-from tests.sweeps import swept, wait_until
+from tests.stored_sweeps import swept, wait_until
 
 FLAT = "flat:input=10,output=10"
 

@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.errors import InputError
 from ctxsweep.ui import guard
 from ctxsweep.ui.hosting import rates, sessions
 from tests.histories import ROOT

@@ -6,19 +6,19 @@ from types import SimpleNamespace
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from ctxsweep.errors import InputError
-from ctxsweep.models.readers import Reader
+from ctxsweep.agent.models.readers import Reader
+from ctxsweep.agent.scenarios.registry import available_scenarios
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import LiveSpec, SweepSpec
-from ctxsweep.scenarios.registry import available_scenarios
-from ctxsweep.store.sweeps import OWNER, list_sweeps
-from ctxsweep.sweep import launch
-from ctxsweep.sweep.launch import begin
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.store.sweeps import OWNER, list_sweeps
 from ctxsweep.ui import guard
 from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.hosting.rates import Rate
-from tests.share.samples import OWN_CODE, trace
-from tests.sweeps import small_plan
+from tests.report.exports.samples import OWN_CODE, trace
+from tests.stored_sweeps import small_plan
 
 
 @pytest.fixture(autouse=True)
@@ -156,7 +156,7 @@ def test_the_last_of_the_disk_is_the_owners(store, monkeypatch):
 
 def test_a_visitor_is_told_of_faults_without_the_servers_paths():
     def script():
-        from ctxsweep.errors import InputError, StoreError
+        from ctxsweep.runtime.errors import InputError, StoreError
         from ctxsweep.ui.guard import show_fault
 
         for kind in (InputError, StoreError, KeyError):

@@ -9,18 +9,18 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
-from ctxsweep.measures.measure import COST
-from ctxsweep.share import publishing
-from ctxsweep.store.sweeps import list_sweeps
-from ctxsweep.sweep import launch
-from ctxsweep.sweep.catalogue import catalogue
-from ctxsweep.sweep.results import load_results
+from ctxsweep.analysis.results import load_results
+from ctxsweep.report.exports import publishing
+from ctxsweep.runs.measures.measure import COST
+from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.catalogue import catalogue
+from ctxsweep.sweeps.store.sweeps import list_sweeps
 from ctxsweep.ui.inspect.message_list import Listed, _rows
 from tests.diagnosed import late_need
 from tests.pages import downloaded, link, table_with, text_of
 from tests.release.surfaces import browser
-from tests.share.samples import OWN_CODE
-from tests.sweeps import swept
+from tests.report.exports.samples import OWN_CODE
+from tests.stored_sweeps import swept
 
 TINY = {"options": {"subtopics": 2, "items": 4, "document_tokens": 60}, "lengths": (0, 1)}
 TYPED = "mine:input=7,output=9"

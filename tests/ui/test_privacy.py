@@ -11,23 +11,23 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.testclient import TestClient
 
-from ctxsweep.errors import InputError
-from ctxsweep.measures.summary import of_series
-from ctxsweep.share import publishing
-from ctxsweep.share.bundle import load_bundle
-from ctxsweep.share.export import export_text
-from ctxsweep.share.importing import import_bundle
-from ctxsweep.store import schema
-from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import list_sweeps, sweep_with_id
-from ctxsweep.sweep import launch
-from ctxsweep.traces.trace import Trace
+from ctxsweep.analysis.summary import of_series
+from ctxsweep.logs.trace import Trace
+from ctxsweep.report.exports import publishing
+from ctxsweep.report.exports.bundle import load_bundle
+from ctxsweep.report.exports.export import export_text
+from ctxsweep.report.exports.importing import import_bundle
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.store import schema
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import list_sweeps, sweep_with_id
 from ctxsweep.ui import data, downloads, guard
 from ctxsweep.ui.hosting import gate, limits, sessions
 from ctxsweep.ui.hosting.rates import Rate
 from tests.histories import conversation, exchange
-from tests.share.samples import OWN_CODE
-from tests.sweeps import small_plan, swept
+from tests.report.exports.samples import OWN_CODE
+from tests.stored_sweeps import small_plan, swept
 
 NOT_HERE = "it is private, or it was deleted"
 

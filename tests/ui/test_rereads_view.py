@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from ctxsweep.measures.measure import COST, COST_WITH_REREADS
-from ctxsweep.store.runs import load_run
+from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS
+from ctxsweep.sweeps.store.runs import load_run
 from tests.forgetful import LINE, TRACES
 from tests.histories import ROOT
 from tests.pages import opened, table_with
-from tests.sweeps import swept
+from tests.stored_sweeps import swept
 
 WINDOW = "window:size=2"
 
@@ -56,6 +56,6 @@ def test_inspect_says_what_was_missing_which_cut_dropped_it_and_what_it_cost(sto
 
 @pytest.mark.parametrize("name", ["costs", "compare", "inspect"])
 def test_a_sweep_of_the_first_release_opens_and_says_what_was_not_measured(store, ctxsweep, name):
-    sweep = ctxsweep("import", ROOT / "tests/share/version-1.json", "--json").json["id"]
+    sweep = ctxsweep("import", ROOT / "tests/report/exports/version-1.json", "--json").json["id"]
     page = opened(name, sweep=sweep)
     assert any("not measured" in note.value for note in [*page.info, *page.caption])

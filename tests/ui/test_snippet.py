@@ -1,10 +1,10 @@
 from langchain_core.messages import AIMessage
 
-from ctxsweep.history.history import History
-from ctxsweep.traces.trace import Call, Trace
+from ctxsweep.logs.trace import Call, Trace
+from ctxsweep.runtime.history.history import History
 from tests.histories import conversation, exchange
 from tests.pages import opened
-from tests.sweeps import swept
+from tests.stored_sweeps import swept
 
 
 def test_compare_gives_a_calibrated_budget_in_the_providers_tokens(store):

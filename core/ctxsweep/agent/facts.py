@@ -8,11 +8,11 @@ from urllib.parse import quote
 from langchain_core.messages import BaseMessage, SystemMessage
 
 from ctxsweep.agent.statements import EVERYTHING, topics_asked
-from ctxsweep.history.history import History
-from ctxsweep.history.messages import role_of, text_of, with_text
-from ctxsweep.history.tokens import TokenCounter
-from ctxsweep.strategies.fitting import pinned, size_from
-from ctxsweep.strategies.terms import terms_of
+from ctxsweep.runtime.history.history import History
+from ctxsweep.runtime.history.messages import role_of, text_of, with_text
+from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.runtime.strategies.fitting import pinned, size_from
+from ctxsweep.runtime.strategies.terms import terms_of
 
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore

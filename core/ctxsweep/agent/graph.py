@@ -19,10 +19,10 @@ from ctxsweep.agent.facts import Facts, with_facts, without_facts
 from ctxsweep.agent.keeper import keep
 from ctxsweep.agent.memory import Memory
 from ctxsweep.agent.tools import Tool, answer
-from ctxsweep.history.messages import calls_of, text_of
-from ctxsweep.records import Ending, RunEnded
-from ctxsweep.strategies.base import Spending, State, View
-from ctxsweep.strategies.viewer import Viewer, Viewing, deletions
+from ctxsweep.runtime.history.messages import calls_of, text_of
+from ctxsweep.runtime.records import Ending, RunEnded
+from ctxsweep.runtime.strategies.base import Spending, State, View
+from ctxsweep.runtime.strategies.viewer import Viewer, Viewing, deletions
 
 Respond = Callable[[View], AIMessage]
 """A chat model with its tools bound, simulated or live. It may raise `RunEnded`."""

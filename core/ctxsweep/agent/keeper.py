@@ -8,10 +8,10 @@ from langchain_core.messages import HumanMessage
 
 from ctxsweep.agent.facts import Facts, by_relevance
 from ctxsweep.agent.statements import EVERYTHING, statements_in, topic_key
-from ctxsweep.history.messages import text_of
-from ctxsweep.history.tokens import TokenCounter
-from ctxsweep.strategies.base import Spending
-from ctxsweep.strategies.metering import metered
+from ctxsweep.runtime.history.messages import text_of
+from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.runtime.strategies.base import Spending
+from ctxsweep.runtime.strategies.metering import metered
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

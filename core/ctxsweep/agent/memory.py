@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from langchain_core.messages import BaseMessage, RemoveMessage
 
-from ctxsweep.history.history import History
+from ctxsweep.runtime.history.history import History
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

@@ -8,23 +8,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ctxsweep.analysis.floor import Floor, floors_for, shortfalls
+from ctxsweep.analysis.results import load_results
 from ctxsweep.cli.live_flags import before_live, live_values
 from ctxsweep.cli.output import ProgressLine, print_results, say, warn
-from ctxsweep.errors import InputError
-from ctxsweep.measures.floor import Floor, floors_for, shortfalls
+from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.log_tools import with_tools
 from ctxsweep.runs.plan import Plan, make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import SpecFile, read_spec_file
-from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import Status, Sweep, delete_sweep
-from ctxsweep.strategies.loading import prints_to_stderr
-from ctxsweep.sweep.executors import offline_pool
-from ctxsweep.sweep.launch import begin
-from ctxsweep.sweep.results import load_results
-from ctxsweep.sweep.runner import Runner
-from ctxsweep.sweep.workers import stop_workers
-from ctxsweep.traces.trace import Trace
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.strategies.loading import prints_to_stderr
+from ctxsweep.sweeps.executors import offline_pool
+from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.runner import Runner
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import Status, Sweep, delete_sweep
+from ctxsweep.sweeps.workers import stop_workers
 
 BELOW_FLOOR, UNFINISHED, INTERRUPTED = 1, 3, 130
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ctxsweep.budgets import parse_budgets
 from ctxsweep.cli.output import warn
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.budgets import parse_budgets
+from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import Sweep
+    from ctxsweep.sweeps.store.database import Store
+    from ctxsweep.sweeps.store.sweeps import Sweep
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -93,8 +93,8 @@ def add_sweep_reference(parser: argparse.ArgumentParser) -> None:
 
 
 def named_sweep(arguments: argparse.Namespace) -> tuple["Store", "Sweep"]:
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import find_sweep
+    from ctxsweep.sweeps.store.database import Store
+    from ctxsweep.sweeps.store.sweeps import find_sweep
 
     return (store := Store(arguments.db)), find_sweep(store, arguments.sweep)
 

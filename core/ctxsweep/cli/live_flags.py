@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ctxsweep.cli.flags import named_sweep, whole_number
 from ctxsweep.cli.output import print_json, say
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from ctxsweep.runs.plan import Plan
@@ -100,8 +100,8 @@ def live_values(
 
 def before_live(plan: "Plan", arguments: argparse.Namespace) -> bool:
     """Called before a live plan is stored or resumed. False ends the command there."""
-    from ctxsweep.live.check import check, prepare
-    from ctxsweep.live.estimate import describe, estimate
+    from ctxsweep.runs.live.check import check, prepare
+    from ctxsweep.runs.live.estimate import describe, estimate
 
     if hasattr(arguments, "sweep"):
         if not named_sweep(arguments)[1].local:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ctxsweep.cli import commands
-from ctxsweep.discovery import modules_of
-from ctxsweep.errors import InputError, UserError
-from ctxsweep.garbage import collect_rarely
+from ctxsweep.runs.garbage import collect_rarely
+from ctxsweep.runtime.discovery import modules_of
+from ctxsweep.runtime.errors import InputError, UserError
 
 _FIRST = ("dashboard", "sweep", "replay", "evaluate", "advise", "stored")
 

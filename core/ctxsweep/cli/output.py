@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ctxsweep.measures.summary import Row
-    from ctxsweep.measures.table import Column
-    from ctxsweep.sweep.results import Results
-    from ctxsweep.sweep.runner import Progress
+    from ctxsweep.analysis.results import Results
+    from ctxsweep.analysis.summary import Row
+    from ctxsweep.report.table import Column
+    from ctxsweep.sweeps.runner import Progress
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -44,8 +44,8 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
 
 
 def print_results(results: "Results", *, as_json: bool) -> None:
-    from ctxsweep.measures.headline import recorded_against_modelled
-    from ctxsweep.measures.table import DIFFERENCES, columns_of_differences, columns_of_rows
+    from ctxsweep.report.headline import recorded_against_modelled
+    from ctxsweep.report.table import DIFFERENCES, columns_of_differences, columns_of_rows
 
     if as_json:
         print_json(results.as_json())
@@ -64,7 +64,7 @@ def print_results(results: "Results", *, as_json: bool) -> None:
 
 
 def print_remarks(rows: Sequence["Row"]) -> None:
-    from ctxsweep.measures.summary import faults_by_series, notes_of
+    from ctxsweep.analysis.summary import faults_by_series, notes_of
 
     for note in notes_of(rows):
         say(f"note: {note}")

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from ctxsweep.traces.trace import LogSettings, Trace
+    from ctxsweep.logs.trace import LogSettings, Trace
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -37,11 +37,11 @@ def read_named(
 ) -> "list[Trace]":
     """A bad file within a folder is skipped with a warning. One named outright is bad input."""
     from ctxsweep.cli.output import say, warn
-    from ctxsweep.files import read_bytes
-    from ctxsweep.history.counters import approximation_warning
-    from ctxsweep.traces import read
-    from ctxsweep.traces.overview import overview
-    from ctxsweep.traces.trace import LogSettings
+    from ctxsweep.logs import read
+    from ctxsweep.logs.files import read_bytes
+    from ctxsweep.logs.overview import overview
+    from ctxsweep.logs.trace import LogSettings
+    from ctxsweep.runtime.history.counters import approximation_warning
 
     if not paths:
         return []

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from langchain_core.messages import BaseMessage
 
-from ctxsweep.history.messages import CALL_BLOCKS, calls_of, role_of
+from ctxsweep.runtime.history.messages import CALL_BLOCKS, calls_of, role_of
 
 
 @dataclass(frozen=True)

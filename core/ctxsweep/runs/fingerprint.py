@@ -7,17 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-_PACKAGES = (
-    "agent",
-    "documents",
-    "history",
-    "live",
-    "measures",
-    "models",
-    "runs",
-    "scenarios",
-    "strategies",
-)
+_PACKAGES = ("agent", "pricing", "runs", "runtime")
 _LIBRARIES = ("ctxsweep", "langchain", "langchain-core", "langgraph")
 
 

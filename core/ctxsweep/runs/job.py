@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from ctxsweep.measures.answers import shape_of
-from ctxsweep.models.readers import Reader
-from ctxsweep.records import Cell, Ending, Item, RunResult
+from ctxsweep.agent.answers import shape_of
+from ctxsweep.agent.models.readers import Reader
+from ctxsweep.agent.scenarios.base import Scenario
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.scenarios.base import Scenario
+from ctxsweep.runtime.records import Cell, Ending, Item, RunResult
 
 
 @dataclass(frozen=True)

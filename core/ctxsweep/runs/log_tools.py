@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from ctxsweep.strategies.builtin.selective import Selective
-from ctxsweep.strategies.spec import Spec
-from ctxsweep.traces.trace import Trace, tools_called
+from ctxsweep.logs.trace import Trace, tools_called
+from ctxsweep.runtime.strategies.builtin.selective import Selective
+from ctxsweep.runtime.strategies.spec import Spec
 
 _HINTS = {
     "read_tool": ("read", "leer", "view", "get", "fetch", "open"),

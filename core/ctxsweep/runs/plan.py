@@ -6,21 +6,21 @@ from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any
 
-from ctxsweep.errors import InputError
-from ctxsweep.history.counters import check_counter
-from ctxsweep.measures.kinds import Kind
-from ctxsweep.measures.prices import parse_price
-from ctxsweep.models.readers import Reader, load_reader
+from ctxsweep.agent.models.readers import Reader, load_reader
+from ctxsweep.agent.scenarios.base import Scenario
+from ctxsweep.agent.scenarios.registry import parse_scenario
+from ctxsweep.logs.trace import Trace
+from ctxsweep.pricing.prices import parse_price
 from ctxsweep.runs.fingerprint import code_versions, digest_of
 from ctxsweep.runs.job import Configuration, Job
+from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.spec import EVALUATED_STRATEGIES, AgentSpec, SweepSpec, TraceRef
 from ctxsweep.runs.subject import Subject
-from ctxsweep.scenarios.base import Scenario
-from ctxsweep.scenarios.registry import parse_scenario
-from ctxsweep.strategies.base import Strategy
-from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.spec import BASELINE
-from ctxsweep.traces.trace import Trace
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.counters import check_counter
+from ctxsweep.runtime.strategies.base import Strategy
+from ctxsweep.runtime.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.spec import BASELINE
 
 MAX_RUNS = 20_000
 

@@ -12,16 +12,16 @@ from langgraph.store.memory import InMemoryStore
 
 from ctxsweep.agent.graph import AgentState, Respond, build_graph, enter, sharing_saver
 from ctxsweep.agent.memory import PRESETS, Memory, config_for, thread_id
-from ctxsweep.history.counters import make_counter
-from ctxsweep.models.readers import Reader
-from ctxsweep.models.simulated import SimulatedModel
-from ctxsweep.records import Ending, Item, RunEnded, RunResult
+from ctxsweep.agent.models.readers import Reader
+from ctxsweep.agent.models.simulated import SimulatedModel
+from ctxsweep.agent.scenarios.base import Instance
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.recorder import Recorder
-from ctxsweep.scenarios.base import Instance
-from ctxsweep.strategies.base import View
-from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.viewer import Viewer
+from ctxsweep.runtime.history.counters import make_counter
+from ctxsweep.runtime.records import Ending, Item, RunEnded, RunResult
+from ctxsweep.runtime.strategies.base import View
+from ctxsweep.runtime.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.viewer import Viewer
 
 STEP_CAP = 3
 """Times the baseline's turns."""

@@ -2,22 +2,22 @@
 
 from collections import deque
 
-from ctxsweep.garbage import collecting_afterwards
-from ctxsweep.history.counters import make_counter
-from ctxsweep.measures.calibration import calibrate, recorded_bill
-from ctxsweep.measures.retention import Retention
-from ctxsweep.records import Ending, RunEnded, RunResult
+from ctxsweep.logs.trace import Trace
+from ctxsweep.runs.calibration import calibrate, recorded_bill
+from ctxsweep.runs.garbage import collecting_afterwards
 from ctxsweep.runs.job import Job
-from ctxsweep.runs.walk import Walk
-from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.traces.trace import Trace
+from ctxsweep.runs.measures.retention import Retention
+from ctxsweep.runs.replay_pass import ReplayPass
+from ctxsweep.runtime.history.counters import make_counter
+from ctxsweep.runtime.records import Ending, RunEnded, RunResult
+from ctxsweep.runtime.strategies.registry import parse_strategy
 
 
 @collecting_afterwards()
 def replay(job: Job) -> RunResult:
     trace = Trace.from_content(job.trace_content)
     strategy = parse_strategy(job.configuration.spec, trusted=True)
-    walk = Walk(trace, strategy, make_counter(job.sweep.counter), drops_views=True)
+    walk = ReplayPass(trace, strategy, make_counter(job.sweep.counter), drops_views=True)
     retention, closed_loop = Retention(trace.messages, walk.needs, walk.sight), None
     try:
         for view in walk.plain_views():
@@ -40,7 +40,7 @@ def replay(job: Job) -> RunResult:
     return result
 
 
-def _add_rereads(result: RunResult, closed_loop: Walk | None) -> None:
+def _add_rereads(result: RunResult, closed_loop: ReplayPass | None) -> None:
     if closed_loop:
         try:
             deque(closed_loop.closed_loop_views(), maxlen=0)

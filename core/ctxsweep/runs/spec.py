@@ -6,9 +6,9 @@ from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, field_validator
 
-from ctxsweep.measures.kinds import KINDS, Kind
-from ctxsweep.models.readers import DEFAULT_READER
-from ctxsweep.parameters import Parameters
+from ctxsweep.agent.models.readers import DEFAULT_READER
+from ctxsweep.runs.kinds import KINDS, Kind
+from ctxsweep.runtime.parameters import Parameters
 
 KEY_SHAPE = re.compile(r"(?<![\w-])(?:sk-|gsk_|xai-|hf_|AIza)[\w*.-]{16,}")
 """How the best-known providers' keys start."""

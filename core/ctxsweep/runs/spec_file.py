@@ -9,11 +9,11 @@ from typing import Any
 
 import tomli_w
 
-from ctxsweep.errors import InputError
-from ctxsweep.files import decode, read_bytes
+from ctxsweep.logs.files import decode, read_bytes
+from ctxsweep.logs.trace import SAMPLE_NAME, LogSettings, is_address
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.strategies.spec import Spec
-from ctxsweep.traces.trace import SAMPLE_NAME, LogSettings, is_address
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.strategies.spec import Spec
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 1_000_000

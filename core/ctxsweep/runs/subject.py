@@ -12,12 +12,12 @@ from typing import Any, Self
 import numpy as np
 from langchain_core.messages import BaseMessage, convert_to_messages
 
-from ctxsweep.errors import InputError, brief, printable
-from ctxsweep.history.messages import to_openai
-from ctxsweep.measures.measure import QUALITY
 from ctxsweep.runs.fingerprint import digest_of
+from ctxsweep.runs.measures.measure import QUALITY
 from ctxsweep.runs.spec import AgentSpec, TraceRef
-from ctxsweep.strategies.loading import load
+from ctxsweep.runtime.errors import InputError, brief, printable
+from ctxsweep.runtime.history.messages import to_openai
+from ctxsweep.runtime.strategies.loading import load
 
 _MOST_SCORES = 20
 

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from pkgutil import resolve_name
 
-from ctxsweep.errors import InputError, UserError
-from ctxsweep.records import Ending, RunResult
 from ctxsweep.runs.job import Job
-from ctxsweep.strategies.registry import parse_strategy
+from ctxsweep.runtime.errors import InputError, UserError
+from ctxsweep.runtime.records import Ending, RunResult
+from ctxsweep.runtime.strategies.registry import parse_strategy
 
 
 def run_offline(job: Job) -> RunResult:

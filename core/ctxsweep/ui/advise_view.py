@@ -6,19 +6,19 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.advice import words
-from ctxsweep.advice.advisor import advise, advised_id, working_name, working_sweep
-from ctxsweep.advice.cases import Fetch, Step
-from ctxsweep.advice.growth import baseline_runs, budget_range
-from ctxsweep.advice.outcome import Advice
-from ctxsweep.advice.report import AdviceReport
-from ctxsweep.charts.curves import frontier_chart
-from ctxsweep.errors import InputError
-from ctxsweep.measures.floor import DEFAULT_FLOOR, DEFAULT_REREADS
-from ctxsweep.measures.summary import Run, longest
-from ctxsweep.store.sweeps import Status, Sweep
-from ctxsweep.sweep import launch
-from ctxsweep.sweep.results import Results
+from ctxsweep.analysis.advice.advisor import advise, advised_id, working_name, working_sweep
+from ctxsweep.analysis.advice.cases import Fetch, Step
+from ctxsweep.analysis.advice.growth import baseline_runs, budget_range
+from ctxsweep.analysis.advice.outcome import Advice
+from ctxsweep.analysis.floor import DEFAULT_FLOOR, DEFAULT_REREADS
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Run, longest
+from ctxsweep.report import advice_text as words
+from ctxsweep.report.advice_report import AdviceReport
+from ctxsweep.report.charts.curves import frontier_chart
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import asked, optional_number
 from ctxsweep.ui.explore.logs import stop_working_ahead

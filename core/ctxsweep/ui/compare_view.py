@@ -7,18 +7,18 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from ctxsweep.charts.curves import against_cost, evidence_of, length_curves
-from ctxsweep.charts.rereads import has_rereads
-from ctxsweep.measures.evaluation import against_baseline
-from ctxsweep.measures.intervals import Estimate
-from ctxsweep.measures.kinds import Kind
-from ctxsweep.measures.measure import COST, COST_WITH_REREADS, TOKEN_SCALE, Measure
-from ctxsweep.measures.paired import paired_difference, pairs, verdict
-from ctxsweep.measures.summary import Row, Run, is_sound, of_series, prices_of, summarise
-from ctxsweep.shipping.snippets import graph_snippet, snippet
-from ctxsweep.store.sweeps import Sweep
-from ctxsweep.strategies.spec import Spec
-from ctxsweep.sweep.catalogue import Stored, protocol_differences
+from ctxsweep.analysis.evaluation import against_baseline
+from ctxsweep.analysis.intervals import Estimate
+from ctxsweep.analysis.paired import paired_difference, pairs, verdict
+from ctxsweep.analysis.summary import Row, Run, is_sound, of_series, prices_of, summarise
+from ctxsweep.report.charts.curves import against_cost, evidence_of, length_curves
+from ctxsweep.report.charts.rereads import has_rereads
+from ctxsweep.report.snippets import graph_snippet, snippet
+from ctxsweep.runs.kinds import Kind
+from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, TOKEN_SCALE, Measure
+from ctxsweep.runtime.strategies.spec import Spec
+from ctxsweep.sweeps.catalogue import Stored, protocol_differences
+from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice, following, warn
 from ctxsweep.ui.navigation import go_to, selection

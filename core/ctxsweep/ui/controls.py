@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from ctxsweep.budgets import parse_budgets
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.budgets import parse_budgets
+from ctxsweep.runtime.errors import InputError
 from ctxsweep.ui.navigation import change, selection
 from ctxsweep.ui.selection import Changes
 from ctxsweep.ui.text import plain

@@ -3,13 +3,18 @@
 import pandas as pd
 import streamlit as st
 
-from ctxsweep.charts.style import colour_of
-from ctxsweep.charts.turns import dollar_deltas, history_and_view, history_by_kind, token_deltas
-from ctxsweep.measures.deltas import payoff_turn
-from ctxsweep.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, UNCACHED
-from ctxsweep.measures.paired import with_baseline
-from ctxsweep.measures.summary import Run, is_sound, prices_of, summarise
-from ctxsweep.sweep.results import Results
+from ctxsweep.analysis.deltas import payoff_turn
+from ctxsweep.analysis.paired import with_baseline
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Run, is_sound, prices_of, summarise
+from ctxsweep.report.charts.style import colour_of
+from ctxsweep.report.charts.turns import (
+    dollar_deltas,
+    history_and_view,
+    history_by_kind,
+    token_deltas,
+)
+from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, UNCACHED
 from ctxsweep.ui import data
 from ctxsweep.ui.rereads_view import WHAT_A_REREAD_IS
 from ctxsweep.ui.tables import download_csv

@@ -11,21 +11,21 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 import streamlit as st
 
-from ctxsweep.errors import InputError
-from ctxsweep.measures.deltas import turn_deltas
-from ctxsweep.measures.paired import with_baseline
-from ctxsweep.measures.summary import Run
-from ctxsweep.records import RunResult
+from ctxsweep.analysis.deltas import turn_deltas
+from ctxsweep.analysis.paired import with_baseline
+from ctxsweep.analysis.results import Results, load_results, load_runs, load_turns
+from ctxsweep.analysis.summary import Run
+from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.plan import Plan
-from ctxsweep.store import runs as stored_runs
-from ctxsweep.store import sweeps as stored_sweeps
-from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import Status, Sweep
-from ctxsweep.sweep import launch, runner
-from ctxsweep.sweep.agenda import Agenda
-from ctxsweep.sweep.baseline_logs import baseline_traces
-from ctxsweep.sweep.results import Results, load_results, load_runs, load_turns
-from ctxsweep.traces.trace import Trace
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.records import RunResult
+from ctxsweep.sweeps import launch, runner
+from ctxsweep.sweeps.baseline_logs import baseline_traces
+from ctxsweep.sweeps.job_order import JobOrder
+from ctxsweep.sweeps.store import runs as stored_runs
+from ctxsweep.sweeps.store import sweeps as stored_sweeps
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui.guard import SWEEPS_READ, Access, check_launch, current_access, require_owner
 
 _growing: WeakKeyDictionary[launch.Running, dict[str | None, list[Run]]] = WeakKeyDictionary()
@@ -94,7 +94,7 @@ def start(
     *,
     name: str = "",
     api_key: str | None = None,
-    agenda: Agenda | None = None,
+    agenda: JobOrder | None = None,
 ) -> Sweep:
     """Store the plan and run it in the background. `source` is the sweep that it was made from."""
     check_launch(store(), plan)
@@ -119,7 +119,7 @@ def resume(
 
 
 def start_in(
-    sweep: Sweep, plan: Plan, api_key: str | None = None, agenda: Agenda | None = None
+    sweep: Sweep, plan: Plan, api_key: str | None = None, agenda: JobOrder | None = None
 ) -> Sweep:
     """Run the plan under that sweep's id, in place of what it held."""
     if not may_steer(get_sweep(sweep.id)):

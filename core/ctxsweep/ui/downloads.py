@@ -15,8 +15,8 @@ import streamlit as st
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, Response
 
-from ctxsweep.errors import InputError
-from ctxsweep.share.bundle import Redaction
+from ctxsweep.report.exports.bundle import Redaction
+from ctxsweep.runtime.errors import InputError
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import SWEEPS_READ, access_of
 from ctxsweep.ui.hosting.gate import DOWNLOADS

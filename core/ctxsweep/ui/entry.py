@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ctxsweep.errors import UserError
+from ctxsweep.runtime.errors import UserError
 from ctxsweep.ui.guard import admit, show_fault
 from ctxsweep.ui.navigation import open_page
 

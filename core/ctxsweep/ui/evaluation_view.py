@@ -3,14 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from ctxsweep.charts.curves import budget_curves
-from ctxsweep.charts.tasks import task_grid
-from ctxsweep.measures.evaluation import compared_in
-from ctxsweep.measures.headline import headline
-from ctxsweep.measures.measure import COST, COST_PER_SOLVED, INPUT_TOKENS, QUALITY, Measure
-from ctxsweep.measures.table import DIFFERENCES, columns_of_differences
-from ctxsweep.measures.tasks import Fate, task_results
-from ctxsweep.sweep.results import Results
+from ctxsweep.analysis.evaluation import compared_in
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.tasks import Fate, task_results
+from ctxsweep.report.charts.curves import budget_curves
+from ctxsweep.report.charts.tasks import task_grid
+from ctxsweep.report.headline import headline
+from ctxsweep.report.table import DIFFERENCES, columns_of_differences
+from ctxsweep.runs.measures.measure import COST, COST_PER_SOLVED, INPUT_TOKENS, QUALITY, Measure
 from ctxsweep.ui.controls import choice
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.navigation import go_to, link_to

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from ctxsweep.errors import InputError, StoreError, UserError
+from ctxsweep.report.exports.bundle import Redaction
 from ctxsweep.runs.plan import Plan
-from ctxsweep.share.bundle import Redaction
-from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import OWNER
+from ctxsweep.runtime.errors import InputError, StoreError, UserError
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import OWNER
 from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.hosting.gate import UPLOAD_BYTES
 from ctxsweep.ui.hosting.limits import take_place
@@ -47,7 +47,7 @@ def access_of(viewer: Browser) -> Access:
 
 def on_start() -> None:
     """Once, as the server starts."""
-    from ctxsweep.share.publishing import load_folder
+    from ctxsweep.report.exports.publishing import load_folder
 
     store = Store()
     for fault in load_folder(store):

@@ -4,10 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.errors import InputError
-from ctxsweep.models.readers import save_reader
+from ctxsweep.agent.models.readers import save_reader
 from ctxsweep.runs.spec import LiveSpec
-from ctxsweep.sweep.reading_curve import default_name, has_curve, measure_curve
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.reading_curve import default_name, has_curve, measure_curve
 from ctxsweep.ui import data
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import sweep_title

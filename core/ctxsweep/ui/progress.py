@@ -8,9 +8,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ctxsweep.runs.plan import Plan
-from ctxsweep.store.runs import measured_among
-from ctxsweep.store.sweeps import Status, Sweep
-from ctxsweep.sweep import launch
+from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.store.runs import measured_among
+from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.live_controls import LiveChoice, live_preview, resume_controls

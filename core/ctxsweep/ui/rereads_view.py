@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
-from ctxsweep.charts.curves import MOST_IN_A_LEGEND, against_cost, budget_curves
-from ctxsweep.charts.rereads import BOTH_COSTS, has_rereads, on_one_scale, running_costs
-from ctxsweep.measures.measure import (
+from ctxsweep.analysis.rereads import reread_table
+from ctxsweep.analysis.summary import Row, Run, prices_of, summarise
+from ctxsweep.report.charts.curves import MOST_IN_A_LEGEND, against_cost, budget_curves
+from ctxsweep.report.charts.rereads import BOTH_COSTS, has_rereads, on_one_scale, running_costs
+from ctxsweep.runs.measures.measure import (
     CLEAN_SHARE,
     COST,
     COST_WITH_REREADS,
@@ -16,9 +18,7 @@ from ctxsweep.measures.measure import (
     USER_TEXT_KEPT,
     Measure,
 )
-from ctxsweep.measures.rereads import reread_table
-from ctxsweep.measures.summary import Row, Run, prices_of, summarise
-from ctxsweep.records import RunResult
+from ctxsweep.runtime.records import RunResult
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice
 from ctxsweep.ui.navigation import selection

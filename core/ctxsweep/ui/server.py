@@ -7,7 +7,7 @@ from typing import Any
 
 from starlette.middleware import Middleware
 
-from ctxsweep.garbage import collect_rarely
+from ctxsweep.runs.garbage import collect_rarely
 from ctxsweep.ui.hosting.gate import Gate
 
 ENTRY_SCRIPT = Path(__file__).with_name("entry.py")
@@ -26,8 +26,8 @@ def _show_fault(error: Exception) -> bool:
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
     collect_rarely()
-    from ctxsweep.sweep import launch
-    from ctxsweep.sweep.workers import stop_workers, warm_up
+    from ctxsweep.sweeps import launch
+    from ctxsweep.sweeps.workers import stop_workers, warm_up
 
     # First, so that the workers' imports overlap with the guard's.
     warm_up()

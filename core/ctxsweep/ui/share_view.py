@@ -6,12 +6,12 @@ from textwrap import shorten
 
 import streamlit as st
 
-from ctxsweep.errors import InputError
-from ctxsweep.share import publishing
-from ctxsweep.share.export import export_text
-from ctxsweep.share.importing import import_bundle
-from ctxsweep.share.json_parsing import read_export
-from ctxsweep.store.sweeps import Status, Sweep
+from ctxsweep.report.exports import publishing
+from ctxsweep.report.exports.export import export_text
+from ctxsweep.report.exports.importing import import_bundle
+from ctxsweep.report.exports.json_parsing import read_export
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.downloads import download
 from ctxsweep.ui.guard import Access, check_export, current_access, require_owner, show_fault

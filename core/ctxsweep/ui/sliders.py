@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from ctxsweep.errors import InputError
-from ctxsweep.parameters import parse_assignments
-from ctxsweep.scenarios.registry import available_scenarios
-from ctxsweep.store.sweeps import Sweep
-from ctxsweep.strategies.base import AXES
-from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.spec import Spec
+from ctxsweep.agent.scenarios.registry import available_scenarios
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.parameters import parse_assignments
+from ctxsweep.runtime.strategies.base import AXES
+from ctxsweep.runtime.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.spec import Spec
+from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui.selection import OF_ITS_RESULTS, REPLAY_CONTROLS, Selection
 from ctxsweep.ui.strategy_controls import strategy_names
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.history.counters import COUNTER_CHOICES
-from ctxsweep.parameters import Parameter
-from ctxsweep.strategies.base import AXES
-from ctxsweep.strategies.registry import available_strategies, builtin_strategies
-from ctxsweep.strategies.spec import Part, Spec
+from ctxsweep.runtime.history.counters import COUNTER_CHOICES
+from ctxsweep.runtime.parameters import Parameter
+from ctxsweep.runtime.strategies.base import AXES
+from ctxsweep.runtime.strategies.registry import available_strategies, builtin_strategies
+from ctxsweep.runtime.strategies.spec import Part, Spec
 from ctxsweep.ui import controls
 from ctxsweep.ui.guard import current_access
 

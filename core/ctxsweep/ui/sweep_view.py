@@ -8,12 +8,14 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ctxsweep.charts.curves import budget_curves, length_curves
-from ctxsweep.charts.style import colour_of
-from ctxsweep.charts.turns import both_deltas
-from ctxsweep.measures.floor import ranking_cost
-from ctxsweep.measures.headline import best_so_far, headline
-from ctxsweep.measures.measure import (
+from ctxsweep.analysis.floor import ranking_cost
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Run, is_sound, longest, measured, of_series
+from ctxsweep.report.charts.curves import budget_curves, length_curves
+from ctxsweep.report.charts.style import colour_of
+from ctxsweep.report.charts.turns import both_deltas
+from ctxsweep.report.headline import best_so_far, headline
+from ctxsweep.runs.measures.measure import (
     COST,
     INPUT_TOKENS,
     QUALITY,
@@ -23,9 +25,7 @@ from ctxsweep.measures.measure import (
     USER_TEXT_KEPT,
     Measure,
 )
-from ctxsweep.measures.summary import Run, is_sound, longest, measured, of_series
-from ctxsweep.store.sweeps import Status, Sweep
-from ctxsweep.sweep.results import Results
+from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice, number
 from ctxsweep.ui.evaluation_view import show_evaluation

@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from ctxsweep.measures.summary import Row, Run, faults_of, of_series, prices_of
-from ctxsweep.measures.table import Column, columns_of_rows
+from ctxsweep.analysis.summary import Row, Run, faults_of, of_series, prices_of
+from ctxsweep.logs.trace import Reading
+from ctxsweep.report.exports.export import csv_text, rows_frame
+from ctxsweep.report.table import Column, columns_of_rows
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import spec_as_toml
-from ctxsweep.share.export import csv_text, rows_frame
-from ctxsweep.traces.trace import Reading
 from ctxsweep.ui.downloads import download
 from ctxsweep.ui.widgets import priced
 

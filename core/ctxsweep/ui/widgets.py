@@ -7,15 +7,15 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from ctxsweep.advice.advisor import advised_id
-from ctxsweep.budgets import parse_budgets
-from ctxsweep.errors import InputError
-from ctxsweep.measures.kinds import Kind
-from ctxsweep.measures.prices import DEFAULT_PRICE, parse_price
-from ctxsweep.measures.summary import Row, Run, faults_by_series, notes_of, prices_of
-from ctxsweep.store.sweeps import Sweep
-from ctxsweep.strategies.spec import BASELINE
-from ctxsweep.sweep.catalogue import Stored
+from ctxsweep.analysis.advice.advisor import advised_id
+from ctxsweep.analysis.summary import Row, Run, faults_by_series, notes_of, prices_of
+from ctxsweep.pricing.prices import DEFAULT_PRICE, parse_price
+from ctxsweep.runs.kinds import Kind
+from ctxsweep.runtime.budgets import parse_budgets
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.strategies.spec import BASELINE
+from ctxsweep.sweeps.catalogue import Stored
+from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice, following, warn
 from ctxsweep.ui.navigation import link_to, selection, settle

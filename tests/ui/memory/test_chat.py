@@ -5,11 +5,11 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.errors import InputError
 from ctxsweep.ui.hosting.rates import Rate
 from ctxsweep.ui.memory import places
 from ctxsweep.ui.server import ENTRY_SCRIPT
-from tests.live.provider import KEY, MODEL, providing
+from tests.runs.live.provider import KEY, MODEL, providing
 
 
 @pytest.fixture(autouse=True)

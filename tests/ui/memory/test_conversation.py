@@ -6,8 +6,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from ctxsweep.agent.memory import Cut, Memory
-from ctxsweep.errors import StoreError
-from ctxsweep.strategies.registry import builtin_strategies
+from ctxsweep.runtime.errors import StoreError
+from ctxsweep.runtime.strategies.registry import builtin_strategies
 from ctxsweep.ui.memory.places import sqlite_saver, sqlite_store
 from tests.histories import ROOT
 from tests.plays import chat, text_in

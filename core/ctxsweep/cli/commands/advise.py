@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
 from ctxsweep.cli.traces import add_reading, read_named
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import Sweep
-    from ctxsweep.sweep.runner import Progress
+    from ctxsweep.sweeps.runner import Progress
+    from ctxsweep.sweeps.store.database import Store
+    from ctxsweep.sweeps.store.sweeps import Sweep
 
 
 def register(commands: flags.Commands) -> None:
@@ -45,9 +45,9 @@ def register(commands: flags.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ctxsweep.advice.report import report_on
     from ctxsweep.cli.output import ProgressLine, print_json, printable, say
-    from ctxsweep.sweep.workers import stop_workers
+    from ctxsweep.report.advice_report import report_on
+    from ctxsweep.sweeps.workers import stop_workers
 
     line, from_logs = ProgressLine(), bool(arguments.logs or arguments.sample)
     if from_logs == bool(arguments.sweep):
@@ -85,12 +85,12 @@ def _replayed(
     arguments: argparse.Namespace, on_progress: Callable[["Progress"], None]
 ) -> tuple["Store", "Sweep"]:
     """The baseline on the logs. Asking again about the same logs stores no second sweep."""
+    from ctxsweep.logs.sample import sample_trace
     from ctxsweep.runs.plan import make_plan
     from ctxsweep.runs.spec import SweepSpec
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import OWNER, Status, find_by_digest
-    from ctxsweep.sweep.launch import begin
-    from ctxsweep.traces.sample import sample_trace
+    from ctxsweep.sweeps.launch import begin
+    from ctxsweep.sweeps.store.database import Store
+    from ctxsweep.sweeps.store.sweeps import OWNER, Status, find_by_digest
 
     traces = read_named(arguments.logs or [], arguments.counter, arguments)
     traces += [sample_trace()] if arguments.sample else []

@@ -28,9 +28,9 @@ def register(commands: flags.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import say
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import list_sweeps
-    from ctxsweep.strategies.registry import available_strategies
+    from ctxsweep.runtime.strategies.registry import available_strategies
+    from ctxsweep.sweeps.store.database import Store
+    from ctxsweep.sweeps.store.sweeps import list_sweeps
 
     if arguments.strategy:
         named = [os.environ.get("CTXSWEEP_STRATEGIES", ""), *arguments.strategy]

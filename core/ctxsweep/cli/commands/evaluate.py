@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags, live_flags
 from ctxsweep.cli.output import print_json, printable, say
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from ctxsweep.runs.plan import Plan
@@ -40,12 +40,12 @@ def register(commands: flags.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from ctxsweep.analysis.floor import floors_for
     from ctxsweep.cli.execute import run_plan, spec_file_of
-    from ctxsweep.measures.floor import floors_for
     from ctxsweep.runs.plan import make_plan
     from ctxsweep.runs.spec import SweepSpec
-    from ctxsweep.store.database import Store
-    from ctxsweep.sweep.launch import begin
+    from ctxsweep.sweeps.launch import begin
+    from ctxsweep.sweeps.store.database import Store
 
     file = spec_file_of(arguments)
     if file.paths or file.sample or "live" in file.values:
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def describe(plan: "Plan") -> list[str]:
-    from ctxsweep.live.journal import dollars
+    from ctxsweep.runs.live.journal import dollars
 
     agent = plan.spec.agent
     assert agent
@@ -83,8 +83,8 @@ def describe(plan: "Plan") -> list[str]:
 
 
 def _rehearse(plan: "Plan", *, as_json: bool) -> None:
-    from ctxsweep.evaluation.session import Evaluation
-    from ctxsweep.strategies.loading import prints_to_stderr
+    from ctxsweep.runs.evaluation.session import Evaluation
+    from ctxsweep.runtime.strategies.loading import prints_to_stderr
 
     with prints_to_stderr():
         Evaluation(plan).rehearse()

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from ctxsweep.cli import flags
-from ctxsweep.errors import InputError
-from ctxsweep.files import MAX_BYTES, write_whole
+from ctxsweep.logs.files import MAX_BYTES, write_whole
+from ctxsweep.runtime.errors import InputError
 
 _FORMATS = ("html", "md", "csv", "json")
 
@@ -39,10 +39,10 @@ def register(commands: flags.Commands) -> None:
 
 def _export(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import say
-    from ctxsweep.measures.kinds import SIMULATED
-    from ctxsweep.share.export import export_text
-    from ctxsweep.share.publishing import exposure
-    from ctxsweep.store.sweeps import Status
+    from ctxsweep.report.exports.export import export_text
+    from ctxsweep.report.exports.publishing import exposure
+    from ctxsweep.runs.kinds import SIMULATED
+    from ctxsweep.sweeps.store.sweeps import Status
 
     store, sweep = flags.named_sweep(arguments)
     out = None if str(arguments.out) == "-" else arguments.out
@@ -65,11 +65,11 @@ def _export(arguments: argparse.Namespace) -> None:
 
 
 def _import(arguments: argparse.Namespace) -> None:
+    from ctxsweep.analysis.results import load_results
     from ctxsweep.cli.output import print_results, say
-    from ctxsweep.share.importing import import_bundle
-    from ctxsweep.share.json_parsing import read_export_file
-    from ctxsweep.store.database import Store
-    from ctxsweep.sweep.results import load_results
+    from ctxsweep.report.exports.importing import import_bundle
+    from ctxsweep.report.exports.json_parsing import read_export_file
+    from ctxsweep.sweeps.store.database import Store
 
     store = Store(arguments.db)
     imported = import_bundle(store, read_export_file(arguments.file))

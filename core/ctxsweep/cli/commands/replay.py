@@ -5,7 +5,7 @@ import json
 
 from ctxsweep.cli import flags, live_flags
 from ctxsweep.cli.traces import add_reading, read_named
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.errors import InputError
 
 _NONE_NAMED = (
     "No --strategy was given, so it runs the defaults. To search all strategies and budgets: "
@@ -44,10 +44,10 @@ def register(commands: flags.Commands) -> None:
 def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of
     from ctxsweep.cli.output import say
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import find_sweep
-    from ctxsweep.sweep.baseline_logs import baseline_traces
-    from ctxsweep.traces.sample import sample_trace
+    from ctxsweep.logs.sample import sample_trace
+    from ctxsweep.sweeps.baseline_logs import baseline_traces
+    from ctxsweep.sweeps.store.database import Store
+    from ctxsweep.sweeps.store.sweeps import find_sweep
 
     file = spec_file_of(arguments)
     counter = arguments.counter or file.values.get("counter")
@@ -65,19 +65,19 @@ def _replay(arguments: argparse.Namespace) -> int:
 
 def _views(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import warn
-    from ctxsweep.history.counters import make_counter
-    from ctxsweep.history.messages import to_openai
-    from ctxsweep.records import RunEnded
     from ctxsweep.runs.log_tools import with_tools
-    from ctxsweep.runs.walk import Walk
-    from ctxsweep.strategies.registry import parse_strategy
+    from ctxsweep.runs.replay_pass import ReplayPass
+    from ctxsweep.runtime.history.counters import make_counter
+    from ctxsweep.runtime.history.messages import to_openai
+    from ctxsweep.runtime.records import RunEnded
+    from ctxsweep.runtime.strategies.registry import parse_strategy
 
     traces = read_named([arguments.path], arguments.counter, arguments)
     (spec,) = with_tools([arguments.strategy], traces, warn)
     axes = {"max_tokens": arguments.max_tokens, "size": arguments.window}
     strategy = parse_strategy(spec, **axes, trusted=True)
     for trace in traces:
-        walk = Walk(trace, strategy, make_counter(arguments.counter or "approximate"))
+        walk = ReplayPass(trace, strategy, make_counter(arguments.counter or "approximate"))
         try:
             for view in walk.closed_loop_views() if arguments.rereads else walk.plain_views():
                 print(json.dumps([to_openai(message) for message in view], default=str))

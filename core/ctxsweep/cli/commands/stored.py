@@ -35,9 +35,9 @@ def register(commands: flags.Commands) -> None:
 
 
 def _list(arguments: argparse.Namespace) -> None:
-    from ctxsweep.store.database import Store
-    from ctxsweep.store.sweeps import list_sweeps
-    from ctxsweep.sweep.results import sweep_as_json
+    from ctxsweep.analysis.results import sweep_as_json
+    from ctxsweep.sweeps.store.database import Store
+    from ctxsweep.sweeps.store.sweeps import list_sweeps
 
     sweeps = list_sweeps(store := Store(arguments.db))
     if arguments.json:
@@ -53,19 +53,19 @@ def _list(arguments: argparse.Namespace) -> None:
 
 
 def _show(arguments: argparse.Namespace) -> None:
-    from ctxsweep.sweep.results import load_results
+    from ctxsweep.analysis.results import load_results
 
     print_results(load_results(*named_sweep(arguments), arguments.price), as_json=arguments.json)
 
 
 def _name(arguments: argparse.Namespace) -> None:
-    from ctxsweep.share.publishing import rename
+    from ctxsweep.report.exports.publishing import rename
 
     rename(*named_sweep(arguments), arguments.name)
 
 
 def _publish(arguments: argparse.Namespace) -> None:
-    from ctxsweep.share.publishing import exposure, publish
+    from ctxsweep.report.exports.publishing import exposure, publish
 
     store, sweep = named_sweep(arguments)
     public = publish(store, sweep)
@@ -74,7 +74,7 @@ def _publish(arguments: argparse.Namespace) -> None:
 
 
 def _unpublish(arguments: argparse.Namespace) -> None:
-    from ctxsweep.share.publishing import unpublish, withdraw
+    from ctxsweep.report.exports.publishing import unpublish, withdraw
 
     store, sweep = named_sweep(arguments)
     unpublish(store, sweep)
@@ -82,7 +82,7 @@ def _unpublish(arguments: argparse.Namespace) -> None:
 
 
 def _delete(arguments: argparse.Namespace) -> None:
-    from ctxsweep.share.publishing import delete, withdraw
+    from ctxsweep.report.exports.publishing import delete, withdraw
 
     store, sweep = named_sweep(arguments)
     delete(store, sweep)
@@ -90,8 +90,8 @@ def _delete(arguments: argparse.Namespace) -> None:
 
 
 def _calibrate(arguments: argparse.Namespace) -> None:
-    from ctxsweep.models.readers import save_reader
-    from ctxsweep.sweep.reading_curve import default_name, measure_curve
+    from ctxsweep.agent.models.readers import save_reader
+    from ctxsweep.sweeps.reading_curve import default_name, measure_curve
 
     store, sweep = flags.named_sweep(arguments)
     curve = measure_curve(store, sweep)

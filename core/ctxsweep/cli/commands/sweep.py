@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxsweep.cli import flags, live_flags
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.errors import InputError
 
 
 def register(commands: flags.Commands) -> None:
@@ -80,11 +80,11 @@ def _scenario_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _resume(arguments: argparse.Namespace) -> int:
+    from ctxsweep.analysis.results import load_results
     from ctxsweep.cli.execute import run_plan
     from ctxsweep.cli.output import print_results
-    from ctxsweep.store.sweeps import Status
-    from ctxsweep.sweep.launch import replan, resume
-    from ctxsweep.sweep.results import load_results
+    from ctxsweep.sweeps.launch import replan, resume
+    from ctxsweep.sweeps.store.sweeps import Status
 
     store, sweep = flags.named_sweep(arguments)
     if sweep.status == Status.DONE:

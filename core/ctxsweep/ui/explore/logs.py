@@ -7,18 +7,18 @@ from contextlib import suppress
 
 import streamlit as st
 
-from ctxsweep.budgets import stops_between
-from ctxsweep.errors import InputError
-from ctxsweep.history.messages import role_of
-from ctxsweep.history.tokens import TokenCounter
-from ctxsweep.measures.summary import of_series
+from ctxsweep.analysis.summary import of_series
+from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.log_tools import with_tools
 from ctxsweep.runs.plan import Plan, make_plan
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.store.sweeps import Status, Sweep
-from ctxsweep.sweep import launch
-from ctxsweep.sweep.agenda import Agenda
-from ctxsweep.traces.trace import Trace
+from ctxsweep.runtime.budgets import stops_between
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.messages import role_of
+from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.job_order import JobOrder
+from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.explore.sliders import Sliders, strategy_sliders
 from ctxsweep.ui.guard import current_access
@@ -69,7 +69,7 @@ def explore_logs(areas: Areas) -> Shown | None:
         plan = _largest_allowed(spec, traces, sliders.max_tokens, stops)
         linked = [c for c in plan.configurations if c.spec == selection().series]
         focus = linked[0].spec if linked else sliders.focus
-        agenda = Agenda(focus, sliders.max_tokens, launch.nobody_waits)
+        agenda = JobOrder(focus, sliders.max_tokens, launch.nobody_waits)
         sweep = _sweep_ahead(plan, logs.source, agenda)
         shown = with_replay_controls(sweep, selection()) if sweep else selection()
         own = {"via": "sweep", "series": focus, "length": None, "curve": None}
@@ -113,7 +113,7 @@ def _largest_allowed(
     return plan_with(0)
 
 
-def _sweep_ahead(plan: Plan, source: Sweep | None, agenda: Agenda) -> Sweep | None:
+def _sweep_ahead(plan: Plan, source: Sweep | None, agenda: JobOrder) -> Sweep | None:
     """None while it waits for a button."""
     sweep, last = data.sweep_of(plan), st.session_state.get(_EXPLORING)
     has_moved = sweep is None or sweep.id != last

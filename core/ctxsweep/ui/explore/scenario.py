@@ -5,17 +5,17 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ctxsweep.budgets import STOPS, stops_between
-from ctxsweep.models.readers import DEFAULT_READER, available_readers
-from ctxsweep.records import series_name
+from ctxsweep.agent.models.readers import DEFAULT_READER, available_readers
+from ctxsweep.agent.scenarios.base import Scenario
+from ctxsweep.agent.scenarios.registry import available_scenarios
 from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.spec import (
     DEFAULT_MAX_TOKENS,
     DEFAULT_SEEDS,
     SweepSpec,
 )
-from ctxsweep.scenarios.base import Scenario
-from ctxsweep.scenarios.registry import available_scenarios
+from ctxsweep.runtime.budgets import STOPS, stops_between
+from ctxsweep.runtime.records import series_name
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.explore.sliders import open_slider, strategy_sliders
 from ctxsweep.ui.live_controls import LiveChoice, live_controls

@@ -7,9 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.budgets import MOST_ON_A_SLIDER
 from ctxsweep.runs.spec import DEFAULT_WINDOW
-from ctxsweep.strategies.registry import available_strategies, parse_strategy
+from ctxsweep.runtime.budgets import MOST_ON_A_SLIDER
+from ctxsweep.runtime.strategies.registry import available_strategies, parse_strategy
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.navigation import change, selection
 from ctxsweep.ui.selection import REPLAY_CONTROLS, Changes

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ctxsweep.charts.curves import without_budget
-from ctxsweep.store.sweeps import Sweep
-from ctxsweep.strategies.spec import Spec
+from ctxsweep.report.charts.curves import without_budget
+from ctxsweep.runtime.strategies.spec import Spec
+from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import controls
 from ctxsweep.ui.explore.sliders import budget_slider
 from ctxsweep.ui.navigation import link_to, selection, settle

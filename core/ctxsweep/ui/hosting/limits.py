@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from time import monotonic
 
-from ctxsweep.errors import InputError
-from ctxsweep.models.readers import builtin_readers
+from ctxsweep.agent.models.readers import builtin_readers
 from ctxsweep.runs.plan import Plan
-from ctxsweep.store.blobs import bytes_of
-from ctxsweep.store.database import Store
-from ctxsweep.store.sweeps import OWNER, Sweep, delete_sweep, list_sweeps
-from ctxsweep.strategies.registry import parse_strategy
-from ctxsweep.strategies.spec import Spec
-from ctxsweep.sweep import launch
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.spec import Spec
+from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.store.blobs import bytes_of
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import OWNER, Sweep, delete_sweep, list_sweeps
 from ctxsweep.ui.hosting.gate import UPLOAD_BYTES
 
 MAX_RUNS = 400

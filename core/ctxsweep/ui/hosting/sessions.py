@@ -16,7 +16,7 @@ import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from ctxsweep.errors import InputError
+from ctxsweep.runtime.errors import InputError
 from ctxsweep.ui.hosting.rates import Rate
 
 _FORWARDED = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-", "cf-connecting-ip")

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from ctxsweep.advice.fixes import Fix, judge, propose, trial_changes
-from ctxsweep.errors import InputError
-from ctxsweep.measures.diagnosis import TITLES, Cause, Finding, finding_in_words
-from ctxsweep.measures.summary import Run, of_series
-from ctxsweep.store.sweeps import Status
-from ctxsweep.sweep.results import Results
+from ctxsweep.analysis.advice.fixes import Fix, judge, propose, trial_changes
+from ctxsweep.analysis.diagnosis import TITLES, Cause, Finding, finding_in_words
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Run, of_series
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.store.sweeps import Status
 from ctxsweep.ui import data
 from ctxsweep.ui.inspect.choice import Opened
 from ctxsweep.ui.navigation import link_to

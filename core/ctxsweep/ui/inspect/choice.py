@@ -7,13 +7,13 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.history.transcript import Transcript
-from ctxsweep.measures.diagnosis import Finding, diagnose
-from ctxsweep.measures.diagnosis_presence import Presence
-from ctxsweep.measures.measure import QUALITY
-from ctxsweep.measures.summary import Run, is_sound
-from ctxsweep.records import RunResult
-from ctxsweep.store.sweeps import Sweep
+from ctxsweep.analysis.diagnosis import Finding, diagnose
+from ctxsweep.analysis.diagnosis_presence import Presence
+from ctxsweep.analysis.summary import Run, is_sound
+from ctxsweep.runs.measures.measure import QUALITY
+from ctxsweep.runtime.history.transcript import Transcript
+from ctxsweep.runtime.records import RunResult
+from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice
 

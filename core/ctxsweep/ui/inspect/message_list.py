@@ -10,10 +10,10 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.charts.presence import COLOURS
-from ctxsweep.history.messages import is_text_block
-from ctxsweep.measures.diagnosis_presence import Standing
-from ctxsweep.measures.needs import holds
+from ctxsweep.analysis.diagnosis_presence import Standing
+from ctxsweep.report.charts.presence import COLOURS
+from ctxsweep.runs.measures.needs import holds
+from ctxsweep.runtime.history.messages import is_text_block
 
 MOST_MESSAGES, MOST_CHARACTERS = 1000, 20_000
 _OPENING_MESSAGES, _PREVIEW_CHARACTERS = 10, 110

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from ctxsweep.measures.paired import baseline_for
-from ctxsweep.measures.summary import Run
-from ctxsweep.measures.tasks import Parting, find_parting
-from ctxsweep.sweep.results import Results
+from ctxsweep.analysis.paired import baseline_for
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Run
+from ctxsweep.analysis.tasks import Parting, find_parting
 from ctxsweep.ui.inspect.choice import Opened, open_run
 from ctxsweep.ui.inspect.message_list import Listed, show_messages
 from ctxsweep.ui.inspect.turns import listed_view, reply_to

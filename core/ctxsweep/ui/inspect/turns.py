@@ -5,9 +5,9 @@ from itertools import islice
 
 import streamlit as st
 
-from ctxsweep.charts.presence import MOST_COLUMNS, MOST_ROWS, presence_map
-from ctxsweep.measures.diagnosis import miss_in_words, wanted_text
-from ctxsweep.measures.diagnosis_presence import Presence, Standing
+from ctxsweep.analysis.diagnosis import miss_in_words, wanted_text
+from ctxsweep.analysis.diagnosis_presence import Presence, Standing
+from ctxsweep.report.charts.presence import MOST_COLUMNS, MOST_ROWS, presence_map
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.downloads import download
 from ctxsweep.ui.inspect.choice import Opened

@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from ctxsweep.measures.diagnosis import is_miss, miss_in_words
-from ctxsweep.measures.summary import Run, prices_of
-from ctxsweep.records import Ending, Evidence, RunResult
-from ctxsweep.sweep.results import Results
+from ctxsweep.analysis.diagnosis import is_miss, miss_in_words
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Run, prices_of
+from ctxsweep.runtime.records import Ending, Evidence, RunResult
 from ctxsweep.ui.inspect.causes import show_causes
 from ctxsweep.ui.inspect.choice import Opened, open_run
 from ctxsweep.ui.inspect.message_list import show_messages

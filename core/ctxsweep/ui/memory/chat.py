@@ -7,13 +7,13 @@ import streamlit as st
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.agent.memory import Memory
+from ctxsweep.agent.models.readers import load_reader
+from ctxsweep.agent.scenarios.chat.policy import next_reply
 from ctxsweep.agent.statements import EXAMPLES
-from ctxsweep.errors import InputError
-from ctxsweep.history.messages import role_of, text_of
-from ctxsweep.models.readers import load_reader
-from ctxsweep.records import RunEnded, SweepPaused
-from ctxsweep.scenarios.chat.policy import next_reply
-from ctxsweep.strategies.viewer import Viewing
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.messages import role_of, text_of
+from ctxsweep.runtime.records import RunEnded, SweepPaused
+from ctxsweep.runtime.strategies.viewer import Viewing
 from ctxsweep.ui.memory import panels, places
 from ctxsweep.ui.memory.checkpoints import show_checkpoints
 from ctxsweep.ui.memory.controls import Setup, say_where, setup_controls
@@ -70,7 +70,7 @@ def show_chat() -> None:
 
 
 def _conversation(setup: Setup, memory: Memory) -> "Conversation":
-    from ctxsweep.models.simulated import SimulatedModel
+    from ctxsweep.agent.models.simulated import SimulatedModel
     from ctxsweep.ui.memory.conversation import Conversation
 
     model = real_model(setup.live) if setup.live else None

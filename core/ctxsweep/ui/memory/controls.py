@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import streamlit as st
 
 from ctxsweep.agent.memory import PRESETS, Cut, thread_id
-from ctxsweep.errors import InputError
-from ctxsweep.strategies.base import Strategy
-from ctxsweep.strategies.registry import available_strategies, parse_strategy
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.strategies.base import Strategy
+from ctxsweep.runtime.strategies.registry import available_strategies, parse_strategy
 from ctxsweep.ui import controls
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.live_controls import LiveChoice

@@ -11,8 +11,8 @@ from langgraph.types import Durability, StateSnapshot
 from ctxsweep.agent.facts import Facts
 from ctxsweep.agent.graph import Respond, build_graph, enter
 from ctxsweep.agent.memory import Cut, Memory, config_for, thread_id
-from ctxsweep.strategies.base import Strategy
-from ctxsweep.strategies.viewer import Viewer, Viewing
+from ctxsweep.runtime.strategies.base import Strategy
+from ctxsweep.runtime.strategies.viewer import Viewer, Viewing
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Durability
 
 from ctxsweep.agent.memory import Cut, Memory
-from ctxsweep.strategies.registry import parse_strategy
+from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.ui.memory.conversation import Conversation
 
 ROUNDS = 40

@@ -5,7 +5,7 @@ import inspect
 import pandas as pd
 import streamlit as st
 
-from ctxsweep.charts.memory import checkpoint_sizes
+from ctxsweep.report.charts.memory import checkpoint_sizes
 from ctxsweep.ui.widgets import chart
 
 

@@ -8,9 +8,9 @@ from langchain_core.messages import BaseMessage
 from streamlit.delta_generator import DeltaGenerator
 
 from ctxsweep.agent.facts import StoredFact
-from ctxsweep.history.messages import role_of, text_of
-from ctxsweep.history.tokens import TokenCounter
-from ctxsweep.strategies.viewer import Viewing
+from ctxsweep.runtime.history.messages import role_of, text_of
+from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.runtime.strategies.viewer import Viewing
 from ctxsweep.ui.text import plain
 
 if TYPE_CHECKING:

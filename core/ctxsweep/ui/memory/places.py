@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from ctxsweep.agent.memory import Memory
-from ctxsweep.errors import InputError, StoreError
+from ctxsweep.runtime.errors import InputError, StoreError
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import current_access, require_owner
 from ctxsweep.ui.hosting.rates import Rate

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from ctxsweep.live.journal import Journal
+from ctxsweep.runs.live.journal import Journal
 from ctxsweep.runs.spec import LiveSpec, SweepSpec
 from ctxsweep.ui.guard import current_access, require_owner
 from ctxsweep.ui.live_controls import LiveChoice
@@ -36,8 +36,8 @@ def model_controls() -> LiveChoice | None:
 
 def real_model(choice: LiveChoice) -> "BaseChatModel":
     require_owner("use a real model")
-    from ctxsweep.live.account import Account
-    from ctxsweep.live.model import Breaker, LiveModel
+    from ctxsweep.runs.live.account import Account
+    from ctxsweep.runs.live.model import Breaker, LiveModel
 
     spec = SweepSpec(live=choice.spec)
     account = Account(spec, choice.api_key, _journal(), threading.Event(), attempts=2)

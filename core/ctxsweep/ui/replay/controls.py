@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.log_tools import guess_tools, nameable_tools, with_tools
 from ctxsweep.runs.spec import DEFAULT_WINDOW, SweepSpec
-from ctxsweep.strategies.spec import Spec
-from ctxsweep.traces.trace import Trace
+from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.ui.controls import asked, choices, number, warn
 from ctxsweep.ui.live_controls import LiveChoice, live_controls
 from ctxsweep.ui.strategy_controls import counter_control, strategy_names, strategy_settings

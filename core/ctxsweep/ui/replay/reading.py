@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import streamlit as st
 from streamlit.runtime.state import WidgetCallback
 
-from ctxsweep.traces.read import MAX_SUPPLIED_BYTES, read_options
-from ctxsweep.traces.trace import LogSettings, ReadOptions
+from ctxsweep.logs.read import MAX_SUPPLIED_BYTES, read_options
+from ctxsweep.logs.trace import LogSettings, ReadOptions
 
 
 @dataclass(frozen=True)

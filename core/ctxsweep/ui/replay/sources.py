@@ -8,15 +8,15 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from ctxsweep.errors import InputError
-from ctxsweep.history.counters import approximation_warning
+from ctxsweep.logs.formats.known import FORMAT_NAMES
+from ctxsweep.logs.overview import overview
+from ctxsweep.logs.read import read_paths, read_uploads
+from ctxsweep.logs.sample import sample_trace
+from ctxsweep.logs.trace import SAMPLE_NAME, Reading, ReadOptions, Trace
 from ctxsweep.runs.fingerprint import digest_of
-from ctxsweep.store.sweeps import Sweep
-from ctxsweep.traces.formats.known import FORMAT_NAMES
-from ctxsweep.traces.overview import overview
-from ctxsweep.traces.read import read_paths, read_uploads
-from ctxsweep.traces.sample import sample_trace
-from ctxsweep.traces.trace import SAMPLE_NAME, Reading, ReadOptions, Trace
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.counters import approximation_warning
+from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import following
 from ctxsweep.ui.guard import current_access

@@ -6,15 +6,22 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from ctxsweep.charts.curves import budget_curves, history_curves
-from ctxsweep.charts.rereads import has_rereads
-from ctxsweep.measures.by_history import by_history, needs_by_turn
-from ctxsweep.measures.floor import best_of
-from ctxsweep.measures.headline import headline, recorded_against_modelled, saving
-from ctxsweep.measures.measure import COST, COST_WITH_REREADS, REREADS, RETENTION, TURNS, UNCACHED
-from ctxsweep.measures.summary import Row, Run, faults_of, measured, of_series
-from ctxsweep.store.sweeps import Status, Sweep
-from ctxsweep.sweep.results import Results
+from ctxsweep.analysis.by_history import by_history, needs_by_turn
+from ctxsweep.analysis.floor import best_of
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Row, Run, faults_of, measured, of_series
+from ctxsweep.report.charts.curves import budget_curves, history_curves
+from ctxsweep.report.charts.rereads import has_rereads
+from ctxsweep.report.headline import headline, recorded_against_modelled, saving
+from ctxsweep.runs.measures.measure import (
+    COST,
+    COST_WITH_REREADS,
+    REREADS,
+    RETENTION,
+    TURNS,
+    UNCACHED,
+)
+from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import toggle
 from ctxsweep.ui.navigation import link_to

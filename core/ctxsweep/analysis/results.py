@@ -1,0 +1,199 @@
+"""Stored runs, priced. Pages, the CLI and exports all read through here."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ctxsweep.analysis.evaluation import against_baseline
+from ctxsweep.analysis.summary import Row, Run, prices_of, summarise
+from ctxsweep.pricing.cost import price_turns
+from ctxsweep.pricing.prices import DEFAULT_PRICE, Price, find_price, parse_price
+from ctxsweep.runs.kinds import Kind
+from ctxsweep.runs.measures.measure import MEASURES, TOKEN_SCALE
+from ctxsweep.runtime.records import Ending
+from ctxsweep.runtime.strategies.spec import Spec
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.runs import loop_turn_frame, run_records, turn_frame
+from ctxsweep.sweeps.store.sweeps import Sweep
+
+_RUNS_AT_ONCE = 400
+_REPORTED_CACHE = ("reported_cache_read_tokens", "reported_cache_write_tokens")
+
+
+@dataclass(frozen=True)
+class Results:
+    sweep: Sweep
+    runs: list[Run]
+    price: str | None
+    """As asked for, or else the sweep's own. Each run's `price` is the one that was applied."""
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return against_baseline(summarise(self.runs, self.sweep.series), self.runs)
+
+    @property
+    def prices(self) -> list[str]:
+        return prices_of(self.runs)
+
+    def as_json(self) -> dict[str, Any]:
+        figures = {"prices": self.prices, "rows": [row.as_json() for row in self.rows]}
+        return sweep_as_json(self.sweep) | {"finished": len(self.runs)} | figures
+
+
+def sweep_as_json(sweep: Sweep) -> dict[str, Any]:
+    shown = ("id", "status", "evidence", "name", "message", "published", "planned")
+    return {name: getattr(sweep, name) for name in shown} | {
+        "spec": sweep.spec.model_dump(mode="json"),
+        "created_at": sweep.created_at.isoformat(timespec="seconds") + "Z",
+    }
+
+
+def load_results(
+    store: Store, sweep: Sweep, price: str | None = None, earlier: Sequence[Run] = ()
+) -> Results:
+    """`earlier` are runs from this sweep at this price, whose turns need not be read again."""
+    runs = load_runs(store, [sweep], price, earlier=earlier)
+    return Results(sweep, runs, price or sweep.spec.own_price)
+
+
+def load_runs(
+    store: Store,
+    sweeps: Sequence[Sweep],
+    price: str | None,
+    series: Sequence[str] | None = None,
+    earlier: Sequence[Run] = (),
+) -> list[Run]:
+    """Of sweeps that share a protocol. With no `price`, the first sweep's own applies to all."""
+    names = {digest: name for sweep in sweeps for digest, name in sweep.trace_names.items()}
+    kind, price = sweeps[0].kind, price or sweeps[0].spec.own_price
+    asked, runs = parse_price(price) if price else None, []
+    for record in run_records(store, [sweep.id for sweep in sweeps], series):
+        record |= {"kind": kind, "spec": Spec(record["spec"]), "ending": Ending(record["ending"])}
+        record |= {"figures": json.loads(record["figures"]), "history_tokens": 0}
+        by_call = not asked and (kind.on_tasks or not kind.spends)
+        record |= {"priced_by_call": by_call, "cache_estimated": False}
+        named = by_call and (kind.on_traces or kind.on_tasks) and record["model"]
+        record |= {"call_models": (record["model"],) if named else (), "output_estimated": False}
+        record["trace_name"] = names.get(record["trace"])
+        record["price"] = asked or _own_price(record["model"], kind)
+        runs.append(Run(**{name: record[name] for name in Run.__dataclass_fields__}))
+    known = {run.id: run for run in earlier}
+    new = [run for run in runs if run.id not in known]
+    for start in range(0, len(new), _RUNS_AT_ONCE):
+        some = new[start : start + _RUNS_AT_ONCE]
+        known |= {run.id: run for run in _with_totals(some, _priced_turns(store, some))}
+    return [known[run.id] for run in runs]
+
+
+def load_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
+    """The fields of `Turn` and of `price_turns`, with `run_id`, `series` and `flagged`.
+
+    `whole_usd` and `whole_uncached_usd` price the turn as if its whole history had been sent.
+    `cost_with_rereads_usd` is its cost in the closed loop. Where `rereads` is 1, `reread_usd` of
+    that went on the extra call, which brought in `fetched_tokens`.
+    """
+    turns = _priced_turns(store, runs)
+    ids = turns["run_id"]
+    turns["series"] = ids.map({run.id: run.series for run in runs})
+    scale = ids.map({run.id: run[TOKEN_SCALE] or 1.0 for run in runs})
+    cut = (turns["history_tokens"] - turns["view_tokens"]) * scale
+    prompt = (turns["billed_tokens"] - turns["strategy_input_tokens"] + cut).where(
+        turns["input_tokens"] > 0, 0
+    )
+    is_reported = turns["reported_input_tokens"].notna()
+    before = prompt.groupby(ids).shift(fill_value=0)
+    grew = turns["entry_tokens"] == turns["input_tokens"].groupby(ids).shift(fill_value=0)
+    is_first = turns["turn"] == 1
+    whole = turns.assign(
+        input_tokens=prompt,
+        shared_tokens=before.mask(is_first, turns["shared_tokens"]),
+        entry_tokens=before.mask(is_first | turns["entry_tokens"].isna(), turns["entry_tokens"]),
+        entry_blocks_back=turns["entry_blocks_back"].where(grew.fillna(False), 0),
+        entry_idle_seconds=np.nan,
+        **dict.fromkeys(("strategy_input_tokens", "strategy_output_tokens", "embedding_tokens"), 0),
+        reported_input_tokens=np.nan,
+        # A live provider's cache figures are for the view alone; a log's "none" holds for any.
+        **{name: turns[name].where(~is_reported) for name in _REPORTED_CACHE},
+    )
+    costs = _costs(whole, runs)
+    return turns.assign(whole_usd=costs["cost_usd"], whole_uncached_usd=costs["cost_uncached_usd"])
+
+
+def _own_price(model: str | None, kind: Kind) -> Price | None:
+    """A model that was paid has no cost without its price; any other is priced as the default."""
+    own = find_price(model) if model else None
+    return own if own or kind.spends else find_price(DEFAULT_PRICE)
+
+
+def _costs(turns: pd.DataFrame, runs: Sequence[Run]) -> pd.DataFrame:
+    groups: dict[tuple[Price | None, bool, str | None], list[int]] = {}
+    for run in runs:
+        groups.setdefault((run.price, run.priced_by_call, run.embedding_model), []).append(run.id)
+    parts = []
+    for (price, by_call, embedding_model), ids in groups.items():
+        embedding = find_price(embedding_model) if embedding_model else None
+        own = turns[turns["run_id"].isin(ids)] if len(groups) > 1 else turns
+        rate = embedding.rates.input if embedding else 0
+        if not by_call or own["model"].isna().all():
+            parts.append(price_turns(own, price, rate))
+            continue
+        for model, calls in own.groupby(own["model"].fillna("")):
+            parts.append(price_turns(calls, (find_price(model) if model else None) or price, rate))
+    return pd.concat(parts).sort_index() if parts else price_turns(turns, None)
+
+
+def _priced_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
+    turns = turn_frame(store, [run.id for run in runs])
+    flagged = turns["invalid"] | turns["empty"] | turns["over_budget"]
+    turns = pd.concat([turns, _costs(turns, runs), flagged.rename("flagged")], axis=1)
+    return _with_rereads(store, turns, [run for run in runs if run.rereads is not None])
+
+
+def _with_rereads(store: Store, turns: pd.DataFrame, looped: Sequence[Run]) -> pd.DataFrame:
+    """Until its first re-read, the closed loop's calls are the plain replay's."""
+    cost = turns["cost_usd"].where(turns["run_id"].isin([run.id for run in looped]))
+    turns = turns.assign(cost_with_rereads_usd=cost, rereads=0, reread_usd=0.0)
+    if parted := [run for run in looped if run.rereads]:
+        calls = loop_turn_frame(store, [run.id for run in parted])
+        cost, is_reread = _costs(calls, parted)["cost_usd"], calls["fetched_tokens"] > 0
+        own = {"cost_with_rereads_usd": cost, "rereads": is_reread, "reread_usd": cost * is_reread}
+        by_turn = calls.assign(**own).groupby(["run_id", "turn"])[[*own, "fetched_tokens"]]
+        sums = by_turn.sum(min_count=1)
+        rows = pd.MultiIndex.from_frame(turns[["run_id", "turn"]]).get_indexer(sums.index)
+        turns.update(sums.set_index(turns.index[rows]).astype(turns.dtypes[sums.columns]))
+    return turns
+
+
+def _with_totals(runs: list[Run], turns: pd.DataFrame) -> Iterator[Run]:
+    ids, starts = np.unique(turns["run_id"], return_index=True)
+
+    def by_run(combine: np.ufunc, column: str) -> dict[int, float]:
+        totals = combine.reduceat(turns[column].to_numpy(dtype=float), starts)
+        return dict(zip(ids.tolist(), totals.tolist(), strict=True))
+
+    sizes = by_run(np.maximum, "history_tokens")
+    estimated = by_run(np.maximum, "cache_estimated")
+    guessed = by_run(np.maximum, "output_estimated")
+    others = turns.dropna(subset="model").groupby("run_id")["model"].unique()
+    totals = {
+        key: by_run(np.add if measure.sum_of else np.maximum, column)
+        for key, measure in MEASURES.items()
+        if (column := measure.sum_of or measure.peak_of)
+    }
+    for run in runs:
+        own = {key: values.get(run.id, 0.0) for key, values in totals.items()}
+        known = {key: total for key, total in own.items() if not math.isnan(total)}
+        yield replace(
+            run,
+            history_tokens=int(sizes.get(run.id, 0)),
+            cache_estimated=bool(estimated.get(run.id)),
+            output_estimated=bool(guessed.get(run.id)),
+            call_models=run.call_models and (*run.call_models, *others.get(run.id, ())),
+            figures={**run.figures, **known},
+        )

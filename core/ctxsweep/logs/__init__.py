@@ -1,0 +1,1 @@
+"""Reading logs: their sources, their formats, and joining calls into conversations."""

@@ -1,0 +1,126 @@
+"""Where in a log the reading is, so that every warning and error can name the place."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from ctxsweep.logs.files import MAX_BYTES
+from ctxsweep.logs.json_text import LastLineCutOff, json_values
+from ctxsweep.runtime.errors import InputError, brief, printable
+
+Record = dict[str, Any]
+Placed = Iterable[tuple[str, Any]]
+"""Values, each with its place in the file."""
+
+_LISTED = 3
+_KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false"}
+
+
+class Cursor:
+    def __init__(
+        self, file: str, name: str, limit: int = MAX_BYTES, sample: int | None = None
+    ) -> None:
+        self.file = printable(file)
+        self.name = printable(name)
+        """What its traces are called."""
+        self.limit = limit
+        self.sample = sample
+        """How many conversations are wanted. A database need not read the others."""
+        self.pool: dict[Hashable, Any] = {}
+        """One copy of each message that the file repeats."""
+        self._counts = Counter[str]()
+        self.place = ""
+        self._warnings: dict[str, list[tuple[str, str]]] = {}
+
+    def visit(self, items: Placed) -> Iterator[Any]:
+        outer = self.place
+        for self.place, value in items:
+            yield value
+        self.place = outer
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        outer, self.place = self.place, self.inside(place)
+        yield
+        self.place = outer
+
+    def each(self, values: Any, unit: str) -> Iterator[Record]:
+        """The objects of a list, visited by their numbers."""
+        for value in self.visit(self.number(self.items(values, f"`{unit}s`"), unit)):
+            yield self.record(value, f"each {unit}")
+
+    def parse(self, source: Path | bytes) -> Iterator[tuple[str, Any]]:
+        """The one JSON value, or the many, each placed by its line."""
+        outer = self.place
+        lines = self._lines(source, outer)
+        head = list(islice(lines, 2))
+        return chain(head, lines) if len(head) > 1 else iter([(outer, head[0][1])])
+
+    def _lines(self, source: Path | bytes, outer: str) -> Iterator[tuple[str, Any]]:
+        before = f"{outer}, " if outer else ""
+        try:
+            for line, value in json_values(source, self.where, self.limit):
+                yield f"{before}line {line}", value
+        except LastLineCutOff as cut:
+            self.warn(
+                "the last line is cut off, and was left out", place=f"{before}line {cut.line}"
+            )
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}, {printable(self.place)}" if self.place else self.file
+
+    def number(self, values: Iterable[Any], unit: str) -> Placed:
+        """Places inside the current one, counted from 1."""
+        prefix = self.inside(unit)
+        return ((f"{prefix} {n}", value) for n, value in enumerate(values, 1))
+
+    def inside(self, place: str) -> str:
+        return f"{self.place}, {place}" if self.place else place
+
+    def record(self, value: Any, what: str) -> Record:
+        """`value`, which must be an object. Null is an empty one."""
+        if value is not None and not isinstance(value, dict):
+            raise self.error(f"{what} must be an object, not {kind_of(value)}")
+        return value or {}
+
+    def items(self, value: Any, what: str) -> list[Any]:
+        """`value`, which must be a list. Null is an empty one."""
+        if value is not None and not isinstance(value, list):
+            raise self.error(f"{what} must be a list, not {kind_of(value)}")
+        return value or []
+
+    def error(self, cause: str, place: str | None = None) -> InputError:
+        return InputError(self._say(self.place if place is None else place, cause))
+
+    def warn(self, template: str, *details: object, place: str | None = None) -> None:
+        """Warnings with the same template are alike, and a long run of them is folded."""
+        alike = self._warnings.setdefault(template, [])
+        self._counts[template] += 1
+        del alike[_LISTED:]
+        alike.append(
+            (self.place if place is None else place, template.format(*map(brief, details)))
+        )
+
+    def warnings(self, *others: "Cursor") -> list[str]:
+        """With those of other files. One kind is folded over them all."""
+        lines, cursors = [], [self, *others]
+        for template in dict.fromkeys(template for c in cursors for template in c._warnings):
+            alike = [(c, *warning) for c in cursors for warning in c._warnings.get(template, [])]
+            said = [cursor._say(place, text) for cursor, place, text in alike]
+            if len(alike) > _LISTED:
+                more, (last, place, _) = sum(c._counts[template] for c in cursors) - 1, alike[-1]
+                at = ", ".join(filter(None, [last.name * (last is not alike[0][0]), place]))
+                said = [printable(f"{said[0]} (and {more} more like it, the last at {at})")]
+            lines += said
+        return lines
+
+    def _say(self, place: str, text: str) -> str:
+        return printable(f"{self.file}, {place}: {text}" if place else f"{self.file}: {text}")
+
+
+def kind_of(value: Any) -> str:
+    return "null" if value is None else _KINDS.get(type(value), "a number")

@@ -1,0 +1,57 @@
+"""What was read, for the user to check before any figure rests on it."""
+
+from collections import Counter
+
+from ctxsweep.logs.trace import Call, Reading
+from ctxsweep.runtime.history.counters import make_counter
+from ctxsweep.runtime.history.messages import calls_of, role_of
+
+_MOST_MODELS = 5
+
+
+def overview(reading: Reading) -> list[str]:
+    """Lines of plain text."""
+    traces = reading.traces
+    turns = [
+        (trace, message, trace.calls.get(at, Call()))
+        for trace in traces
+        for at, message in enumerate(trace.messages)
+        if at >= max(trace.carried, 1) and role_of(message) == "assistant"
+    ]
+    tool_calls = sum(len(calls_of(message)) for _, message, _ in turns)
+    sampled = f" (a seeded sample of {reading.found:,})" if reading.found else ""
+    formats = ", ".join(sorted({trace.format for trace in traces} - {""}))
+    formats = formats and f" as {formats}"
+    lines = [
+        f"Read {_many(len(traces), 'conversation')}{sampled}{formats}: "
+        f"{_many(len(turns), 'model call')}, {_many(tool_calls, 'tool call')}."
+    ]
+    models = Counter(call.model or trace.model or "not named" for trace, _, call in turns)
+    listed = [
+        f"{model} ({_many(calls, 'call')})" for model, calls in models.most_common(_MOST_MODELS)
+    ]
+    more = f" and {len(models) - _MOST_MODELS} more" if len(models) > _MOST_MODELS else ""
+    lines.append(f"Models: {', '.join(listed)}{more}.")
+    billed = [call for _, _, call in turns if call.input_tokens]
+    if billed:
+        prompts = sum(call.input_tokens or 0 for call in billed)
+        replies = sum(call.output_tokens or 0 for call in billed)
+        line = f"Tokens recorded, on {len(billed):,} of the calls: {prompts:,} in, {replies:,} out."
+        if guessed := sum(call.output_tokens is None for call in billed):
+            line += f" The output of {_many(guessed, 'call')} has no true count, and is estimated."
+        lines.append(line)
+    else:
+        counter = make_counter("approximate")
+        size = sum(counter.total(trace.messages) for trace in traces)
+        lines.append(f"Tokens: none are recorded. The messages hold an estimated {size:,}.")
+    if twins := len(traces) - len({trace.digest for trace in traces}):
+        lines.append(
+            f"Alike in every word and figure, and so replayed once: {_many(twins, 'repeat')}."
+        )
+    if reading.errors:
+        lines.append(f"Skipped: {_many(len(reading.errors), 'file')} that could not be read.")
+    return lines
+
+
+def _many(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

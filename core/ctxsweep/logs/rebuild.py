@@ -1,0 +1,340 @@
+"""Conversations from a list of model calls, each of which repeats the history before it.
+
+Every reply becomes a node, whose parent is the last reply that its request holds. The longest path
+through a tree is a conversation, and each other branch is one that takes over its start.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from ctxsweep.logs.content import plain_text
+from ctxsweep.logs.draft import Draft, LogEntry, Shows, fingerprints
+from ctxsweep.logs.pieces import Piece, is_distinctive, link_windows, without_wrappers
+from ctxsweep.logs.trace import Call
+
+_MOST_CANDIDATES = 200
+_QUOTE_LENGTH = 120
+_MOST_SECONDS_APART = 5
+
+
+def rebuild(drafts: list[Draft]) -> list[Draft]:
+    """Drafts that are whole conversations pass through."""
+    link_windows(drafts)
+    pieces = without_wrappers([Piece(d, d.span) for d in drafts if d.span])
+    threads = {p.span.trace: p.draft.thread for p in pieces if p.span.trace and p.draft.thread}
+    traced = {piece.span.trace for piece in pieces if piece.is_call} - {""}
+    for piece in pieces:
+        piece.draft.thread = piece.draft.thread or threads.get(piece.span.trace, "")
+
+    def is_covered(piece: Piece) -> bool:
+        return piece.span.shows is Shows.OUTCOME and piece.span.trace in traced
+
+    forest = _Forest()
+    pieces = [piece for piece in pieces if piece.draft.body]
+    if any(piece.is_call for piece in pieces):
+        pieces = [piece for piece in pieces if piece.span.shows is not Shows.ANSWER]
+    pieces.sort(key=lambda piece: (is_covered(piece), piece.order))
+    for piece in pieces:
+        if piece.span.shows is Shows.ANSWER:
+            text = "only this run's question and answer are logged, which count as one model call"
+            piece.draft.origin.warn(text, place=piece.draft.place)
+        if not is_covered(piece) or forest.lacks_a_call_of(piece.draft):
+            forest.add(piece)
+        if piece.span.shows is Shows.OUTCOME:
+            forest.take_usage_from(piece)
+    return [draft for draft in drafts if not draft.span] + list(forest.conversations())
+
+
+@dataclass(eq=False)
+class _Node:
+    piece: Piece
+    parent: "_Node | None"
+    before: list[LogEntry]
+    """What came since the parent's reply."""
+    reply: LogEntry
+    number: int
+    size: int
+    """Of the history that ends with the reply."""
+    logged: bool = False
+    """Whether the log has the call itself, and not only its reply in later histories."""
+    cut: bool = False
+    after: list[LogEntry] = field(default_factory=list)
+    """What followed, where no reply did."""
+    children: "list[_Node]" = field(default_factory=list)
+
+
+class _Forest:
+    def __init__(self) -> None:
+        self.nodes: list[_Node] = []
+        # Each by a thread, or by None for all threads, and a fingerprint or an id.
+        self.by_history = _NodeIndex()
+        self.by_request = _NodeIndex()
+        self.by_reply = _NodeIndex()
+        self.by_id = _NodeIndex()
+        self.latest: dict[str, _Node] = {}
+        """By thread, of the replies that only a state has shown."""
+        self.seen: set[int] = set()
+        self.starts: dict[str, list[str]] = defaultdict(list)
+        """By trace, how each of its long replies starts."""
+
+    def lacks_a_call_of(self, draft: Draft) -> bool:
+        written = (e for e in draft.entries if e.call.model or e.call.input_tokens)
+        return any(entry.wording not in self.seen for entry in written)
+
+    def take_usage_from(self, piece: Piece) -> None:
+        body = piece.draft.body
+        for entry, mark in zip(body, fingerprints(body), strict=True):
+            alike = self.by_history.find(piece, mark) if entry.is_turn else []
+            alike = [node for node in alike if _are_related(node.piece, piece)]
+            if node := _likeliest(alike, piece, entry):
+                node.reply = replace(node.reply, call=node.reply.call.filled_from(entry.call))
+
+    def _is_quoted(self, entry: LogEntry, piece: Piece) -> bool:
+        """Another call's reply in the same run, such as a plan, handed on as the model's own."""
+        text = plain_text(entry.blocks)
+        return any(start in text for start in self.starts.get(piece.span.trace, [])[-20:])
+
+    def add(self, piece: Piece) -> None:
+        body = piece.draft.body
+        marks = fingerprints(body)
+        if piece.is_call and self._is_known(piece, marks[-1]):
+            return
+        node, start = self._anchor(piece, body, marks)
+        kept = start
+        cut = node is not None and 0 < start < node.size
+        before: list[LogEntry] = []
+        if cut and any(e.role == "user" and e.wording not in self.seen for e in body[:start]):
+            # A summary stands for what was cut, so the history starts again.
+            node, before, cut = None, [entry.carry() for entry in body[:start]], False
+        added = []
+        for at, entry in enumerate(body[kept:], kept):
+            logged = piece.is_call and at == len(body) - 1
+            is_greeting = not logged and not node and not before and entry.call == Call()
+            is_quote = entry.is_turn and not (logged or node) and self._is_quoted(entry, piece)
+            if not entry.is_turn or is_greeting or is_quote:
+                before.append(entry.carry() if entry.role == "assistant" else entry)
+                continue
+            if node and node.logged and not (before or logged or entry.id or entry.call.model):
+                # The agent wrote one reply into its history as two messages.
+                node.reply = replace(node.reply)
+                node.reply.absorb(entry)
+                node.size += 1
+            else:
+                size = (node.size if node else 0) + len(before) + 1
+                node = self._grow(_Node(piece, node, before, entry, len(self.nodes), size, cut=cut))
+                added.append(node)
+            self.by_history.add(piece, marks[at], node)
+            before = []
+            if logged:
+                self._log(node, piece, marks[-2] if at else 0)
+        if node and len(before) > len(node.after):
+            node.after = before
+        if len(added) == 1 and piece.span.shows is Shows.STATE:
+            reply = added[0].reply
+            added[0].reply = replace(reply, call=reply.call.filled_from(piece.span.call))
+
+    def _grow(self, node: _Node) -> _Node:
+        self.nodes.append(node)
+        if not node.piece.is_call:
+            self.latest[node.piece.draft.thread] = node
+        if node.parent:
+            node.parent.children.append(node)
+            _match_call_ids(node.parent, node.before, node.piece.draft.entries)
+        self.by_reply.add(node.piece, node.reply.wording, node)
+        if node.reply.id:
+            self.by_id.add(node.piece, node.reply.id, node)
+        self.seen.update(entry.wording for entry in [*node.before, node.reply])
+        return node
+
+    def _log(self, node: _Node, piece: Piece, request: int) -> None:
+        reply, own = piece.draft.entries[-1], piece.span.call
+        call = replace(reply.call, timestamp=None).filled_from(own).filled_from(reply.call)
+        node.reply = replace(
+            reply, call=call.filled_from(node.reply.call), id=reply.id or node.reply.id
+        )
+        node.logged, node.piece = True, piece
+        self.by_request.add(piece, request, node)
+        if piece.span.trace and len(text := plain_text(reply.blocks).strip()) >= _QUOTE_LENGTH:
+            self.starts[piece.span.trace].append(text[:_QUOTE_LENGTH])
+        if piece.span.response:
+            self.by_id.add(piece, piece.span.response, node)
+
+    def _is_known(self, piece: Piece, mark: int) -> bool:
+        """A call that is logged again, or whose reply a later request has already shown."""
+        for node in self.by_history.find(piece, mark):
+            if not node.logged and not _ids_differ(node.reply, piece.draft.entries[-1]):
+                self._log(node, piece, ([0, *fingerprints(piece.draft.body)])[-2])
+                return True
+            if node.logged and _is_one_call(node.piece, piece):
+                call = node.reply.call.filled_from(piece.draft.entries[-1].call)
+                node.reply = replace(node.reply, call=call.filled_from(piece.span.call))
+                return True
+        return False
+
+    def _anchor(
+        self, piece: Piece, body: list[LogEntry], marks: list[int]
+    ) -> tuple[_Node | None, int]:
+        """The last known reply in the history, and where what is new starts."""
+        history = body[:-1] if piece.is_call else body
+        places = [at for at, entry in enumerate(history) if entry.role == "assistant"][::-1]
+        exact, start = None, 0
+        for at in places:
+            alike = self.by_history.find(piece, marks[at])
+            if exact := _likeliest(
+                [n for n in alike if n.logged or not _ids_differ(n.reply, body[at])],
+                piece,
+                body[at],
+            ):
+                start = at + 1
+                # A history that was cut can read the same on two turns.
+                if exact.children and exact.size != start:
+                    exact = self._loose_match(piece, body, marks, at, exact.number) or exact
+                break
+        for at in (at for at in places if at >= start):
+            if node := self._loose_match(piece, body, marks, at, exact.number if exact else -1):
+                self.by_history.add(piece, marks[at], node)
+                return node, at + 1
+        if not exact and piece.span.follows:
+            exact = next(iter(self.by_id.find(piece, piece.span.follows)), None)
+        if not exact and piece.draft.thread and piece.span.shows in (Shows.OUTCOME, Shows.ANSWER):
+            # A run that returned just its own exchange goes on from the thread's last.
+            is_own = sum(entry.role == "user" for entry in body) == 1
+            exact = self.latest.get(piece.draft.thread) if is_own else None
+        return exact, start
+
+    def _loose_match(
+        self, piece: Piece, body: list[LogEntry], marks: list[int], at: int, later_than: int
+    ) -> _Node | None:
+        """Where the agent cut or edited what came before a reply, or reworded the reply."""
+        entry = body[at]
+        alike = self.by_reply.find(piece, entry.wording)
+        alike = [n for n in alike if n.number > later_than and _goes_on(n, piece, body, at)]
+        if node := _likeliest(alike, piece, entry):
+            return node
+        edited = [n for n in self.by_id.find(piece, entry.id) if _are_related(n.piece, piece)]
+        if piece.is_call and at and not edited:
+            edited = [n for n in self.by_request.find(piece, marks[at - 1]) if not n.children]
+        if node := _likeliest([n for n in edited if n.number > later_than], piece, entry):
+            # The history goes on from this wording, whatever the model wrote.
+            node.reply = replace(entry, call=node.reply.call, id=node.reply.id)
+            self.by_reply.add(piece, entry.wording, node)
+            self.seen.add(entry.wording)
+        return node
+
+    def conversations(self) -> Iterator[Draft]:
+        heights = [1] * len(self.nodes)
+        for node in reversed(self.nodes):
+            if node.parent:
+                above = node.parent.number
+                heights[above] = max(heights[above], heights[node.number] + 1)
+        taken: set[_Node] = set()
+        for node in self.nodes:
+            if node not in taken:
+                path = [node]
+                while children := path[-1].children:
+                    path.append(max(reversed(children), key=lambda child: heights[child.number]))
+                taken.update(path)
+                yield _conversation(path)
+
+
+class _NodeIndex:
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[str | None, object], list[_Node]] = defaultdict(list)
+
+    def add(self, piece: Piece, key: object, node: _Node) -> None:
+        for thread in (piece.draft.thread, None):
+            self._nodes[thread, key].append(node)
+
+    def find(self, piece: Piece, key: object) -> list[_Node]:
+        """The latest nodes, of those that are not of another thread."""
+        threads = ("", piece.draft.thread) if piece.draft.thread else (None,)
+        return [n for t in threads for n in self._nodes.get((t, key), [])[-_MOST_CANDIDATES:]]
+
+
+def _likeliest(nodes: list[_Node], piece: Piece, entry: LogEntry) -> _Node | None:
+    def likelihood(node: _Node) -> tuple[bool | int, ...]:
+        near = bool(piece.span.trace) and node.piece.span.trace == piece.span.trace
+        return _share_an_id(node.reply, entry), near, not node.children, node.number
+
+    return max(nodes, key=likelihood, default=None)
+
+
+def _goes_on(node: _Node, piece: Piece, body: list[LogEntry], at: int) -> bool:
+    """Whether `body[at]`, which reads like the node's reply, is that reply."""
+    entry, related = body[at], _are_related(node.piece, piece)
+    if not node.logged and _ids_differ(node.reply, entry):
+        return False
+    if _share_an_id(node.reply, entry, least=1 if related else 12):
+        return True
+    follows = at == 0 or [e.wording for e in node.before[-1:]] == [body[at - 1].wording]
+    is_open = piece.is_call and node.logged and not node.children
+    if related:
+        return follows or is_open
+    earlier = next((e for e in reversed(body[:at]) if e.role == "assistant"), None)
+    in_line = not earlier or (
+        node.parent is not None and node.parent.reply.wording == earlier.wording
+    )
+    return is_open and in_line and (follows or is_distinctive(entry))
+
+
+def _are_related(one: Piece, other: Piece) -> bool:
+    pairs = ((one.draft.thread, other.draft.thread), (one.span.trace, other.span.trace))
+    return any(mine and mine == theirs for mine, theirs in pairs)
+
+
+def _ids_differ(one: LogEntry, other: LogEntry) -> bool:
+    return bool(one.id and other.id and one.id != other.id)
+
+
+def _share_an_id(one: LogEntry, other: LogEntry, least: int = 1) -> bool:
+    mine, theirs = ({e.id, *(call.id for call in e.invocations)} for e in (one, other))
+    return any(len(shared) >= least for shared in mine & theirs)
+
+
+def _is_one_call(one: Piece, other: Piece) -> bool:
+    """Of two records with the same request and the same reply."""
+    if one.span.response and other.span.response:
+        return one.span.response == other.span.response
+    mine, theirs = one.span.call.timestamp, other.span.call.timestamp
+    if (one.draft.format, one.span.name) != (other.draft.format, other.span.name):
+        # Two libraries traced it, each in its own way.
+        return not (mine and theirs) or abs(mine - theirs) < _MOST_SECONDS_APART
+    has_ids = one.span.id and other.span.id
+    return not has_ids and one.draft.origin is not other.draft.origin and mine == theirs
+
+
+def _match_call_ids(node: _Node, results: list[LogEntry], history: list[LogEntry]) -> None:
+    """A framework may give the calls of a reply ids of its own, which the results then name."""
+    answered = {entry.answers for entry in results} - {""}
+    if answered and answered.isdisjoint(call.id for call in node.reply.invocations):
+        for entry in history:
+            if entry.wording == node.reply.wording and any(
+                c.id in answered for c in entry.invocations
+            ):
+                node.reply = replace(node.reply, invocations=entry.invocations)
+
+
+def _conversation(path: list[_Node]) -> Draft:
+    pieces = sorted((node.piece for node in path), key=lambda piece: not piece.is_call)
+    home = pieces[0].draft
+    system = next(filter(None, (piece.draft.system_prompt() for piece in pieces)), [])
+    opening, node = [], path[0]
+    while node.parent:
+        node = node.parent
+        opening += [entry.carry() for entry in [node.reply, *reversed(node.before)]]
+    entries = [*system, *reversed(opening)]
+    for node in path:
+        source = node.piece.draft.origin
+        for entry in [*node.before, node.reply, *(node.after if node is path[-1] else [])]:
+            elsewhere = source is not home.origin
+            entries.append(
+                replace(entry, place=f"continued in {source.name}, {entry.place}")
+                if elsewhere
+                else entry
+            )
+    if cut := next((node for node in path if node.cut), None):
+        text = "the agent cut its own history from here on. The whole history is replayed"
+        cut.piece.draft.origin.warn(text, place=cut.piece.draft.place)
+    tools = next(filter(None, (piece.draft.tools for piece in pieces)), [])
+    return replace(home, entries=entries, tools=tools, span=None, label=home.thread or home.label)

@@ -1,0 +1,128 @@
+"""Pairs calls with results, so that a provider would accept the history."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field, replace
+
+from ctxsweep.logs.content import text_blocks
+from ctxsweep.logs.cursor import Cursor
+from ctxsweep.logs.draft import LogEntry
+
+
+@dataclass
+class _Exchange:
+    head: LogEntry
+    results: dict[int, LogEntry] = field(default_factory=dict)
+    """By the position of the call, in the order of the log."""
+
+
+def repair(entries: list[LogEntry], cursor: Cursor) -> list[LogEntry]:
+    """Copies of the entries. Only the very last may hold calls that have no result."""
+    exchanges = _pair(entries, cursor)
+    ids = _Ids({call.id for entry in entries for call in entry.invocations})
+    repaired: list[LogEntry] = []
+    for exchange in exchanges:
+        head, results = exchange.head, exchange.results
+        still_open = exchange is exchanges[-1] and not results
+        kept = {}
+        for position, call in enumerate(head.invocations):
+            if position not in results and not still_open:
+                _warn(
+                    cursor,
+                    head,
+                    "the call {} has no result, and was left out",
+                    call.id or call.name,
+                )
+                continue
+            kept[position] = replace(call, id=ids.unused(call.id))
+            if call.id and kept[position].id != call.id:
+                _warn(cursor, head, "the call id {} is used again, and was renamed", call.id)
+        repaired.append(replace(head, invocations=list(kept.values())))
+        repaired += [replace(result, answers=kept[at].id) for at, result in results.items()]
+    return _without_empty_replies(repaired, cursor)
+
+
+def _pair(entries: list[LogEntry], cursor: Cursor) -> list[_Exchange]:
+    exchanges: list[_Exchange] = []
+    # For each id, a stack of its unanswered calls: a result belongs to the nearest one.
+    waiting: dict[str, list[tuple[_Exchange, int]]] = defaultdict(list)
+    strays: dict[str, deque[LogEntry]] = defaultdict(deque)
+    for entry in entries:
+        if entry.role != "tool":
+            exchanges.append(_Exchange(entry))
+            for position, call in reversed(list(enumerate(entry.invocations))):
+                waiting[call.id].append((exchanges[-1], position))
+            continue
+        call_id = entry.answers
+        if exchanges and not call_id:
+            call_id = _implied_id(entry, exchanges[-1])
+        if waiting[call_id]:
+            exchange, position = waiting[call_id].pop()
+            exchange.results[position] = entry
+            if exchange is not exchanges[-1]:
+                _warn_moved(cursor, entry)
+        else:
+            strays[call_id].append(entry)
+    for call_id, results in strays.items():
+        for exchange, position in reversed(waiting[call_id] if call_id else []):
+            if results:
+                exchange.results[position] = results.popleft()
+                _warn_moved(cursor, exchange.results[position])
+        for orphan in results:
+            text = "the result for {} answers no open call, and was left out"
+            _warn(cursor, orphan, text, call_id or orphan.name or "an unnamed call")
+    return exchanges
+
+
+def _implied_id(result: LogEntry, exchange: _Exchange) -> str:
+    """A result with no id answers the first open call of its name, or else the first."""
+    calls = [c for at, c in enumerate(exchange.head.invocations) if at not in exchange.results]
+    named = [call for call in calls if call.name == result.name]
+    return (named or calls)[0].id if calls else ""
+
+
+class _Ids:
+    def __init__(self, recorded: set[str]) -> None:
+        self._recorded = recorded
+        self._uses: dict[str, int] = defaultdict(int)
+
+    def unused(self, call_id: str) -> str:
+        self._uses[call_id] += 1
+        if call_id and self._uses[call_id] == 1:
+            return call_id
+        while (fresh := f"{call_id or 'call'}_{self._uses[call_id]}") in self._recorded:
+            self._uses[call_id] += 1
+        self._recorded.add(fresh)
+        return fresh
+
+
+def _without_empty_replies(entries: list[LogEntry], cursor: Cursor) -> list[LogEntry]:
+    """An aborted reply is no turn, but what it cost stays in the bill."""
+    kept: list[LogEntry] = []
+    last_reply: LogEntry | None = None
+    for entry in entries:
+        if entry.role == "assistant" and not (entry.blocks or entry.invocations):
+            cost = entry.call.cost_usd
+            if cost and last_reply and last_reply.call.cost_usd is not None:
+                last_reply.call = replace(last_reply.call, cost_usd=last_reply.call.cost_usd + cost)
+                text = "an empty reply was left out, and its cost added to the call before"
+                _warn(cursor, entry, text)
+                continue
+            if not (cost or entry.call.input_tokens):
+                _warn(cursor, entry, "an empty reply was left out")
+                continue
+            _warn(cursor, entry, "an empty reply was billed, so it stays as `(no reply)`")
+            entry.blocks = text_blocks("(no reply)")
+        if entry.role == "assistant":
+            last_reply = entry
+        kept.append(entry)
+    return kept
+
+
+def _warn_moved(cursor: Cursor, result: LogEntry) -> None:
+    text = "the result for {} is out of place, and was moved to its call"
+    _warn(cursor, result, text, result.answers or result.name or "an unnamed call")
+
+
+def _warn(cursor: Cursor, entry: LogEntry, template: str, *details: str) -> None:
+    if not entry.carried:
+        cursor.warn(template, *details, place=entry.place)

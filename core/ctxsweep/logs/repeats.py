@@ -1,0 +1,112 @@
+"""Each model call once, where conversations repeat one another, in one file or in several."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from ctxsweep.logs.draft import Draft, LogEntry, fingerprints
+from ctxsweep.logs.trace import Call
+
+_MOST_CANDIDATES = 200
+
+
+def without_repeats(drafts: list[Draft]) -> list[Draft]:
+    """The longest keeps what several hold. The order stays."""
+    holders: dict[int, list[Draft]] = defaultdict(list)
+    owners: dict[object, Draft] = {}
+    kept: set[Draft] = set()
+    ends = {mark for draft in drafts for mark in fingerprints(draft.body)[-1:]}
+    for draft in sorted(drafts, key=_size, reverse=True):
+        marks = fingerprints(draft.body)
+        longer = holders.get(marks[-1], [])[-_MOST_CANDIDATES:] if marks else []
+        if whole := next((other for other in longer if _is_start_of(draft, other)), None):
+            _merge(draft, whole)
+        elif _give_up_repeats(draft, marks, owners):
+            kept.add(draft)
+            for mark in ends.intersection(marks):
+                holders[mark].append(draft)
+    return [draft for draft in drafts if draft in kept]
+
+
+def _size(draft: Draft) -> tuple[int, int]:
+    return len(draft.body), sum(entry.call.input_tokens is not None for entry in draft.entries)
+
+
+def _is_start_of(draft: Draft, whole: Draft) -> bool:
+    """The words are the same. Nothing else may say that it is another run."""
+    mine, theirs = draft.body, whole.body
+    if draft.thread and whole.thread and draft.thread != whole.thread:
+        return False
+    if len(mine) == len(theirs):
+        systems = ([entry.wording for entry in d.system_prompt()] for d in (draft, whole))
+        if (
+            _differ(*systems)
+            or _differ(draft.tools, whole.tools)
+            or _differ(draft.model, whole.model)
+        ):
+            return False
+    return not any(
+        (one.is_turn and not other.is_turn)
+        or _differ(one.id, other.id)
+        or any(map(_differ, one.call.as_json().values(), other.call.as_json().values()))
+        for one, other in zip(mine, theirs, strict=False)
+        if one.role == "assistant"
+    )
+
+
+def _differ(one: object, other: object) -> bool:
+    return bool(one and other and one != other)
+
+
+def _merge(draft: Draft, whole: Draft) -> None:
+    system = whole.system_prompt()
+    body = whole.entries[len(system) :]
+    for at, entry in enumerate(draft.body):
+        if entry.call != Call() and body[at].is_turn:
+            body[at] = replace(body[at], call=body[at].call.filled_from(entry.call))
+    whole.entries = (system or draft.system_prompt()) + body
+    whole.tools, whole.model = whole.tools or draft.tools, whole.model or draft.model
+    if len(draft.body) == len(body):
+        _tell(draft, "the same conversation as {}; counted once", whole)
+    elif any(entry.is_turn for entry in draft.entries):
+        _tell(draft, "this conversation goes on in {}; its calls are counted once", whole)
+
+
+def _give_up_repeats(draft: Draft, marks: list[int], owners: dict[object, Draft]) -> bool:
+    """Calls that a longer draft has become history. False where it has none of its own."""
+    body = draft.body
+    proofs = {at: _proofs(body, at, marks[at]) for at, entry in enumerate(body) if entry.is_turn}
+    repeated = {
+        at: owners[proof] for at, found in proofs.items() for proof in found if proof in owners
+    }
+    for at in proofs.keys() - repeated.keys():
+        owners.update(dict.fromkeys(proofs[at], draft))
+    if not repeated:
+        return True
+    own = [at for at in proofs if at not in repeated and body[at].id]
+    start = max((at + 1 for at in repeated if not own or at < own[0]), default=0)
+    stop = min((at for at in repeated if own and at > own[-1]), default=len(body))
+    body = [entry.carry() for entry in body[:start]] + body[start:stop]
+    draft.entries = draft.system_prompt() + body
+    owner = next(iter(repeated.values()))
+    if between := [at for at in repeated if start <= at < stop]:
+        text = "calls that {} also has stand between its own, and are replayed twice: {}"
+        _tell(draft, text, owner, len(between))
+    if once := len(repeated) - len(between):
+        _tell(draft, "calls that {} also has are counted there alone: {}", owner, once)
+    return any(entry.is_turn for entry in body)
+
+
+def _proofs(body: list[LogEntry], at: int, mark: int) -> list[object]:
+    """Two runs may say the same by chance, but not under the same id or at the same instant."""
+    reply = body[at]
+    if reply.id:
+        return [(reply.id, reply.wording, body[at - 1].wording if at else 0)]
+    ids = [call.id for call in reply.invocations if len(call.id) >= 16]
+    time = reply.call.timestamp
+    return [(mark, proof) for proof in [*ids[:1], *([time] if time and time % 1 else [])]]
+
+
+def _tell(draft: Draft, template: str, other: Draft, *details: object) -> None:
+    places = [other.origin.name * (other.origin is not draft.origin), other.place]
+    where = ", ".join(filter(None, places)) or "another part of the file"
+    draft.origin.warn(template, where, *details, place=draft.place)

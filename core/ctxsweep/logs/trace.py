@@ -1,0 +1,172 @@
+"""A recorded conversation, in the one form that every format is brought to."""
+
+import hashlib
+import json
+import random
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from langchain_core.messages import BaseMessage
+from pydantic import Field
+
+from ctxsweep.runtime.history.messages import calls_of, from_openai, to_openai
+from ctxsweep.runtime.parameters import Parameters
+
+SAMPLE_NAME = "made-up sample"
+# Whatever may hold a password is never taken for a path, which messages would quote.
+_ADDRESS = re.compile(r"\s*[\w+:]{2,}://|postgres(ql)?:/|(.*\s)?password\s*=", re.IGNORECASE)
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """What a log says of one model call. None is unknown, never zero."""
+
+    timestamp: float | None = None
+    """Seconds since the epoch."""
+    model: str | None = None
+    input_tokens: int | None = None
+    """The whole prompt, cache reads and writes included."""
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int | None = None
+    """None also where the log holds a placeholder."""
+    cost_usd: float | None = None
+    cache_write_1h_tokens: int | None = None
+    """Those of the writes that were made for an hour."""
+
+    def filled_from(self, other: "Call") -> "Call":
+        """With what another record of the same call adds. Token counts come from one of them."""
+        return replace(
+            self if self.input_tokens or not other.input_tokens else other,
+            timestamp=other.timestamp if self.timestamp is None else self.timestamp,
+            model=self.model or other.model,
+            cost_usd=self.cost_usd or other.cost_usd,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        """A trace that an earlier release stored must keep its digest."""
+        known = {name: getattr(self, name) for name in Call.__slots__}
+        return {name: v for name, v in known.items() if v or name != "cache_write_1h_tokens"}
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A valid history whose message at index `i` has the id `m{i}`."""
+
+    name: str
+    messages: list[BaseMessage]
+    format: str = "openai-chat"
+    model: str | None = None
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    """Tool schemas, in OpenAI's form."""
+    calls: dict[int, Call] = field(default_factory=dict)
+    """By the index of the AI message that the call produced."""
+    carried: int = 0
+    """How many opening messages came over a compaction or a rewind from an earlier trace.
+
+    They are history only: the AI messages among them are turns of that trace, not of this one.
+    """
+
+    @cached_property
+    def content(self) -> bytes:
+        """All but the name and the format, as JSON."""
+        return self._encoded()
+
+    def _encoded(self) -> bytes:
+        return json.dumps(
+            {
+                "messages": [to_openai(message) for message in self.messages],
+                "failed": [
+                    index
+                    for index, message in enumerate(self.messages)
+                    if message.__dict__.get("status") == "error"
+                ],
+                "model": self.model,
+                "tools": self.tools,
+                "calls": {index: call.as_json() for index, call in self.calls.items()},
+                "carried": self.carried,
+            }
+        ).encode()
+
+    @cached_property
+    def digest(self) -> str:
+        # Telling traces apart need not keep a second copy of each.
+        return hashlib.sha256(vars(self).get("content") or self._encoded()).hexdigest()[:32]
+
+    @classmethod
+    def from_content(cls, content: bytes, name: str = "") -> Self:
+        data = json.loads(content)
+        messages = [from_openai(record, f"m{i}") for i, record in enumerate(data["messages"])]
+        for index in data["failed"]:
+            messages[index] = messages[index].model_copy(update={"status": "error"})
+        calls = {int(index): Call(**call) for index, call in data["calls"].items()}
+        return cls(
+            name,
+            messages,
+            format="",
+            model=data["model"],
+            tools=data["tools"],
+            calls=calls,
+            carried=data["carried"],
+        )
+
+
+class LogSettings(Parameters):
+    """How logs are to be read, as flags and spec files say it."""
+
+    system_prompt: str | None = None
+    """The name of a file; likewise `tools`."""
+    tools: str | None = None
+    limit: int | None = Field(None, ge=1)
+    strict: bool = False
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The settings, with what their files hold."""
+
+    system_prompt: str | None = None
+    """For conversations that have none; likewise `tools`."""
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    limit: int | None = None
+    """The size of a seeded sample."""
+
+
+@dataclass
+class Reading:
+    """What came of reading files. Each warning and error names its file and place."""
+
+    traces: list[Trace] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    """One for each file that could not be read."""
+    files: list[str] = field(default_factory=list)
+    """The files that gave the traces, each from the folder that was named, if any."""
+    unread: list[str] = field(default_factory=list)
+    """For each path that was named and gave nothing, the cause."""
+    passed_over: list[str] = field(default_factory=list)
+    """The warnings that name files in a folder which are no logs."""
+    found: int | None = None
+    """Where the traces are a sample: how many conversations it was taken from."""
+    settings: LogSettings = field(default_factory=LogSettings)
+
+
+def is_address(given: Path | str) -> bool:
+    return bool(_ADDRESS.match(str(given)))
+
+
+def seeded_sample(items: list[_Item], size: int | None) -> list[_Item]:
+    """In their order. A larger sample holds every smaller one."""
+    places = list(range(len(items)))
+    random.Random(0).shuffle(places)
+    return [items[at] for at in sorted(places[:size])]
+
+
+def tools_called(traces: Iterable[Trace]) -> Counter[str]:
+    return Counter(call["name"] for t in traces for m in t.messages for call in calls_of(m))

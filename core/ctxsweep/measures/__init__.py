@@ -1,1 +1,0 @@
-"""Figures from recorded runs: quality, retention, cost, deltas and intervals."""

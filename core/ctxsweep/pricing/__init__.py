@@ -1,0 +1,1 @@
+"""Usage, prices and cache rules."""

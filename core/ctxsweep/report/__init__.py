@@ -1,0 +1,1 @@
+"""Charts, sentences, tables, code snippets and exports."""

@@ -1,0 +1,232 @@
+"""Charts of rows: a measure against length, budget, history or cost."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from ctxsweep.analysis.floor import Floor
+from ctxsweep.analysis.summary import Row, faults_of
+from ctxsweep.report.charts.style import (
+    GREY,
+    RED,
+    SYMBOLS,
+    Look,
+    colour_of,
+    faded,
+    figure,
+    label,
+    legend_name,
+    looks,
+)
+from ctxsweep.runs.measures.measure import COST, QUALITY, Measure, Unit
+
+MOST_IN_A_LEGEND = 10
+_Trace = dict[str, Any]
+
+
+def length_curves(
+    rows: Sequence[Row], unit: str, measure: Measure = QUALITY, focus: str | None = None
+) -> go.Figure:
+    """With a band for the interval, and a cross where a point's runs were not sound."""
+    traces = []
+    for series, look in looks(rows).items():
+        points = [row for row in rows if row.series == series and row[measure] is not None]
+        traces += _band(points, measure, look, 0.16 if series == focus else 0.07)
+        lengths = [row.length for row in points]
+        traces.append(_curve(series, points, lengths, measure, look, 3.5 if series == focus else 2))
+    ticks = sorted({row.length or 0 for row in rows})
+    axis = {"tickvals": ticks} if len(ticks) <= 8 else {}
+    return _figure(traces, rows, f"length ({unit})", measure, 400, axis)
+
+
+def budget_curves(
+    rows: Sequence[Row], measure: Measure, focus: str = "", budgets: Sequence[int] = ()
+) -> go.Figure:
+    """For rows with no length. A strategy with no budget is a level line.
+
+    `budgets` fix the axis, so that it stays as points come in. The series `focus` gets a ring.
+    """
+    budgets = sorted({*budgets, *(row.max_tokens for row in rows if row.max_tokens)}) or [4000]
+    ends, traces = [budgets[0] / 1.25, budgets[-1] * 1.25], []
+    for family, look in looks(rows, _family).items():
+        points = [row for row in rows if _family(row) == family and row[measure] is not None]
+        points.sort(key=lambda row: row.max_tokens or 0)
+        bolder = 1.5 * (family == without_budget(focus))
+        if points and not points[0].max_tokens:
+            level = _curve(family, points[:1] * 2, ends, measure, look, 1.5 + bolder)
+            traces.append(level | {"mode": "lines"})
+        else:
+            places = [row.max_tokens for row in points]
+            traces.append(_curve(family, points, places, measure, look, 2 + bolder))
+        for row in (row for row in points if row.series == focus and row.max_tokens):
+            ring = {"symbol": "circle-open", "size": 20, "color": look.colour, "line": {"width": 2}}
+            at = {"x": [row.max_tokens], "y": [row[measure]], "showlegend": False}
+            at |= {"cliponaxis": False}
+            traces.append(at | {"type": "scatter", "marker": ring, "hoverinfo": "skip"})
+    ticks = budgets[:: -(-len(budgets) // 7)]
+    axis: _Trace = {"type": "log", "range": [math.log10(end) for end in ends], "tickvals": ticks}
+    return _figure(traces, rows, "max_tokens", measure, 380, axis | {"tickformat": "~s"})
+
+
+def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) -> go.Figure:
+    """One point for each row; give it one length. Of many, a strategy's budgets are joined."""
+    traces, are_few = [], len(rows) <= MOST_IN_A_LEGEND
+    name_of = (lambda row: row.series) if are_few else _family
+    for name, look in looks(rows, name_of).items():
+        points = [r for r in rows if name_of(r) == name and None not in (r[measure], r[cost])]
+        points.sort(key=lambda row: row.max_tokens or 0)
+        trace = _curve(name, points, [row[cost] for row in points], measure, look, 1)
+        if are_few:
+            trace["mode"], trace["marker"]["size"] = "markers", 13
+        bounds = [(row[measure] or 0, *b) for row in points if (b := row.bounds(measure))]
+        if len(bounds) == len(points) and not measure.per:
+            trace["error_y"] = {
+                "array": [high - mean for mean, _, high in bounds],
+                "arrayminus": [mean - low for mean, low, _ in bounds],
+                "color": faded(look.colour, 0.6),
+                "width": 3,
+            }
+        traces.append(trace)
+    return figure(traces, evidence_of(rows), cost.axis, measure.axis, height=400, x=from_zero(cost))
+
+
+def evidence_of(rows: Sequence[Row]) -> str:
+    return " and ".join(dict.fromkeys(row.kind.evidence for row in rows))
+
+
+def from_zero(measure: Measure) -> dict[str, Any]:
+    return {"rangemode": "tozero", "tickprefix": measure.unit.prefix}
+
+
+def hover(row: Row, *measures: Measure) -> str:
+    lines = [f"<b>{label(row.series)}</b>"]
+    for measure in measures:
+        lines.append(f"{label(measure.axis)}: {measure.unit.text(row[measure] or 0)}")
+        if bounds := row.bounds(measure):
+            lines.append(f"95% interval: {' to '.join(map(measure.unit.text, bounds))}")
+    faults = "" if row.sound else faults_of(row) or "flagged, or ended early, on other runs"
+    return "<br>".join(filter(None, [*lines, f"{row.runs} run{'s' * (row.runs != 1)}", faults]))
+
+
+def without_budget(series: str) -> str:
+    return re.sub(r"max_tokens=\d+,|[:,]max_tokens=\d+(?![\d,])", "", series)
+
+
+def _family(row: Row) -> str:
+    return without_budget(row.series)
+
+
+def _figure(
+    traces: list[_Trace], rows: Sequence[Row], title: str, measure: Measure, height: int, x: _Trace
+) -> go.Figure:
+    # For a share, a floor that seldom moves, so that a curve is seen to move against its axis.
+    lowest = min((value for row in rows if (value := row[measure]) is not None), default=0)
+    shares = {"range": [0.5 if lowest >= 0.55 else -0.02, 1.02]}
+    y = shares if measure.unit is Unit.SHARE else from_zero(measure)
+    return figure(traces, evidence_of(rows), title, measure.axis, height=height, x=x, y=y)
+
+
+def _curve(
+    name: str, points: Sequence[Row], x: Sequence[Any], measure: Measure, look: Look, width: float
+) -> _Trace:
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": legend_name(name) + ("" if all(row.sound for row in points) else " (flagged)"),
+        "legendgroup": name,
+        "x": x,
+        "y": [row[measure] for row in points],
+        "line": {"color": look.colour, "dash": look.dash, "width": width},
+        "marker": {
+            "color": look.colour,
+            "symbol": [look.symbol if row.sound else "x" for row in points],
+            "size": [8 if row.sound else 12 for row in points],
+        },
+        "unselected": {"marker": {"opacity": 1}},
+        "customdata": [[row.series, row.length] for row in points],
+        "hovertext": [hover(row, measure) for row in points],
+        "hoverinfo": "text",
+    }
+
+
+def _band(points: Sequence[Row], measure: Measure, look: Look, opacity: float) -> list[_Trace]:
+    bounded = [(row.length, *bounds) for row in points if (bounds := row.bounds(measure))]
+    if not bounded:
+        return []
+    lengths, lows, highs = map(list, zip(*bounded, strict=True))
+    band = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": lengths + lengths[::-1],
+        "y": highs + lows[::-1],
+        "fill": "toself",
+        "fillcolor": faded(look.colour, opacity),
+        "line": {"width": 0 if len(bounded) > 1 else 2, "color": faded(look.colour, 0.5)},
+        "legendgroup": points[0].series,
+        "showlegend": False,
+        "hoverinfo": "skip",
+    }
+    return [band]
+
+
+def history_curves(bands: pd.DataFrame, rows: Sequence[Row], measure: Measure) -> go.Figure:
+    traces, name, title = [], measure.key, measure.axis.replace("per run", "per turn")
+    for series, look in looks(rows).items():
+        points = bands[bands["series"] == series].dropna(subset=name).to_dict("records")
+        hovers = [
+            f"<b>{label(series)}</b><br>{title}: {measure.unit.text(point[name])}<br>"
+            f"{point['needs']:,} needs in {point['turns']:,} turns, {point['flagged']:,} flagged"
+            for point in points
+        ]
+        symbols = ["x" if point["flagged"] else look.symbol for point in points]
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines+markers",
+                "name": legend_name(series),
+                "x": [point["history_tokens"] for point in points],
+                "y": [point[name] for point in points],
+                "line": {"color": look.colour, "dash": look.dash},
+                "marker": {"symbol": symbols, "size": 7},
+                "hovertext": hovers,
+                "hoverinfo": "text",
+            }
+        )
+    y = None if measure.unit is Unit.SHARE else from_zero(measure)
+    return figure(traces, evidence_of(rows), "history so far (tokens)", title, height=400, y=y)
+
+
+def frontier_chart(
+    rows: Sequence[Row], frontier: Sequence[Row], floor: Floor, cost: Measure, chosen: str | None
+) -> go.Figure:
+    """`chosen` is the series to ring."""
+    measure, bound, evidence = floor.measure, floor.bound, evidence_of(rows)
+    rows = [row for row in rows if row[measure] is not None and row[cost]]
+
+    def at(points: Sequence[Row]) -> dict[str, Any]:
+        places = {"x": [row[cost] for row in points], "y": [row[measure] for row in points]}
+        return {"type": "scatter", "hoverinfo": "skip"} | places
+
+    steps = {"color": GREY, "width": 1.5, "shape": "hv"}
+    traces = [at(frontier) | {"name": "frontier", "mode": "lines", "line": steps}]
+    for strategy, symbol in zip(sorted({row.strategy for row in rows}), cycle(SYMBOLS)):
+        own = [row for row in rows if row.strategy == strategy]
+        symbols = [symbol if row.sound else "x" for row in own]
+        marker = {"color": colour_of(strategy), "size": 11, "symbol": symbols}
+        texts = {"hoverinfo": "text", "hovertext": [hover(row, measure, cost) for row in own]}
+        traces.append(
+            at(own) | texts | {"name": label(strategy), "mode": "markers", "marker": marker}
+        )
+    if ringed := [row for row in rows if row.series == chosen]:
+        ring = {"symbol": "circle-open", "size": 22, "color": RED, "line": {"width": 2}}
+        traces.append(at(ringed) | {"name": "the choice", "mode": "markers", "marker": ring})
+    line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": bound, "y1": bound}
+    line |= {"line": {"color": RED, "dash": "dash", "width": 1}}
+    line |= {"label": {"text": f"floor {bound:g}", "textposition": "end", "font": {"color": RED}}}
+    axis = from_zero(cost)
+    return figure(traces, evidence, cost.axis, measure.axis, height=420, x=axis, shapes=[line])

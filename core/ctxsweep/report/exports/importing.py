@@ -1,0 +1,75 @@
+"""Stores a sweep that came from a file."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ctxsweep.report.exports.bundle import Bundle, redacted
+from ctxsweep.report.exports.json_format import imported_key
+from ctxsweep.report.exports.json_writing import json_text
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.store.blobs import put_traces
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.runs import count_runs, drop_imported_runs, insert_runs
+from ctxsweep.sweeps.store.sweeps import (
+    OWNER,
+    Status,
+    Sweep,
+    is_being_run,
+    put_sweep,
+    sweep_with_id,
+)
+
+
+@dataclass(frozen=True)
+class Imported:
+    sweep: Sweep
+    outcome: Literal["imported", "updated", "already stored"]
+    was_published: bool = False
+
+    @property
+    def words(self) -> str:
+        withdrawn = ", and no longer published: look it over, and publish it again"
+        return f"{self.sweep.id}: {self.outcome}{withdrawn * self.was_published}"
+
+
+def import_bundle(store: Store, bundle: Bundle) -> Imported:
+    """A sweep that was run here is never changed. An import gives way to a later export of it."""
+    # A file must not choose the endpoint that this machine's key would be sent to.
+    bundle = redacted(bundle)
+    sweep = _as_imported(bundle)
+    held = sweep_with_id(store, sweep.id)
+    if held and held.created_at.replace(microsecond=0) != sweep.created_at:
+        raise InputError(f"another sweep has the id {sweep.id}; delete it to import this one")
+    if held and (held.local or held.digest == sweep.digest):
+        return Imported(held, "already stored")
+    runs = [replace(run, key=imported_key(run.key, sweep.id)) for run in bundle.runs]
+    with store.writing() as connection:
+        if is_being_run(store, sweep.id):
+            raise InputError(f"sweep {sweep.id} is running: cancel it first")
+        if held and held.owner == OWNER and count_runs(connection, sweep.id) > len(runs):
+            return Imported(held, "already stored")
+        drop_imported_runs(connection, imported_key("", sweep.id))
+        put_traces(connection, bundle.traces)
+        insert_runs(connection, runs)
+        put_sweep(connection, sweep, [run.key for run in runs])
+    return Imported(sweep, "updated" if held else "imported", bool(held and held.published))
+
+
+def _as_imported(bundle: Bundle) -> Sweep:
+    """Private, even in place of a published one: the owner has yet to see what it holds.
+
+    Its digest and protocol are its own, so that the sliders never take it for a sweep that was
+    run here, and no curve pools its runs with the same ones from here.
+    """
+    sweep = bundle.sweep
+    digest = hashlib.sha256(json_text(bundle, {}).encode()).hexdigest()[:32]
+    return replace(
+        sweep,
+        status=Status.INTERRUPTED if sweep.status == Status.RUNNING else sweep.status,
+        digest=digest,
+        protocol=digest,
+        created_at=sweep.created_at.replace(microsecond=0),
+        published=False,
+        imported=True,
+    )

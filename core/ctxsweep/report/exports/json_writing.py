@@ -1,0 +1,60 @@
+"""A sweep as one JSON object. docs/storage.md describes the format."""
+
+import json
+from dataclasses import fields
+from importlib.metadata import version
+from typing import Any
+
+from ctxsweep.analysis.results import sweep_as_json
+from ctxsweep.report.exports.bundle import Bundle
+from ctxsweep.report.exports.json_format import FORMAT, VERSION, origin_key
+from ctxsweep.runtime.history.transcript import Transcript
+from ctxsweep.runtime.records import Item, MissedNeed, RunResult, Turn
+from ctxsweep.sweeps.store.tables import columns_of
+
+
+class _Messages:
+    """Each distinct message once: the runs of a sweep read much the same text."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+
+    def refer(self, messages: list[dict[str, Any]]) -> list[int]:
+        return [self.numbers.setdefault(_compact(m), len(self.numbers)) for m in messages]
+
+
+def json_text(bundle: Bundle, figures: dict[str, Any]) -> str:
+    """`figures` are for people and scripts. An import works them out again from the runs."""
+    sweep, messages = bundle.sweep, _Messages()
+    head = {"format": FORMAT, "version": VERSION, "written_by": f"ctxsweep {version('ctxsweep')}"}
+    head |= {name: value for name, value in sweep_as_json(sweep).items() if name != "published"}
+    head |= {name: getattr(sweep, name) for name in ("conditions", "series")}
+    runs = [_compact(_run(run, messages)) for run in bundle.runs]
+    traces = []
+    for digest, content in sorted(bundle.traces.items()):
+        trace = json.loads(content)
+        trace["messages"] = messages.refer(trace["messages"])
+        traces.append(_compact({"digest": digest, "content": trace}))
+    # A line for each record, so that the file can be searched and compared.
+    lines = [f'"{name}": {_compact(value)}' for name, value in (head | figures).items()]
+    for name, records in (("runs", runs), ("traces", traces), ("messages", messages.numbers)):
+        lines.append(f'"{name}": [\n' + ",\n".join(records) + "\n]")
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _run(run: RunResult, messages: _Messages) -> dict[str, Any]:
+    record = {field.name: getattr(run, field.name) for field in fields(run)}
+    transcript = Transcript.unpack(record.pop("history"), record.pop("views"))
+    referred = {name: messages.refer(getattr(transcript, name)) for name in ("messages", "derived")}
+    return record | {
+        "key": origin_key(run.key),
+        "turns": columns_of(run.turns, [field.name for field in fields(Turn)]),
+        "items": columns_of(run.items, [field.name for field in fields(Item)]),
+        "loop_turns": columns_of(run.loop_turns, [field.name for field in fields(Turn)]),
+        "missed": columns_of(run.missed, [field.name for field in fields(MissedNeed)]),
+        "transcript": vars(transcript) | referred if run.history else None,
+    }
+
+
+def _compact(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))

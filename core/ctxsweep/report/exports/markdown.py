@@ -1,0 +1,119 @@
+"""A short report for a pull request. Users' text stands in code spans, where it stays text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ctxsweep.analysis.floor import best_of, default_floors, floors_in_words
+from ctxsweep.analysis.paired import paired_difference
+from ctxsweep.analysis.results import Results, load_results
+from ctxsweep.analysis.summary import Row, Run, faults_by_series, notes_of, of_series
+from ctxsweep.report.exports.importing import import_bundle
+from ctxsweep.report.exports.json_parsing import read_export_file
+from ctxsweep.report.snippets import snippet
+from ctxsweep.report.table import Column, columns_of_rows
+from ctxsweep.runs.measures.measure import MEASURES, TOKEN_SCALE, Better, Measure
+from ctxsweep.runtime.errors import InputError, printable
+from ctxsweep.sweeps.catalogue import protocol_differences
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import Status
+
+
+def earlier_results(path: Path, price: str | None) -> Results:
+    """An export, priced anew like the sweep that it is set against. Nothing is stored."""
+    with TemporaryDirectory() as folder:
+        store = Store(Path(folder) / "earlier.duckdb")
+        return load_results(store, import_bundle(store, read_export_file(path)).sweep, price)
+
+
+def markdown_report(results: Results, earlier: Results | None = None) -> str:
+    sweep, rows = results.sweep, results.rows
+    about = f"**{sweep.evidence}**, {len(results.runs):,} runs; means per run; {_prices(results)}."
+    parts = [f"## Context Sweep: {_code(sweep.name or sweep.id)}", f"{about} {sweep.kind.caveat}"]
+    if sweep.status != Status.DONE:
+        parts.append(f"**This sweep is {sweep.status}:** it planned {sweep.planned:,} runs.")
+    if rows:
+        parts.append(_table(columns_of_rows(rows)))
+    faults = faults_by_series(rows).items()
+    warnings = [f"- {_code(series)} is no saving: {_code(why)}" for series, why in faults]
+    parts.append("\n".join(warnings + [f"- {_code(note)}" for note in notes_of(rows)]))
+    parts += _changes(results, earlier) if earlier else []
+    return "\n\n".join(filter(None, [*parts, *_to_ship(results)])) + "\n"
+
+
+def _changes(results: Results, earlier: Results) -> Iterator[str]:
+    now, then = results.sweep, earlier.sweep
+    if now.kind != then.kind:
+        raise InputError(f"the earlier export is of another kind of sweep ({then.evidence})")
+    yield f"### Change from {_code(then.name or then.id)}"
+    before = {(row.series, row.length): row for row in earlier.rows}
+    both = [row for row in results.rows if (row.series, row.length) in before]
+    if both:
+        columns = [c for c in columns_of_rows(both) if c.title in ("strategy", "length")]
+        for measure in MEASURES.values():
+            if measure.title and measure.better is not Better.NEITHER:
+                cells = [
+                    _change(r, before[r.series, r.length], measure, results, earlier) for r in both
+                ]
+                columns += [Column(measure.title, cells)] * any(cells)
+        yield _table(columns)
+        yield "Bold is clear by the paired 95% interval, over the runs that both sweeps have."
+    differences = protocol_differences([now, then])
+    differences += ["prices"] * (results.prices != earlier.prices)
+    lines = [f"- The two differ in their {', '.join(differences)}."] * bool(differences)
+    for words, own, others in (("New", results, earlier), ("Gone", earlier, results)):
+        if only := [s for s in own.sweep.series if s not in others.sweep.series]:
+            lines.append(f"- {words}: {', '.join(map(_code, only))}")
+    yield "\n".join(lines)
+
+
+def _change(row: Row, before: Row, measure: Measure, now: Results, then: Results) -> str | None:
+    new, old = row[measure], before[measure]
+    if new is None or old is None:
+        return None
+    if measure.unit.text(abs(new - old)) == measure.unit.text(0):
+        return "same"
+
+    def runs(results: Results) -> list[Run]:
+        return [run for run in of_series(results.runs, row.series) if run.length == row.length]
+
+    word = "better" if (new - old) * measure.better > 0 else "worse"
+    text = f"{measure.unit.text(new - old, '+')} {word}"
+    paired = paired_difference(runs(now), runs(then), measure)
+    return f"**{text}**" if paired.is_clear and (paired.mean or 0) * (new - old) > 0 else text
+
+
+def _to_ship(results: Results) -> Iterator[str]:
+    if best := best_of([row for row in results.rows if not row.spec.is_baseline]):
+        floors = default_floors(best)
+        why = f"the cheapest strategy here with {floors_in_words(floors)}"
+        if any(floor.shortfall(best) for floor in floors):
+            why = f"the nearest to {floors_in_words(floors)}, which none is shown to reach"
+        yield f"### In your agent\n\n{_code(best.series)}: {why}."
+        code = snippet(best.spec, results.sweep.spec.counter, best[TOKEN_SCALE])
+        fence = _fence(code, 3)
+        yield f"{fence}python\n{code}{fence}"
+
+
+def _table(columns: Sequence[Column]) -> str:
+    """The first column is of users' text."""
+    names, *others = (column.texts() for column in columns)
+    rows = zip(map(_code, names), *others, strict=True)
+    header = ([column.title for column in columns], ["---", *["---:"] * len(others)])
+    lines = (" | ".join(cell.replace("|", "\\|") for cell in line) for line in (*header, *rows))
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def _prices(results: Results) -> str:
+    return f"prices: {', '.join(map(_code, results.prices)) or 'none known'}"
+
+
+def _code(text: str) -> str:
+    line = printable(" ".join(text.split()))
+    fence, pad = _fence(line, 1), " " * ("`" in line)
+    return f"{fence}{pad}{line}{pad}{fence}"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,100 @@
+"""The code that puts a measured strategy into an agent. Nothing here loads the strategy."""
+
+import json
+import re
+
+from ctxsweep.runtime.strategies.spec import Part, Spec
+
+_AGENT = """\
+import ctxsweep
+from langchain.agents import create_agent
+
+{note}agent = create_agent(
+    model,
+    tools,
+    system_prompt=system_prompt,
+    middleware=[ctxsweep.middleware({arguments})],
+    checkpointer=checkpointer,
+)
+"""
+
+_GRAPH = """\
+import ctxsweep
+from langgraph.graph import START, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+
+{note}manager = ctxsweep.HistoryManager({arguments}, model=model)
+{tools}
+
+def call_model(state: ctxsweep.ManagedState):
+    turn = manager.prepare(state, system_prompt)
+    reply = model.bind_tools(tools).invoke(turn.view)
+    return turn.update(reply)
+
+
+builder = StateGraph(ctxsweep.ManagedState)
+builder.add_node("model", call_model)
+builder.add_node("tools", ToolNode(tools))
+builder.add_edge(START, "model")
+builder.add_conditional_edges("model", tools_condition)
+builder.add_edge("tools", "model")
+agent = builder.compile(checkpointer=checkpointer)
+"""
+
+_ADDED_TOOLS = "tools = [*tools, *manager.tools]\n"
+
+_SUMMARY_NOTE = """\
+# Here your model writes the summaries. Simulated and replayed runs use an
+# extractive summariser, which writer=extractive in the spec selects.
+"""
+
+_SCALE_NOTE = """\
+# Your logs were billed {scale:.2f} tokens for each one counted here. This is the
+# replayed budget of {measured} in the provider's own tokens.
+"""
+_SAME_SCALE = 0.02
+_BUDGET = re.compile(r"(?<=[:,]max_tokens=)\d+")
+
+
+def snippet(spec: Spec | str, counter: str = "approximate", scale: float | None = None) -> str:
+    """Python that uses the strategy in `create_agent`. `scale` is a calibrated replay's."""
+    return _fill(_AGENT, spec, counter, scale)
+
+
+def graph_snippet(
+    spec: Spec | str, counter: str = "approximate", scale: float | None = None
+) -> str:
+    """Python that uses the strategy in a hand-built `StateGraph`."""
+    return _fill(_GRAPH, spec, counter, scale)
+
+
+def _fill(template: str, spec: Spec | str, counter: str, scale: float | None) -> str:
+    from ctxsweep.runtime.strategies.base import MAX_BUDGET
+    from ctxsweep.runtime.strategies.registry import builtin_strategies, environment_references
+
+    parts = Spec(str(spec)).parts
+    summarises = any(
+        part.name in ("summary", "langchain-summarization") and part.value("writer") != "extractive"
+        for part in parts
+    )
+    # The agent will not run in the environment that gave these strategies their names.
+    named = {k: v for k, v in environment_references().items() if k not in builtin_strategies()}
+    portable = "+".join(str(Part(named.get(p.name, p.name), p.settings)) for p in parts)
+    note = _SUMMARY_NOTE if summarises else ""
+    if scale and abs(scale - 1) > _SAME_SCALE and counter == "approximate":
+        scaled = _BUDGET.sub(
+            lambda found: str(min(round(int(found[0]) * scale), MAX_BUDGET)), portable
+        )
+        if scaled != portable:
+            measured = ", ".join(dict.fromkeys(_BUDGET.findall(portable)))
+            note += _SCALE_NOTE.format(scale=scale, measured=measured)
+            portable, counter = scaled, "usage"
+    arguments = _literal(portable)
+    if counter != "approximate":
+        arguments += f", counter={_literal(counter)}"
+    adds_tools = any(part.name == "offload" or part.value("recall") for part in parts)
+    return template.format(arguments=arguments, note=note, tools=_ADDED_TOOLS * adds_tools)
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

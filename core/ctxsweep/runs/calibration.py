@@ -1,0 +1,179 @@
+"""Turns counted here, brought into line with the usage that a provider reported for the log."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from statistics import median
+
+from ctxsweep.logs.trace import Call, Trace
+from ctxsweep.pricing.prices import find_price
+from ctxsweep.runtime.records import Turn
+
+_PLAUSIBLE_SCALES = (0.5, 4.0)
+"""Real tokens run from 0.8 times the approximate count for English to 3.5 for Chinese."""
+_LEAST_GROWTH = 200
+"""Between prompts closer than this, a slope would mostly measure the framing of messages."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Billed tokens from counted ones. The overhead is what the log lacks, such as tool schemas."""
+
+    scale: float = 1.0
+    overhead: float = 0.0
+
+    def prompt(self, counted: int) -> int:
+        return round(self.scale * counted + self.overhead)
+
+
+def calibrate(
+    turns: Sequence[Turn],
+    trace: Trace,
+    loop_turns: Sequence[Turn] = (),
+    schema_tokens: int | None = None,
+) -> Fit | None:
+    """Change the turns in place. The fit rests on the history alone, so all strategies share it.
+
+    `schema_tokens` are those of the log's own tools, where the strategy has added others.
+    """
+    if schema_tokens is None:
+        schema_tokens = turns[0].schema_tokens if turns else 0
+    pairs = [
+        (turn.history_tokens + schema_tokens, billed)
+        for turn in turns
+        if (billed := _call(trace.calls, turn).input_tokens)
+    ]
+    fit = fit_tokens(pairs, schema_tokens, turns[0].system_tokens) if pairs else None
+    never_cached = _never_cached(trace.calls)
+    hour_shares = _hour_write_shares(trace.calls)
+    after_a_reread = False
+    for turn in [*turns, *loop_turns]:
+        before = turns[turn.turn - 2] if turn.turn > 1 else None
+        call = _call(trace.calls, turn)
+        turn.model = call.model if call.model != trace.model else None
+        turn.hour_write_share = hour_shares.get(turn.position, 0)
+        if fit:
+            _scale(fit, turn, call)
+        # The call after a re-read follows it at once: the pause and the miss came before both.
+        if not after_a_reread:
+            _follow_the_recorded_cache(fit, turn, before, trace.calls)
+        if never_cached:
+            turn.reported_cache_read_tokens = turn.reported_cache_write_tokens = 0
+        after_a_reread = turn.fetched_tokens > 0
+    return fit
+
+
+def _hour_write_shares(calls: Mapping[int, Call]) -> dict[int, float]:
+    """A call that wrote nothing would have written as the one before it did."""
+    shares, share = {}, 0.0
+    for position, call in sorted(calls.items()):
+        if call.cache_write_tokens:
+            share = (call.cache_write_1h_tokens or 0) / call.cache_write_tokens
+        shares[position] = share
+    return shares
+
+
+def _never_cached(calls: Mapping[int, Call]) -> bool:
+    """Anthropic caches only on request. Without one, a cold call is not billed as a write."""
+    usage = [(c.cache_read_tokens, c.cache_write_tokens) for c in calls.values() if c.input_tokens]
+    return len(usage) > 1 and set(usage) == {(0, 0)}
+
+
+def fit_tokens(pairs: Sequence[tuple[int, int]], schema_tokens: int, system_tokens: int) -> Fit:
+    """A line through (counted, billed) pairs, in the order of the calls.
+
+    It is made from medians, so that a stray call does not move it.
+    """
+    lowest, highest = _PLAUSIBLE_SCALES
+    half = max(len(pairs) // 2, 1)
+    slopes = [
+        (later[1] - earlier[1]) / (later[0] - earlier[0])
+        for earlier, later in zip(pairs, pairs[half:], strict=False)
+        if later[0] - earlier[0] >= _LEAST_GROWTH
+    ]
+    plausible = [slope for slope in slopes if lowest <= slope <= highest]
+    if plausible and 2 * len(plausible) >= len(slopes):
+        scale = median(plausible)
+    else:
+        # Too few calls, or an agent that cut its own history, which it had not yet done at first.
+        pairs = pairs[:1]
+        is_complete = schema_tokens and system_tokens
+        scale = min(pairs[0][1] / pairs[0][0], highest) if is_complete else 1.0
+    overhead = median(billed - scale * counted for counted, billed in pairs)
+    # Providers send schemas in a shorter form than their JSON, which makes the overhead negative.
+    if overhead >= -scale * schema_tokens and scale >= lowest:
+        return Fit(scale, overhead)
+    return Fit(max(median(billed / counted for counted, billed in pairs), lowest))
+
+
+def _scale(fit: Fit, turn: Turn, call: Call) -> None:
+    turn.input_tokens = fit.prompt(turn.input_tokens)
+    turn.shared_tokens = fit.prompt(turn.shared_tokens)
+    turn.opening_tokens = fit.prompt(turn.opening_tokens or 0)
+    turn.entry_tokens = turn.entry_tokens and fit.prompt(turn.entry_tokens)
+    if not turn.fetched_tokens:
+        # No strategy changes the reply, and only the provider knows its hidden reasoning.
+        turn.output_tokens = call.output_tokens or round(fit.scale * turn.output_tokens)
+        turn.output_estimated = bool(call.input_tokens) and call.output_tokens is None
+    turn.strategy_input_tokens = round(fit.scale * turn.strategy_input_tokens)
+    turn.strategy_output_tokens = round(fit.scale * turn.strategy_output_tokens)
+
+
+def _follow_the_recorded_cache(
+    fit: Fit | None, turn: Turn, before: Turn | None, calls: Mapping[int, Call]
+) -> None:
+    call = _call(calls, turn)
+    read = call.cache_read_tokens
+    started = _call(calls, before).timestamp if before else None
+    if started is not None and call.timestamp is not None:
+        turn.idle_seconds = max(call.timestamp - started, 0)
+    if fit and before is None:
+        # Other conversations may have left the system prompt and the schemas in the cache.
+        opening = fit.prompt(turn.schema_tokens + turn.system_tokens)
+        cached = min(read or 0, opening, turn.input_tokens)
+        turn.shared_tokens = turn.opening_tokens = turn.entry_tokens = cached
+    elif fit and before and read is not None:
+        cacheable = _call(calls, before).input_tokens or fit.prompt(_whole_prompt(before))
+        turn.cold = read < min(cacheable, call.input_tokens or cacheable) / 2
+
+
+def recorded_bill(turns: Sequence[Turn], trace: Trace) -> dict[str, float]:
+    """The log's own cost, or else its usage at its models' prices, and how many turns it covers."""
+    costs = []
+    unpriced: dict[str, list[Turn]] = {}
+    for turn in turns:
+        call = _call(trace.calls, turn)
+        if call.cost_usd is not None:
+            costs.append(call.cost_usd)
+        elif call.input_tokens and (model := call.model or trace.model):
+            unpriced.setdefault(model, []).append(_as_reported(turn, call))
+    for model, reported in unpriced.items():
+        costs += _costs(reported, model)
+    return {"recorded_cost_usd": sum(costs), "recorded_turns": len(costs)} if costs else {}
+
+
+def _as_reported(turn: Turn, call: Call) -> Turn:
+    return replace(
+        turn,
+        reported_input_tokens=call.input_tokens,
+        reported_cache_read_tokens=call.cache_read_tokens or 0,
+        reported_cache_write_tokens=call.cache_write_tokens or 0,
+        reported_output_tokens=call.output_tokens,
+    )
+
+
+def _costs(turns: Sequence[Turn], model: str) -> list[float]:
+    # Imported here since most replays never need pandas.
+    import pandas as pd
+
+    from ctxsweep.pricing.cost import price_turns
+
+    price = find_price(model)
+    return list(price_turns(pd.DataFrame(map(asdict, turns)), price)["cost_usd"]) if price else []
+
+
+def _call(calls: Mapping[int, Call], turn: Turn) -> Call:
+    return calls.get(turn.position) or Call()
+
+
+def _whole_prompt(turn: Turn) -> int:
+    return turn.history_tokens + turn.schema_tokens

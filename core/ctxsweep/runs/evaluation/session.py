@@ -1,0 +1,234 @@
+"""What the runner's threads do with an evaluated job, and what the user is told meanwhile."""
+
+import inspect
+import json
+import threading
+import time
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.errors import GraphRecursionError
+
+from ctxsweep.runs.evaluation import HOW_TO_ATTACH
+from ctxsweep.runs.evaluation.agent_runner import (
+    AgentRunner,
+    asks_for_async,
+    check_agent,
+    has_async_parts,
+)
+from ctxsweep.runs.evaluation.attachment import Attachment
+from ctxsweep.runs.evaluation.meter import CallLog, SpendingLimit
+from ctxsweep.runs.evaluation.threads import RunRecording
+from ctxsweep.runs.job import Job
+from ctxsweep.runs.live.faults import Keys
+from ctxsweep.runs.live.journal import Journal, dollars, journal_file
+from ctxsweep.runs.live.model import Breaker
+from ctxsweep.runs.measures.measure import SCORE, SPENT, WITHOUT_USAGE
+from ctxsweep.runs.plan import Plan
+from ctxsweep.runs.subject import Task, scores_of
+from ctxsweep.runtime.errors import InputError, printable
+from ctxsweep.runtime.history.counters import make_counter
+from ctxsweep.runtime.records import Ending, RunEnded, RunResult, SweepPaused
+
+_LONGEST_REASON = 300
+
+
+class Evaluation:
+    """One sitting. Without a `folder` for its journal, it can only be rehearsed."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        sweep_id: str = "",
+        folder: Path | None = None,
+        stop: threading.Event | None = None,
+    ) -> None:
+        assert plan.subject and plan.spec.agent
+        self._plan, self._subject, self._spec = plan, plan.subject, plan.spec.agent
+        journal = Journal(folder and journal_file(folder, sweep_id))
+        self._purse, self._is_new = (
+            SpendingLimit(self._spec, plan.spec.price, journal),
+            not journal.tokens,
+        )
+        self._stop, self._keys, self._breaker = stop or threading.Event(), Keys(), Breaker()
+        self._named_model = cache(self._make_named_model)
+        self._is_async = inspect.iscoroutinefunction(self._subject.make_agent)
+        self._has_built = not self._is_new
+        self._first_faults: dict[Ending, str] = {}
+        self._unattached, self._was_attached = 0, False
+        self._forecast = ""
+
+    def rehearse(self) -> None:
+        """Build the agent once, and ask it nothing."""
+        job = next(self._plan.jobs())
+        log = self._log(job)
+        try:
+            self._build(job, log, AgentRunner(log, self._spec.timeout))
+        finally:
+            log.close()
+
+    def work(self, job: Job) -> RunResult:
+        self._breaker.check()
+        if self._is_new and self._unattached >= len(self._plan.configurations):
+            raise SweepPaused(f"the strategy was never attached: {HOW_TO_ATTACH}")
+        started = time.perf_counter()
+        while (result := self._run(job)) is None:
+            self._is_async = True
+        result.seconds = time.perf_counter() - started
+        result.reason = printable(self._keys.without_any(result.reason))
+        if result.ending is not Ending.DONE:
+            where = f"{result.spec} on {job.sweep.case_name(job.trace, job.seed)}"
+            said = f"The run of {where} {result.ending.words}: {result.reason}"
+            self._first_faults.setdefault(result.ending, said)
+        self._breaker.note(result.reason if result.ending is Ending.ERROR else None)
+        return result
+
+    @property
+    def spent(self) -> str:
+        return self._amount(1)
+
+    def notices(self, finished: int, seconds_left: float | None) -> tuple[str, ...]:
+        """All that there has been to say so far."""
+        plan, purse = self._plan, self._purse
+        if not self._forecast and seconds_left and finished >= len(plan.configurations):
+            scale, caps = plan.size / finished, purse.budget.caps
+            is_short = purse.journal.usd * scale > caps.max_cost
+            is_short |= purse.journal.tokens * scale > (caps.max_total_tokens or float("inf"))
+            self._forecast = (
+                f"From the first {finished} runs: about {self._amount(scale)} in all, and "
+                f"{max(seconds_left, 1):,.0f} s more."
+                + " Expect a pause at the cap; the evaluation can then be resumed."
+                * is_short
+            )
+        unpriced = [
+            f"No price is known for {model!r}, so its tokens are capped, at "
+            f"{self._spec.token_cap:,} in all. --price gives it one."
+            for model in list(purse.unpriced)
+        ]
+        return (*unpriced, *self._first_faults.values(), *filter(None, [self._forecast]))
+
+    def _amount(self, scale: float) -> str:
+        journal = self._purse.journal
+        tokens = f"{journal.tokens * scale:,.0f} tokens"
+        return f"{dollars(journal.usd * scale)} for {tokens}" if journal.usd else tokens
+
+    def _run(self, job: Job) -> RunResult | None:
+        """None if the agent turns out to need `ainvoke`."""
+        log, state, is_async = self._log(job), None, self._is_async
+        driver, ended = AgentRunner(log, self._spec.timeout), RunEnded(Ending.DONE, "")
+        quality, scores = 0.0, dict[str, float]()
+        try:
+            agent = self._build(job, log, driver)
+            is_async = is_async or has_async_parts(agent)
+            state = driver.play(agent, self._task(job).rounds, is_async=is_async)
+            if log.halt:  # The agent swallowed it.
+                raise log.halt
+            log.is_checking = True
+            checked = AgentRunner(log, self._spec.timeout).call(
+                self._subject.check, self._task(job).given, state
+            )
+            quality, scores = scores_of(checked)
+        except BaseException as error:
+            if not self._has_built and isinstance(error, InputError):
+                raise
+            if not (is_async or log.is_checking) and asks_for_async(error):
+                return None
+            ended = self._ending(log.halt or error, log)
+        finally:
+            log.close()
+        self._was_attached |= log.took_strategy
+        self._unattached = 0 if self._was_attached else self._unattached + 1
+        result = self._result(job, log, ended, state)
+        result.quality = quality if ended.ending.is_measured else None
+        result.figures |= {SCORE + name: score for name, score in scores.items()}
+        return result
+
+    def _build(self, job: Job, log: CallLog, driver: AgentRunner) -> Any:
+        """Until it has worked once, a fault here is a wrong file, and no result."""
+        spec, task = job.configuration.spec, self._task(job).given
+        strategy = Attachment(spec, job.sweep.counter, task, log, self._named_model)
+        try:
+            agent = driver.call(self._subject.make_agent, strategy)
+        except (Exception, SystemExit) as error:
+            if self._has_built or isinstance(error, SweepPaused):
+                raise
+            why = error.reason if isinstance(error, RunEnded) else _described(error)
+            raise InputError(f"make_agent failed: {self._keys.without_any(why)}") from error
+        check_agent(agent)
+        if self._spec.model and not log.took_model:
+            raise InputError("a model is named, but make_agent does not use strategy.model")
+        self._has_built = True
+        return agent
+
+    def _ending(self, error: BaseException, log: CallLog) -> RunEnded:
+        """A provider's outage says nothing about the strategy. All else counts against it."""
+        if isinstance(error, SweepPaused):
+            raise error
+        if isinstance(error, RunEnded):
+            return RunEnded(error.ending, "the check: " * log.is_checking + error.reason)
+        causes = (error, error.__cause__)
+        fault = next((fault for raised, fault in log.faults if raised in causes), None)
+        if fault and (not fault.billable or "timeout" in type(error).__name__.lower()):
+            if fault.kind in ("outage", "busy"):
+                return RunEnded(Ending.ERROR, str(fault))
+            if fault.kind in ("key", "credit", "model", "tools"):
+                raise SweepPaused(str(fault))
+            if not log.is_checking:
+                return RunEnded(Ending(fault.kind), str(fault))
+        if log.is_checking:
+            return RunEnded(Ending.CHECK_ERROR, _described(error))
+        if isinstance(error, GraphRecursionError):
+            return RunEnded(Ending.STEP_CAP, "it reached the graph's recursion_limit")
+        return RunEnded(Ending.AGENT_ERROR, _described(error))
+
+    def _result(self, job: Job, log: CallLog, ended: RunEnded, state: Any) -> RunResult:
+        held = state.get("messages") if isinstance(state, Mapping) else None
+        final = [m for m in held if isinstance(m, BaseMessage)] if isinstance(held, list) else []
+        recording = RunRecording(log, final)
+        result = job.result(ended.ending, ended.reason, recording.recorder)
+        result.figures |= recording.counts
+        answered = [call for call in log.calls if call.reply]
+        result.figures[WITHOUT_USAGE.key] = sum(call.reported is None for call in answered)
+        if main := recording.main:
+            result.model = self._purse.served_as.get(main.model, main.model)
+            if job.configuration == self._plan.configurations[0]:
+                result.params = job.params | {"tools": _schemas(main.tools)}
+        if answered and all(c.reported and self._purse.price_of(c.model) for c in answered):
+            paid = self._purse.journal.paid_by(job.key)
+            result.figures[SPENT.key] = sum(entry.usd for entry in paid)
+        return result
+
+    def _task(self, job: Job) -> Task:
+        return self._subject.by_digest[str(job.trace)]
+
+    def _log(self, job: Job) -> CallLog:
+        # These two count with the agent's own model, which a record of its calls does not have.
+        counter = job.sweep.counter if job.sweep.counter not in ("model", "usage") else None
+        made = make_counter(counter or "approximate")
+        return CallLog(self._purse, job.key, made, self._keys, self._stop)
+
+    def _make_named_model(self) -> BaseChatModel | None:
+        if (live := self._spec.named_model) is None:
+            return None
+        from ctxsweep.runs.live.client import Client
+
+        self._keys.check_absent(live)
+        return Client(live, self._keys).model
+
+
+def _schemas(tools: Any) -> list[dict[str, Any]]:
+    """For a replay of the baseline's runs. A provider's built-in tool may have no such form."""
+    try:
+        return list(json.loads(json.dumps(list(map(convert_to_openai_tool, tools)))))
+    except (TypeError, ValueError):
+        return []
+
+
+def _described(error: BaseException) -> str:
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return " ".join(f"{kind}{error}".split())[:_LONGEST_REASON]

@@ -1,0 +1,1 @@
+"""All that ships in the light wheel: messages, token counting, strategies and the middleware."""

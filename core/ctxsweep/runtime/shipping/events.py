@@ -1,0 +1,85 @@
+"""What a shipped strategy reports on each model call, and what it warns of."""
+
+import asyncio
+import inspect
+import logging
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Self
+
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.history import History
+from ctxsweep.runtime.history.messages import role_of, text_of
+from ctxsweep.runtime.strategies.users.guard import on_a_thread
+from ctxsweep.runtime.strategies.viewer import Viewing
+
+
+@dataclass(frozen=True)
+class TurnEvent:
+    history_tokens: int
+    view_tokens: int
+    cut: bool
+    """Whether this call cut anew, so that the view no longer starts with the last one."""
+    truncated: bool
+    """Whether a result was shortened before the model had seen it whole."""
+    over_budget: bool
+    seconds: float
+    fallback: str | None = None
+    """Why the summariser or the embeddings were done without, if they were."""
+
+    @classmethod
+    def of(cls, history: History, viewing: Viewing, scale: float, seconds: float) -> Self:
+        unseen = takewhile(lambda message: role_of(message) != "assistant", reversed(history))
+        results = {m.id: text_of(m) for m in unseen if role_of(m) == "tool"}
+        return cls(
+            history_tokens=round(history.tokens() * scale),
+            view_tokens=round(viewing.tokens * scale),
+            cut=viewing.cut,
+            truncated=any(text_of(m) != results[m.id] for m in viewing.view if m.id in results),
+            over_budget=viewing.cap is not None and viewing.tokens > viewing.cap,
+            seconds=seconds,
+            fallback=viewing.spending.fallback,
+        )
+
+
+class Reporter:
+    """Calls `on_turn`, which can never fail a turn."""
+
+    def __init__(self, on_turn: Callable[[TurnEvent], object] | None) -> None:
+        if on_turn is not None and not callable(on_turn):
+            raise InputError(f"on_turn should be a function of one event, not {on_turn!r}")
+        self._on_turn = on_turn
+        self._warned: set[str] = set()
+        self._lock = threading.Lock()
+
+    def report(self, event: TurnEvent | None) -> None:
+        with self._forgiving():
+            if (waiting := self._notify(event)) is not None:
+                # On a thread, because this one may already run an event loop.
+                on_a_thread(None, lambda: asyncio.run(asyncio.wait_for(waiting, None)))
+
+    async def areport(self, event: TurnEvent | None) -> None:
+        with self._forgiving():
+            if (waiting := self._notify(event)) is not None:
+                await waiting
+
+    def warn_once(self, message: str, error: Exception | None = None) -> None:
+        with self._lock:
+            is_new = message not in self._warned
+            self._warned.add(message)
+        if is_new:
+            logging.getLogger("ctxsweep").warning(message, exc_info=error)
+
+    def _notify(self, event: TurnEvent | None) -> Awaitable[object] | None:
+        result = self._on_turn(event) if self._on_turn and event else None
+        return result if inspect.isawaitable(result) else None
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.warn_once(f"on_turn raised a {type(error).__name__}, and the turn went on", error)

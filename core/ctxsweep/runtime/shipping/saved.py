@@ -1,0 +1,137 @@
+"""What a manager keeps in a thread: under the state's key and, in a subgraph, on the replies."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+from langchain_core.messages import BaseMessage
+
+from ctxsweep.runtime.history.growth import Digests
+from ctxsweep.runtime.history.messages import role_of
+from ctxsweep.runtime.shipping.usage import UsageScale
+from ctxsweep.runtime.strategies.base import State
+
+STATE_KEY = "ctxsweep"
+SEPARATOR = "|"
+"""Between a manager's name and its spec. Keys without it are from release 0.1."""
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The thread as it was when the state last changed, which is all that the state can quote."""
+
+    count: int
+    digest: str | None
+    first: str | None
+    last: str | None
+
+    @classmethod
+    def of(cls, messages: Sequence[BaseMessage], digests: Digests) -> Self:
+        ends = (messages[0].id, messages[-1].id) if messages else (None, None)
+        return cls(len(messages), digests.of_first(len(messages)), *ends)
+
+
+@dataclass(frozen=True)
+class Saved:
+    turn: int = 0
+    state: State = field(default_factory=dict)
+    """The strategy's own."""
+    since: int = 0
+    """The turn on which it last changed."""
+    source: Basis | None = None
+    fitting: State = field(default_factory=dict)
+    after: str | None = None
+    """The thread's newest message at the last call."""
+    sent: int = 0
+    """The tokens of that call, as they were counted here."""
+    gauge: UsageScale | None = None
+
+    @classmethod
+    def read(cls, data: Mapping[str, Any]) -> Self:
+        source, gauge = data.get("source"), data.get("gauge")
+        parts = {"source": source and Basis(**source), "gauge": gauge and UsageScale(**gauge)}
+        return cls(**{**data, **parts})
+
+    def is_outdated(self, digests: Digests) -> bool:
+        """Whether a message that the state may quote has been removed or edited."""
+        return self.source is not None and digests.of_first(self.source.count) != self.source.digest
+
+    def forgotten(self) -> Self:
+        return replace(self, turn=self.turn + 1, state={}, since=0, source=None)
+
+    def reply_in(self, messages: Sequence[BaseMessage]) -> BaseMessage | None:
+        """The answer to the last call. Later ones may be another agent's."""
+        reply = None
+        for message in reversed(messages if self.after else []):
+            if message.id == self.after:
+                return reply
+            reply = message if role_of(message) == "assistant" else reply
+        return None
+
+
+def merged(old: State, new: State) -> State:
+    """The reducer. A subgraph or a parallel node hands back older copies of others' entries."""
+    if not new:  # How an app starts afresh.
+        return {}
+    return old | {
+        key: entry
+        for key, entry in new.items()
+        if SEPARATOR not in key or key not in old or entry["turn"] >= old[key]["turn"]
+    }
+
+
+def load(key: str, label: str, entries: State, carriers: Sequence[BaseMessage]) -> Saved:
+    """The newer of the state's entry and the one on the `carriers`."""
+    saved = Saved.read(entries[key]) if key in entries else Saved(state=entries.get(label, {}))
+    carried = _carried(key, carriers)
+    if (newest := next(carried, None)) is None or newest["turn"] <= saved.turn:
+        return saved
+    if "state" not in newest:
+        full = next((entry for entry in carried if entry["turn"] == newest["since"]), {})
+        newest = {**newest, "state": full.get("state", {})}
+    return Saved.read(newest)
+
+
+def tidied(entries: State, messages: Sequence[BaseMessage], digests: Digests) -> State:
+    """Without the text that the app has taken back, whichever manager had kept it."""
+    tidy: State = {}
+    for key, entry in entries.items():
+        saved = Saved.read(entry) if SEPARATOR in key else None
+        if saved and saved.source and saved.is_outdated(digests):
+            # Another manager of the graph may have a list of messages of its own.
+            ends = (saved.source.first, saved.source.last)
+            entry = asdict(saved.forgotten()) if any(m.id in ends for m in messages) else entry
+        tidy[key] = entry if saved else {}
+    return tidy
+
+
+def carrying(reply: BaseMessage, key: str, saved: Saved) -> BaseMessage:
+    """Only messages pass from a subgraph to its parent and back. A summary is carried once."""
+    entry = asdict(saved)
+    if saved.since != saved.turn:
+        del entry["state"]
+    return _with_entries(reply, reply.response_metadata.get(STATE_KEY, {}) | {key: entry})
+
+
+def unloaded(messages: Sequence[BaseMessage], digests: Digests) -> Iterator[BaseMessage]:
+    """Copies of the replies that carry outdated text, without it."""
+    for message in messages:
+        entries = message.response_metadata.get(STATE_KEY, {})
+        sound = {
+            key: entry
+            for key, entry in entries.items()
+            if not (entry.get("state") and Saved.read(entry).is_outdated(digests))
+        }
+        if len(sound) < len(entries):
+            yield _with_entries(message, sound)
+
+
+def _carried(key: str, messages: Sequence[BaseMessage]) -> Iterator[State]:
+    for message in reversed(messages):
+        if entry := message.response_metadata.get(STATE_KEY, {}).get(key):
+            yield entry
+
+
+def _with_entries(message: BaseMessage, entries: State) -> BaseMessage:
+    metadata = message.response_metadata | {STATE_KEY: entries}
+    return message.model_copy(update={"response_metadata": metadata})

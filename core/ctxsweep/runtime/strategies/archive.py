@@ -1,0 +1,170 @@
+"""The blocks that have left the view, searchable by passage."""
+
+import sqlite3
+import weakref
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Protocol
+
+from langchain_core.messages import BaseMessage
+
+from ctxsweep.runtime.history.history import History
+from ctxsweep.runtime.history.messages import full_text_of, role_of, text_of, with_text
+from ctxsweep.runtime.strategies.terms import pieces_of, query_terms, terms_of
+
+if TYPE_CHECKING:
+    import numpy as np
+    from langchain_core.embeddings import Embeddings
+    from numpy.typing import NDArray
+
+    Vector = NDArray[np.float32]
+
+_PASSAGE_CHARACTERS = 600  # Within the 256 tokens that small embedding models read.
+_MANY_PASSAGES = 2000
+_GAP = "\n[...]\n"
+
+
+@dataclass(frozen=True)
+class Passage:
+    message_index: int
+    row: int
+    text: str
+
+
+class PassageIndex(Protocol):
+    def add(self, passages: list[str]) -> list[str]:
+        """Returns the texts that had to be embedded."""
+
+    def search(self, query: str, most: int) -> list[int]:
+        """The numbers of the best passages, best first; the latest on a tie."""
+
+
+def quickest_keyword_index() -> PassageIndex:
+    """For a search on every turn. The light wheel has no numpy, and gets the same views slower."""
+    if find_spec("numpy") is None:
+        return KeywordIndex()
+    from ctxsweep.runtime.strategies.bm25 import ArrayIndex
+
+    return ArrayIndex()
+
+
+class KeywordIndex:
+    """BM25, from SQLite's FTS5, which takes new passages without indexing the old ones again."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._holders: Counter[str] = Counter()
+        # One conversation uses it at a time, but not always from the same thread.
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, self._db.close)
+        self._db.execute(
+            "CREATE VIRTUAL TABLE passages"
+            " USING fts5(terms, content='', tokenize=\"ascii tokenchars '_'\")"
+        )
+
+    def add(self, passages: list[str]) -> list[str]:
+        rows = []
+        for terms in map(terms_of, passages):
+            rows.append((" ".join(terms),))
+            self._holders.update(set(terms))
+        self._count += len(rows)
+        with self._db:
+            self._db.executemany("INSERT INTO passages VALUES (?)", rows)
+        return []
+
+    def search(self, query: str, most: int) -> list[int]:
+        terms = query_terms(query)
+        # BM25 gives no weight to a term that half of all passages hold, but would score them all.
+        common = max(self._count / 2, _MANY_PASSAGES)
+        terms = [term for term in terms if self._holders[term] < common] or terms
+        if not terms:
+            return []
+        rows = self._db.execute(
+            "SELECT rowid - 1 FROM passages WHERE passages MATCH ?"
+            " ORDER BY bm25(passages), rowid DESC LIMIT ?",
+            (" OR ".join(f'"{term}"' for term in terms), most),
+        )
+        return [row[0] for row in rows]
+
+
+class VectorIndex:
+    """Cosine similarity. `known` holds the vectors by text, so that none is paid for twice."""
+
+    def __init__(self, embeddings: "Embeddings", known: "dict[str, Vector]") -> None:
+        self._embeddings, self._known = embeddings, known
+        self._batches: list[Vector] = []
+
+    def add(self, passages: list[str]) -> list[str]:
+        import numpy as np
+
+        new = [passage for passage in dict.fromkeys(passages) if passage not in self._known]
+        if new:
+            vectors = np.array(self._embeddings.embed_documents(new), dtype=np.float32)
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+            self._known.update(zip(new, vectors, strict=True))
+        if passages:
+            self._batches.append(np.array([self._known[passage] for passage in passages]))
+        return new
+
+    def search(self, query: str, most: int) -> list[int]:
+        import numpy as np
+
+        if not self._batches:
+            return []
+        vector = np.array(self._embeddings.embed_query(query), dtype=np.float32)
+        # einsum gives a row the same score in any batch, so a rebuilt index ranks alike.
+        scores = np.concatenate([np.einsum("ij,j->i", batch, vector) for batch in self._batches])
+        return [int(row) for row in np.argsort(scores, kind="stable")[::-1][:most]]
+
+
+class Archive:
+    """An index names passages by the order in which they were added."""
+
+    def __init__(self, index: PassageIndex) -> None:
+        self._index = index
+        self._passages: list[Passage] = []
+        self.stop = 0
+
+    def extend(self, history: History, stop: int) -> list[str]:
+        """Take in the history up to `stop`. Returns the texts that had to be embedded."""
+        first = len(self._passages)
+        for i in range(max(self.stop, history.system_count), stop):
+            for text in _passages(full_text_of(history[i])):
+                self._passages.append(Passage(i, len(self._passages), text))
+        self.stop = stop
+        return self._index.add([passage.text for passage in self._passages[first:]])
+
+    def best(self, query: str, most: int) -> list[Passage]:
+        return [self._passages[row] for row in self._index.search(query, most)]
+
+    def search(self, history: History, query: str, most: int) -> dict[range, list[Passage]]:
+        """The blocks of the `most` best passages, best first, each with its own."""
+        found: dict[range, list[Passage]] = {}
+        for passage in self.best(query, most):
+            found.setdefault(history.block_at(passage.message_index), []).append(passage)
+        return found
+
+
+def excerpt(history: History, block: range, passages: list[Passage]) -> list[BaseMessage]:
+    """The block, with each result cut down to these passages."""
+    in_order = sorted(passages, key=lambda passage: passage.row)
+    messages = []
+    for i in block:
+        message = history[i]
+        text = _GAP.join(["", *(p.text for p in in_order if p.message_index == i), ""]).strip()
+        shorter = role_of(message) == "tool" and len(text) < len(text_of(message))
+        messages.append(with_text(message, text) if shorter else message)
+    return messages
+
+
+def _passages(text: str) -> Iterator[str]:
+    passage = ""
+    for piece in pieces_of(text, _PASSAGE_CHARACTERS):
+        if passage and len(passage) + len(piece) > _PASSAGE_CHARACTERS:
+            yield passage
+            passage = ""
+        passage = f"{passage}\n{piece}" if passage else piece
+    if passage:
+        yield passage

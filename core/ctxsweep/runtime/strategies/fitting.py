@@ -1,0 +1,93 @@
+"""The steps that strategies share: pin, cut at a block, and shorten what is left.
+
+A marked cut stays where it is between turns, so that the provider's cached prefix holds.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+
+from langchain_core.messages import BaseMessage
+
+from ctxsweep.runtime.history.history import History
+from ctxsweep.runtime.strategies.shortening import shorten_to_fit
+
+_NEIGHBOURS = 8
+
+
+def pinned_for_good(history: History, *, task: bool = True, system: bool = True) -> list[int]:
+    """The pins that do not end with the round."""
+    indices = set(range(history.system_count if system else 0))
+    return sorted(indices.union(history.human_indices[: int(task)], *history.pinned_blocks))
+
+
+def pinned(history: History, *, task: bool = True, system: bool = True) -> list[int]:
+    """The indices that stay whatever is cut, in order."""
+    indices = set(pinned_for_good(history, task=task, system=system))
+    if task:
+        indices.update(history.human_indices[-1:])
+    # With manual thinking, Claude refuses a tool loop that does not open with a thinking block.
+    if history.thinking_index is not None and not history.always_thinks:
+        indices.update(history.block_at(history.thinking_index))
+    return sorted(indices)
+
+
+def size_from(history: History, pins: Sequence[int], start: int) -> int:
+    """The tokens of the pins and of everything from `start` on."""
+    return history.tokens(start) + sum(history.tokens(i, i + 1) for i in pins if i < start)
+
+
+class Cutter:
+    """Where one turn's history can be cut. A cut is the index from which messages stay."""
+
+    def __init__(self, history: History, pins: list[int], budget: int = 0) -> None:
+        self.history, self.pins, self.budget = history, pins, budget
+        self._pinned_tokens = self.size(len(history))
+        self.room = max(budget - self._pinned_tokens, 0)
+        """What the budget leaves beside the pins."""
+
+    def size(self, start: int, notes: Sequence[BaseMessage] = ()) -> int:
+        return size_from(self.history, self.pins, start) + self.history.counter.total(notes)
+
+    def recent(self, start: int) -> int:
+        """The tokens that a cut keeps beside the pins."""
+        return self.size(start) - self._pinned_tokens
+
+    def cut(self, tokens: float, start: int = 0, size: Callable[[int], int] | None = None) -> int:
+        """The first cut from `start` on that keeps at most `tokens`; else at the newest block."""
+        starts, size = self.history.block_starts or [0], size or self.recent
+        first = bisect_left(starts, True, key=lambda candidate: size(candidate) <= tokens)
+        return max(start, starts[min(first, len(starts) - 1)])
+
+    def view(self, start: int, notes: Sequence[BaseMessage] = ()) -> list[BaseMessage]:
+        """The pins before `start` and the rest, with `notes` after the system prompt and task.
+
+        The notes come before a pinned request, so that the cached prefix outlives a new request.
+        """
+        history, task = self.history, self.history.task_index
+        opening = max(history.system_count, 0 if task is None else task + 1)
+        head = [history[i] for i in self.pins if i < min(start, opening)]
+        middle = [history[i] for i in self.pins if opening <= i < start]
+        return [*head, *notes, *middle, *history[start:]]
+
+    def fit(self, view: list[BaseMessage]) -> list[BaseMessage]:
+        return shorten_to_fit(view, self.budget, self.history.counter)
+
+
+def mark(history: History, start: int) -> dict[str, list[str | None]]:
+    """Name a cut by the blocks on both sides, so that it outlives the deletion of a few."""
+    starts = history.block_starts
+    at = bisect_left(starts, start)
+    return {
+        "kept": [history[i].id for i in starts[at : at + _NEIGHBOURS]],
+        "cut": [history[i].id for i in reversed(starts[max(at - _NEIGHBOURS, 0) : at])],
+    }
+
+
+def find(history: History, marked: dict[str, list[str | None]] | None) -> int:
+    """Where the cut is now: 0 if there is none, or if the messages around it are all gone."""
+    for side in ("kept", "cut") if marked else ():
+        for message_id in (marked or {})[side]:
+            if (index := history.index_of(message_id)) is not None:
+                block = history.block_at(index)
+                return block.start if side == "kept" else min(block.stop, history.block_starts[-1])
+    return 0

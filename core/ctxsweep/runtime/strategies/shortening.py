@@ -1,0 +1,119 @@
+"""Cutting the middle out of long results, arguments and reasoning."""
+
+import json
+from bisect import bisect_left
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from ctxsweep.runtime.history.messages import (
+    CALL_BLOCKS,
+    REASONING,
+    calls_of,
+    is_pinned,
+    role_of,
+    text_of,
+    with_text,
+    without_thinking,
+)
+from ctxsweep.runtime.history.tokens import TokenCounter
+
+_LEAST_OF_A_REPLY = 200
+"""Characters of a reply's text, and of each argument, that always stay: a path, say."""
+
+
+def shorten_to_fit(
+    view: list[BaseMessage], budget: int, counter: TokenCounter
+) -> list[BaseMessage]:
+    """Shorten the longest results and replies until the view fits, or as far as they go."""
+    total = counter.total(view)
+    if total <= budget:
+        return view
+    loose = [i for i, m in enumerate(view) if role_of(m) in ("tool", "assistant")]
+    loose = [i for i in loose if not is_pinned(view[i])]
+    room = budget - total + counter.total(view[i] for i in loose)
+    # Signed thinking cannot be shortened, and it is stale in a view that has been.
+    whole = {i: without_thinking(view[i]) for i in loose}
+
+    def at(characters: int) -> dict[int, BaseMessage]:
+        return {
+            i: (shorten if role_of(message) == "tool" else shorten_reply)(message, characters)
+            for i, message in whole.items()
+        }
+
+    def overflows(characters: int) -> bool:
+        return sum(map(counter.measure, at(characters).values())) > room
+
+    longest = max(map(_length, whole.values()), default=0)
+    shortened = at(max(bisect_left(range(longest + 1), True, key=overflows) - 1, 0))
+    return [shortened.get(i, message) for i, message in enumerate(view)]
+
+
+def shorten(message: BaseMessage, characters: int) -> BaseMessage:
+    """Keep that many characters of the text's start and end, around a marker."""
+    text = text_of(message)
+    short = shorten_text(text, characters)
+    return message if short is text else with_text(message, short)
+
+
+def shorten_text(text: str, characters: int) -> str:
+    cut = len(text) - characters
+    marker = f"\n[... {cut} characters cut ...]\n"
+    if cut <= len(marker):
+        return text
+    head = (characters + 1) // 2
+    return text[:head] + marker + text[head + cut :]
+
+
+def shorten_reply(message: BaseMessage, characters: int) -> BaseMessage:
+    """Shorten its text, its reasoning and each argument, in every copy that a client may send."""
+    spoken = max(characters, _LEAST_OF_A_REPLY)
+    calls = [
+        call | {"args": {key: _argument(value, spoken) for key, value in call["args"].items()}}
+        for call in calls_of(message)
+    ]
+    changed = {
+        new["id"]: new["args"]
+        for new, old in zip(calls, calls_of(message), strict=True)
+        if new != old
+    }
+    extras = dict(message.additional_kwargs)
+    if isinstance(extras.get(REASONING), str):
+        extras[REASONING] = shorten_text(extras[REASONING], characters)
+    update: dict[str, Any] = {"additional_kwargs": extras}
+    if isinstance(message.content, str):
+        update["content"] = shorten_text(message.content, spoken)
+    else:
+        update["content"] = [_block(block, spoken, changed) for block in message.content]
+    if changed:
+        update["tool_calls"] = calls
+        extras.pop("tool_calls", None)
+    if all(message.__dict__[field] == value for field, value in update.items()):
+        return message
+    return message.model_copy(update=update)
+
+
+def _argument(value: Any, characters: int) -> Any:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    short = shorten_text(text, characters)
+    return value if short is text else short
+
+
+def _block(block: Any, characters: int, arguments: dict[str | None, dict[str, Any]]) -> Any:
+    if isinstance(block, str):
+        return shorten_text(block, characters)
+    kind, call_id = block.get("type"), block.get("call_id", block.get("id"))
+    if kind in ("text", "reasoning") and isinstance(block.get(kind), str):
+        return block | {kind: shorten_text(block[kind], characters)}
+    if kind in CALL_BLOCKS and call_id in arguments:
+        short = arguments[call_id]
+        forms = {"input": short, "args": short, "arguments": json.dumps(short, default=str)}
+        return block | {key: form for key, form in forms.items() if key in block}
+    return block
+
+
+def _length(message: BaseMessage) -> int:
+    """No part of the message is longer than this."""
+    if role_of(message) == "tool":
+        return len(text_of(message))
+    return len(str([message.content, calls_of(message), message.additional_kwargs.get(REASONING)]))

@@ -1,1 +1,0 @@
-"""Runs a plan into the store, and reads priced results back."""

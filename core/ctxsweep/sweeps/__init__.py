@@ -1,0 +1,1 @@
+"""Plans, the runner, the DuckDB store and publishing."""

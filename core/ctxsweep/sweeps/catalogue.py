@@ -1,0 +1,60 @@
+"""The stored configurations, across sweeps, and what sets their protocols apart."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ctxsweep.sweeps.store.sweeps import Sweep
+
+_CONDITIONS = {
+    "evidence": "kind of evidence",
+    "scenario": "scenario or its settings",
+    "reader": "reader",
+    "counter": "token counter",
+    "context_limit": "context limit",
+    "live": "model",
+    "agent": "agent or its tasks",
+    "code": "version of the code",
+}
+
+
+@dataclass
+class Stored:
+    """One configuration under one protocol, with every sweep that has runs of it."""
+
+    series: str
+    protocol: str
+    sweeps: list[Sweep] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return f"{self.series} · {self.sweeps[0].evidence} {self.protocol[:4]}"
+
+    def is_in(self, sweep: Sweep) -> bool:
+        return any(own.id == sweep.id for own in self.sweeps)
+
+
+def catalogue(sweeps: Iterable[Sweep]) -> dict[str, Stored]:
+    """By label, in the order of the sweeps."""
+    found: dict[tuple[str, str], Stored] = {}
+    for sweep in sweeps:
+        # Two live sweeps are two samples of a model, and are not pooled into one curve.
+        protocol = sweep.id if sweep.kind.spends else sweep.protocol
+        for series in sweep.series:
+            found.setdefault((series, protocol), Stored(series, protocol)).sweeps.append(sweep)
+    labelled: dict[str, Stored] = {}
+    for stored in found.values():
+        taken = stored.label in labelled
+        labelled[stored.label + stored.protocol[4:] * taken] = stored
+    return labelled
+
+
+def protocol_differences(sweeps: Sequence[Sweep]) -> list[str]:
+    """What the sweeps did not share, in words."""
+    first, *others = sweeps
+    differing = [
+        words
+        for name, words in _CONDITIONS.items()
+        if any(other.conditions.get(name) != first.conditions.get(name) for other in others)
+    ]
+    traces_differ = any(other.trace_names.keys() != first.trace_names.keys() for other in others)
+    return differing + ["traces"] * (traces_differ and not all(s.kind.on_tasks for s in sweeps))

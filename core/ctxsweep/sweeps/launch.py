@@ -1,0 +1,123 @@
+"""Stores a sweep or takes one up again, and runs it on a thread that outlives a page's rerun."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from ctxsweep.logs.trace import Trace
+from ctxsweep.runs.plan import Plan, make_plan
+from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runtime.errors import InputError, UserError
+from ctxsweep.runtime.records import series_name
+from ctxsweep.sweeps.runner import Runner
+from ctxsweep.sweeps.store.blobs import get_traces, put_traces
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.locks import try_lock
+from ctxsweep.sweeps.store.sweeps import OWNER, Status, Sweep, job_file, put_sweep
+
+
+def begin(
+    store: Store, plan: Plan, *, name: str = "", owner: str = OWNER, source: str | None = None
+) -> Runner:
+    created_at = datetime.now(UTC).replace(tzinfo=None)
+    sweep = Sweep(
+        id=secrets.token_hex(6),
+        name=name,
+        owner=owner,
+        source=source,
+        published=False,
+        created_at=created_at,
+        **_from_plan(plan),
+    )
+    return _claim(store, sweep, plan)
+
+
+def resume(store: Store, sweep: Sweep, plan: Plan) -> Runner:
+    """With a plan from `replan`. Runs by code that has changed since are done again."""
+    if sweep.is_imported_live:
+        raise InputError("an imported live sweep cannot be resumed: its paid runs would be lost")
+    return _claim(store, replace(sweep, **_from_plan(plan)), plan)
+
+
+def replan(
+    store: Store, sweep: Sweep, changes: Mapping[str, Any] | None = None, *, trusted: bool = False
+) -> Plan:
+    """The plan of a stored sweep, on its stored traces, with `changes` to fields of its spec."""
+    spec = SweepSpec.checked({**dict(sweep.spec), **(changes or {})}, f"sweep {sweep.id}")
+    contents = get_traces(store, [ref.digest for ref in spec.traces]) if spec.traces else {}
+    traces = [Trace.from_content(contents[ref.digest], ref.name) for ref in spec.traces]
+    return make_plan(spec, traces, trusted=trusted)
+
+
+def _from_plan(plan: Plan) -> dict[str, Any]:
+    return {
+        "status": Status.RUNNING,
+        "message": "",
+        "spec": plan.spec,
+        "conditions": plan.conditions,
+        "protocol": plan.protocol,
+        "digest": plan.digest,
+        "series": [series_name(c.spec, c.memory) for c in plan.configurations],
+        "planned": plan.size,
+    }
+
+
+def _claim(store: Store, sweep: Sweep, plan: Plan) -> Runner:
+    keys = [job.key for job in plan.jobs(sweep.id)]
+    with store.writing() as connection:
+        lock = try_lock(job_file(store, sweep.id, "lock"))
+        if lock is None:
+            raise InputError(f"sweep {sweep.id} is already running")
+        job_file(store, sweep.id, "cancel").unlink(missing_ok=True)
+        put_traces(connection, {digest: trace.content for digest, trace in plan.traces.items()})
+        put_sweep(connection, sweep, keys)
+    return Runner(store, sweep, plan, lock)
+
+
+@dataclass(frozen=True)
+class Running:
+    runner: Runner
+    thread: threading.Thread
+
+
+_running: dict[str, Running] = {}
+
+
+def start(runner: Runner, api_key: str | None = None) -> None:
+    def run() -> None:
+        try:
+            runner.run(api_key=api_key)
+        except UserError as error:
+            logging.getLogger("ctxsweep").warning("sweep %s stopped: %s", runner.sweep.id, error)
+        finally:
+            _running.pop(runner.sweep.id, None)
+
+    thread = threading.Thread(target=run, name=f"sweep-{runner.sweep.id}", daemon=True)
+    _running[runner.sweep.id] = Running(runner, thread)
+    thread.start()
+
+
+def running(sweep_id: str) -> Running | None:
+    """None also where another process runs it."""
+    return _running.get(sweep_id)
+
+
+def all_running() -> list[Running]:
+    return list(_running.values())
+
+
+def nobody_waits() -> bool:
+    """Whether all that runs in this process is work ahead of a slider."""
+    return all(job.runner.is_ahead for job in all_running())
+
+
+def interrupt_all(seconds: float = 5) -> None:
+    """Give each sweep a moment to store what has finished."""
+    for job in (jobs := all_running()):
+        job.runner.interrupt()
+    for job in jobs:
+        job.thread.join(seconds)

@@ -1,0 +1,187 @@
+"""Short connections to the results file, one at a time across threads and processes.
+
+A DuckDB writer locks every other process out, so nobody keeps the file open between queries.
+"""
+
+import errno
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+from ctxsweep.logs.files import replacing
+from ctxsweep.runtime.errors import StoreError
+from ctxsweep.sweeps.store import schema
+from ctxsweep.sweeps.store.locks import waiting_for
+
+Connection = duckdb.DuckDBPyConnection
+
+# Each write rewrites the last row group of a table, so small groups keep writes quick.
+_WRITING = "TYPE duckdb, ROW_GROUP_SIZE 2048"
+_READING = "TYPE duckdb, READ_ONLY"
+_one_at_a_time = threading.Lock()
+_last_seen: dict[Path, tuple[tuple[int, ...], int]] = {}
+"""Each file as this process left it. While nobody else has written, its version is known."""
+
+
+@cache
+def _engine() -> Connection:
+    """Attaching a file to a running engine is ten times quicker than starting one for it."""
+    return duckdb.connect(
+        config={"autoinstall_known_extensions": False, "python_enable_replacements": False}
+    )
+
+
+class Store:
+    """The file is made by the first write. Connections do not nest."""
+
+    def __init__(self, path: Path | str | None = None) -> None:
+        named = Path(path or os.environ.get("CTXSWEEP_DB") or "results.duckdb")
+        self.path = named.expanduser().resolve()
+        self.sidecar = self.path.with_name(f"{self.path.name}.d")
+        """A folder for locks and for what else goes with the file."""
+
+    def folder(self, name: str) -> Path:
+        with self._explained():
+            (self.sidecar / name).mkdir(parents=True, exist_ok=True)
+        return self.sidecar / name
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        if not self.path.exists():
+            with duckdb.connect() as empty:
+                schema.migrate(empty, 0)
+                yield empty
+            return
+        with self._locked(), _attached(self.path, _READING) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One transaction."""
+        with self._locked(), _attached(self.path, _WRITING) as connection:
+            connection.begin()
+            yield connection
+            connection.commit()
+
+    def stamp(self) -> tuple[int, ...]:
+        """Changes with every write, so that readers can tell when a cache of theirs is stale."""
+        with suppress(OSError):
+            status = self.path.stat()
+            return (status.st_ino, status.st_mtime_ns, status.st_size)
+        return ()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with self._explained():
+            self.sidecar.mkdir(parents=True, exist_ok=True)
+            with waiting_for(self.sidecar / "lock"), _one_at_a_time:
+                if not self.path.exists():
+                    self._create()
+                elif _last_seen.pop(self.path, None) != (self.stamp(), len(schema.MIGRATIONS)):
+                    self._upgrade()
+                yield
+                _last_seen[self.path] = (self.stamp(), len(schema.MIGRATIONS))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except FILE_FAULTS as error:
+            raise explain(self.path, error) from error
+
+    def _create(self) -> None:
+        """Under another name first: a file killed in mid-creation can never be opened."""
+        draft = self.sidecar / "new.duckdb"
+        for leftover in self.sidecar.glob("new.duckdb*"):
+            leftover.unlink()
+        # The log of a file that was deleted must not be replayed into its successor.
+        with suppress(FileNotFoundError):
+            self.path.with_name(f"{self.path.name}.wal").replace(self.sidecar / "orphaned.wal")
+        options = f"{_WRITING}, STORAGE_VERSION 'v1.0.0'"
+        with replacing(self.path, draft), _attached(draft, options) as connection:
+            schema.migrate(connection, 0)
+
+    def _upgrade(self) -> None:
+        """Look before writing, so that a file that is not ours to change stays as it is."""
+        with _attached(self.path, _READING) as connection:
+            version = schema.version_of(connection)
+        if version is None:
+            raise cannot_use(self.path, "it is another program's database. Name another with --db")
+        if version > len(schema.MIGRATIONS):
+            raise cannot_use(
+                self.path,
+                f"a newer release wrote it (schema {version}; this one knows "
+                f"{len(schema.MIGRATIONS)}). Upgrade ctxsweep; the file is untouched",
+            )
+        if version < len(schema.MIGRATIONS):
+            with _attached(self.path, _WRITING) as connection:
+                schema.migrate(connection, version)
+
+
+@contextmanager
+def _attached(path: Path, options: str) -> Iterator[Connection]:
+    engine, quoted = _engine(), str(path).replace("'", "''")
+    try:
+        engine.execute(f"ATTACH '{quoted}' AS results ({options}); USE results")
+        yield engine
+        engine.execute("USE memory; DETACH results")
+    except BaseException:
+        # Closing rolls back and lets go of the file, whatever state the fault left it in.
+        _engine.cache_clear()
+        with suppress(duckdb.Error):
+            engine.close()
+        raise
+
+
+_ELSEWHERE = "name another file with --db or CTXSWEEP_DB"
+_ADVICE = (
+    (
+        ("no space left", "quota exceeded", "file too large", "not enough space"),
+        "the disk is full. Free some space and resume the sweep; what was stored is safe",
+    ),
+    (
+        ("could not set lock", "conflicting lock", "another process", "file handle conflict"),
+        "another program has it open. Close that program (a DuckDB shell, a notebook) and retry",
+    ),
+    (
+        ("permission denied", "read-only file system", "operation not permitted"),
+        f"it or its folder is read-only. Make it writable, or {_ELSEWHERE}",
+    ),
+    (
+        ("newer version", "version number"),
+        "a newer DuckDB wrote it. Upgrade ctxsweep and duckdb; the file is untouched",
+    ),
+    (
+        ("not a valid duckdb", "corrupt", "checksum", "could not read", "deserialize"),
+        f"it is damaged, or no DuckDB file. Restore a backup, or {_ELSEWHERE}; it is untouched",
+    ),
+)
+FILE_FAULTS = (
+    OSError,
+    duckdb.IOException,
+    duckdb.FatalException,
+    duckdb.SerializationException,
+    duckdb.TransactionException,
+    duckdb.PermissionException,
+)
+
+
+def cannot_use(path: Path, why: str) -> StoreError:
+    return StoreError(f"cannot use {path}: {why}")
+
+
+def explain(path: Path, error: BaseException) -> StoreError:
+    text = str(error).replace(str(path), "").lower()
+    if isinstance(error, OSError) and error.errno in (errno.ENOTDIR, errno.EISDIR, errno.EEXIST):
+        return cannot_use(
+            path, f"a file stands where a folder should, or the reverse; {_ELSEWHERE}"
+        )
+    for signs, advice in _ADVICE:
+        if any(sign in text for sign in signs):
+            return cannot_use(path, advice)
+    return cannot_use(path, f"{str(error).splitlines()[0]}; check the file, or {_ELSEWHERE}")

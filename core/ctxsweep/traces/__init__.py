@@ -1,1 +1,0 @@
-"""Recorded conversations, and the formats of their logs."""
