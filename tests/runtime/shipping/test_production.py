@@ -198,7 +198,7 @@ def test_each_call_is_reported():
     recording = Recording(messages)
     layer = ctxsweep.middleware("batched:max_tokens=500", on_turn=events.append)
     recording.play(create_agent(**recording.names, middleware=[layer]))
-    assert [event.cut for event in events] == [0, 0, 1, 1, 0, 1]
+    assert [event.cut for event in events] == [0, 0, 1, 1, 0, 0]
     assert [event.truncated for event in events] == [0, 0, 1, 0, 0, 0]
     assert [event.over_budget for event in events] == [0, 0, 0, 0, 0, 1]
     assert events[1].history_tokens == events[1].view_tokens

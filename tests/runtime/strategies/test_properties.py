@@ -9,12 +9,12 @@ from langchain_core.messages import trim_messages
 from ctxsweep.runtime.history.messages import to_openai
 from ctxsweep.runtime.history.validity import check_view
 from ctxsweep.runtime.strategies.base import Capped
-from ctxsweep.runtime.strategies.fitting import Cutter, pinned
+from ctxsweep.runtime.strategies.fitting import Cutter, pinned, working_room
 from ctxsweep.runtime.strategies.providers import Provider
 from ctxsweep.runtime.strategies.registry import builtin_strategies, parse_strategy
 from ctxsweep.runtime.strategies.shortening import shorten_to_fit
 from ctxsweep.runtime.strategies.view_repair import ViewRepair
-from ctxsweep.runtime.strategies.viewer import Viewer
+from ctxsweep.runtime.strategies.viewer import FITTING, Viewer
 from tests.histories import clean_case, random_history, turns_of
 
 CAPPED = [name for name, kind in builtin_strategies().items() if issubclass(kind, Capped)]
@@ -36,11 +36,14 @@ def assert_sound(history, viewing):
     if findings.over_budget:
         least = Cutter(history, pinned(history)).view(history.block_starts[-1])
         least = ViewRepair(history, Provider(), deletes=False).mended(least, 0)
-        assert history.counter.total(shorten_to_fit(least, 0, history.counter)) > viewing.cap
+        reserved = viewing.state.get(FITTING, {}).get("reserve", 0)
+        assert history.counter.total(least) + reserved > viewing.cap
+        shortest = history.counter.total(shorten_to_fit(least, 0, history.counter))
+        assert shortest + working_room(viewing.cap) > viewing.cap
 
 
 @pytest.mark.parametrize("name", CAPPED)
-def test_capped_views_are_valid_and_fit_whenever_anything_could(name):
+def test_capped_views_are_valid_and_fit_unless_that_would_blind_the_agent(name):
     for seed in range(40):
         budget = random.Random(seed).choice([60, 200, 500, 1200, 4000])
         messages = random_history(seed, thinking=seed % 4 == 0)

@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.runtime.history.history import History
-from ctxsweep.runtime.strategies.shortening import shorten_to_fit
+from ctxsweep.runtime.strategies.shortening import shorten_to_fit, shortest
 
 _NEIGHBOURS = 8
+_WORKING_SHARE, _MOST_WORKING_ROOM = 0.25, 8000
 
 
 def pinned_for_good(history: History, *, task: bool = True, system: bool = True) -> list[int]:
@@ -36,14 +37,28 @@ def size_from(history: History, pins: Sequence[int], start: int) -> int:
     return history.tokens(start) + sum(history.tokens(i, i + 1) for i in pins if i < start)
 
 
+def working_room(cap: int) -> int:
+    """The tokens that the newest exchanges get for their text, however large the pins are."""
+    return min(int(cap * _WORKING_SHARE), _MOST_WORKING_ROOM)
+
+
 class Cutter:
     """Where one turn's history can be cut. A cut is the index from which messages stay."""
 
-    def __init__(self, history: History, pins: list[int], budget: int = 0) -> None:
-        self.history, self.pins, self.budget = history, pins, budget
+    def __init__(self, history: History, pins: list[int], cap: int = 0) -> None:
+        self.history, self.pins = history, pins
         self._pinned_tokens = self.size(len(history))
-        self.room = max(budget - self._pinned_tokens, 0)
+        self.budget = self._with_working_room(cap) if cap and history else cap
+        """The size to fit this turn's view to: the cap, unless that would blind the agent."""
+        self.room = max(self.budget - self._pinned_tokens, 0)
         """What the budget leaves beside the pins."""
+
+    def _with_working_room(self, cap: int) -> int:
+        newest = self.history.block_starts[-1]
+        if self.size(newest) <= cap:
+            return cap
+        least = sum(self.history.counter.measure(shortest(m)) for m in self.view(newest))
+        return max(cap, least + working_room(cap))
 
     def size(self, start: int, notes: Sequence[BaseMessage] = ()) -> int:
         return size_from(self.history, self.pins, start) + self.history.counter.total(notes)

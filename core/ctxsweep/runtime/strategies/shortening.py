@@ -29,17 +29,13 @@ def shorten_to_fit(
     total = counter.total(view)
     if total <= budget:
         return view
-    loose = [i for i, m in enumerate(view) if role_of(m) in ("tool", "assistant")]
-    loose = [i for i in loose if not is_pinned(view[i])]
+    loose = [i for i, message in enumerate(view) if _may_be_shortened(message)]
     room = budget - total + counter.total(view[i] for i in loose)
     # Signed thinking cannot be shortened, and it is stale in a view that has been.
     whole = {i: without_thinking(view[i]) for i in loose}
 
     def at(characters: int) -> dict[int, BaseMessage]:
-        return {
-            i: (shorten if role_of(message) == "tool" else shorten_reply)(message, characters)
-            for i, message in whole.items()
-        }
+        return {i: _shortened(message, characters) for i, message in whole.items()}
 
     def overflows(characters: int) -> bool:
         return sum(map(counter.measure, at(characters).values())) > room
@@ -47,6 +43,19 @@ def shorten_to_fit(
     longest = max(map(_length, whole.values()), default=0)
     shortened = at(max(bisect_left(range(longest + 1), True, key=overflows) - 1, 0))
     return [shortened.get(i, message) for i, message in enumerate(view)]
+
+
+def shortest(message: BaseMessage) -> BaseMessage:
+    """The least that `shorten_to_fit` can make of a message."""
+    return _shortened(without_thinking(message), 0) if _may_be_shortened(message) else message
+
+
+def _may_be_shortened(message: BaseMessage) -> bool:
+    return role_of(message) in ("tool", "assistant") and not is_pinned(message)
+
+
+def _shortened(message: BaseMessage, characters: int) -> BaseMessage:
+    return (shorten if role_of(message) == "tool" else shorten_reply)(message, characters)
 
 
 def shorten(message: BaseMessage, characters: int) -> BaseMessage:

@@ -11,7 +11,7 @@ class Batched(Capped):
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         cutter, start = self.cutter(history), find(history, state.get("start"))
-        if cutter.size(start) > self.max_tokens:
+        if cutter.size(start) > cutter.budget:
             start = cutter.cut(cutter.room * self.keep_share, start)
             state = {"start": mark(history, start)}
         return cutter.fit(cutter.view(start)), state

@@ -55,7 +55,7 @@ class Retrieval(Capped):
             return history[:], state
         cutter = self.cutter(history)
         pins, start = cutter.pins, cutter.cut(cutter.room * (1 - self.recall_share))
-        room = self.max_tokens - cutter.size(start)
+        room = cutter.budget - cutter.size(start)
         if room <= 0:
             return cutter.fit(cutter.view(start)), state
         older = {i: history[i] for i in pins if i < start}

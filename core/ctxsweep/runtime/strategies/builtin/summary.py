@@ -31,11 +31,11 @@ class Summary(Capped):
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         cutter, start = self.cutter(history), find(history, state.get("start"))
         notes = _notes(state, context) if start else []
-        if cutter.size(start, notes) > self.max_tokens:
+        if cutter.size(start, notes) > cutter.budget:
             state = self._fold(cutter, start, state if start else {}, context)
             start, notes = find(history, state.get("start")), _notes(state, context)
         view = cutter.fit(cutter.view(start, notes))
-        if notes and history.counter.total(view) > self.max_tokens:
+        if notes and history.counter.total(view) > cutter.budget:
             view = cutter.fit(cutter.view(start))
         return view, state
 

@@ -43,7 +43,7 @@ class Ledger(Capped):
         # An earlier request stays until the next cut: to take it out would break the cache.
         held = [i for i in map(history.index_of, state.get("pins", ())) if i is not None]
         as_before, notes = Cutter(history, sorted({*held, *cutter.pins})), _notes(state, context)
-        if as_before.size(start, notes) <= self.max_tokens:
+        if as_before.size(start, notes) <= cutter.budget:
             return as_before.view(start, notes), state
         return self._cut(cutter, state, context)
 
@@ -51,12 +51,12 @@ class Ledger(Capped):
         history, counter = cutter.history, cutter.history.counter
         start = cutter.cut(cutter.room * self.keep_share)
         kept, allowed = cutter.view(start), int(cutter.room * self.note_share)
-        if counter.total(kept) > self.max_tokens:
+        if counter.total(kept) > cutter.budget:
             # The newest results cannot stay whole anyway, so the note may quote what they lose.
-            kept = shorten_to_fit(kept, self.max_tokens - allowed // 2, counter)
+            kept = shorten_to_fit(kept, cutter.budget - allowed // 2, counter)
         listing = listing_in(before, history)
         index = self._index(history, listing, context)
-        allowed = min(allowed, self.max_tokens - counter.total(kept))
+        allowed = min(allowed, cutter.budget - counter.total(kept))
         state = {
             "start": mark(history, start),
             "pins": [history[i].id for i in cutter.pins],

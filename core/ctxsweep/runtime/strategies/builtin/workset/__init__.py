@@ -43,8 +43,10 @@ class Workset(Capped):
         if history.tokens() <= self.max_tokens:
             return history[:], state
         cutter = self.cutter(history)
-        if state and history.counter.total(view := self._view(cutter, state, context)) <= self.cap:
-            return view, state
+        if state:
+            view = self._view(cutter, state, context)
+            if history.counter.total(view) <= cutter.budget:
+                return view, state
         state = self._cut(cutter, state, context)
         return cutter.fit(self._view(cutter, state, context)), state
 
