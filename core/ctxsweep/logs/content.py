@@ -2,14 +2,13 @@
 
 import base64
 import json
-import re
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Invocation
 from ctxsweep.logs.json_text import TOO_DEEP, too_deep
+from ctxsweep.pricing.fields import dig, first
 
 _TEXTS = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 CALL_IDS = ("call_id", "tool_call_id", "toolCallId", "toolUseId", "id")
@@ -19,32 +18,6 @@ _IMAGES = ("image", "image_url", "input_image", "computer_screenshot")
 def word(value: Any) -> str:
     """A role or a type, in any letter case."""
     return value.strip().lower() if isinstance(value, str) else ""
-
-
-def first(record: Record, *keys: str) -> Any:
-    for key in keys:
-        if (value := record.get(key)) is not None:
-            return value
-    return None
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """A nested value, or None where the path ends early."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def snake_cased(record: Any) -> Record:
-    """Its own keys as Python clients write them, without the nulls that those clients add."""
-    if not isinstance(record, dict):
-        return {}
-    return {_snake_case(key): value for key, value in record.items() if value is not None}
-
-
-@lru_cache(maxsize=1024)
-def _snake_case(key: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
 
 
 def loaded(value: Any) -> Any:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from ctxsweep.logs import files
-from ctxsweep.logs.content import dig, schemas_of
+from ctxsweep.logs.content import schemas_of
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft
 from ctxsweep.logs.finish import finish, has_turn
@@ -17,6 +17,7 @@ from ctxsweep.logs.json_text import json_values
 from ctxsweep.logs.rebuild import rebuild
 from ctxsweep.logs.repeats import without_repeats
 from ctxsweep.logs.trace import LogSettings, Reading, ReadOptions, is_address
+from ctxsweep.pricing.fields import dig
 from ctxsweep.runtime.errors import InputError, printable
 
 MAX_SUPPLIED_BYTES = 5_000_000

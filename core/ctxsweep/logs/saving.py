@@ -14,12 +14,13 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from ctxsweep.logs.content import as_json, dig
+from ctxsweep.logs.content import as_json
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.files import write_whole
 from ctxsweep.logs.formats import langchain
 from ctxsweep.logs.formats.checkpoints import Checkpoints, ThreadKey
 from ctxsweep.logs.formats.thread_history import State
+from ctxsweep.pricing.fields import dig
 from ctxsweep.runtime.errors import InputError
 
 

@@ -6,7 +6,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -14,12 +14,14 @@ from typing import Any, Self, TypeVar
 from langchain_core.messages import BaseMessage
 from pydantic import Field
 
+from ctxsweep.pricing.usage import Usage
 from ctxsweep.runtime.history.messages import calls_of, from_openai, to_openai
 from ctxsweep.runtime.parameters import Parameters
 
 SAMPLE_NAME = "made-up sample"
 # Whatever may hold a password is never taken for a path, which messages would quote.
 _ADDRESS = re.compile(r"\s*[\w+:]{2,}://|postgres(ql)?:/|(.*\s)?password\s*=", re.IGNORECASE)
+_STORED_IF_SET = ("cache_write_1h_tokens", "service_tier", "speed", "other_steps")
 _Item = TypeVar("_Item")
 
 
@@ -39,6 +41,26 @@ class Call:
     cost_usd: float | None = None
     cache_write_1h_tokens: int | None = None
     """Those of the writes that were made for an hour."""
+    service_tier: str | None = None
+    """Such as `flex` or `priority`. None is the standard tier, and likewise for `speed`."""
+    speed: str | None = None
+    other_steps: tuple[Usage, ...] = ()
+    """Steps that the provider ran and billed within this call, such as a compaction."""
+
+    @property
+    def usage(self) -> Usage | None:
+        if not self.input_tokens:
+            return None
+        return Usage(
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_tokens,
+            self.cache_write_tokens,
+            self.cache_write_1h_tokens,
+            self.service_tier,
+            self.speed,
+            other_steps=self.other_steps,
+        )
 
     def filled_from(self, other: "Call") -> "Call":
         """With what another record of the same call adds. Token counts come from one of them."""
@@ -47,12 +69,20 @@ class Call:
             timestamp=other.timestamp if self.timestamp is None else self.timestamp,
             model=self.model or other.model,
             cost_usd=self.cost_usd or other.cost_usd,
+            service_tier=self.service_tier or other.service_tier,
+            speed=self.speed or other.speed,
         )
 
     def as_json(self) -> dict[str, Any]:
         """A trace that an earlier release stored must keep its digest."""
         known = {name: getattr(self, name) for name in Call.__slots__}
-        return {name: v for name, v in known.items() if v or name != "cache_write_1h_tokens"}
+        known["other_steps"] = [asdict(step) for step in self.other_steps]
+        return {name: v for name, v in known.items() if v or name not in _STORED_IF_SET}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Call":
+        steps = tuple(map(Usage.from_json, values.get("other_steps", ())))
+        return cls(**values | {"other_steps": steps})
 
 
 @dataclass(frozen=True)
@@ -105,7 +135,7 @@ class Trace:
         messages = [from_openai(record, f"m{i}") for i, record in enumerate(data["messages"])]
         for index in data["failed"]:
             messages[index] = messages[index].model_copy(update={"status": "error"})
-        calls = {int(index): Call(**call) for index, call in data["calls"].items()}
+        calls = {int(index): Call.from_json(call) for index, call in data["calls"].items()}
         return cls(
             name,
             messages,

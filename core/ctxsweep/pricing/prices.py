@@ -34,6 +34,10 @@ class Price:
     """Rates for the whole of a call whose prompt is longer than so many tokens."""
     cache: CacheRule = ANY_PREFIX
 
+    def rates_for(self, prompt_tokens: int) -> Rates:
+        passed = [rates for start, rates in self.tiers if prompt_tokens > start]
+        return passed[-1] if passed else self.rates
+
 
 class _Overrides(Parameters):
     input: float | None = Field(None, ge=0)

@@ -1,10 +1,10 @@
 """The Agent Trajectory Interchange Format, versions 1.0 to 1.7."""
 
-from ctxsweep.logs.content import dig, first, result_blocks, schemas_of, string, word
+from ctxsweep.logs.content import result_blocks, schemas_of, string, word
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, LogEntry
 from ctxsweep.logs.formats import chat
-from ctxsweep.logs.usage import count
+from ctxsweep.pricing.fields import count, dig, first
 
 
 def is_trajectory(document: Record) -> bool:

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ctxsweep.logs.content import dig, media_block, string
+from ctxsweep.logs.content import media_block, string
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import LogEntry
 from ctxsweep.logs.formats import chat
+from ctxsweep.pricing.fields import dig
 
 _MEDIA = ("image", "document", "video", "audio")
 _OWN = {

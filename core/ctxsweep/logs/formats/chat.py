@@ -7,8 +7,6 @@ from ctxsweep.logs.content import (
     CALL_IDS,
     are_blocks,
     blocks_of,
-    dig,
-    first,
     has_block,
     invocation_of,
     loaded,
@@ -21,6 +19,7 @@ from ctxsweep.logs.content import (
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import LogEntry
 from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import dig, first
 from ctxsweep.runtime.errors import brief
 from ctxsweep.runtime.history.messages import PIN
 

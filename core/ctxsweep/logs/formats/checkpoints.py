@@ -6,7 +6,6 @@ from typing import Any
 
 import ormsgpack
 
-from ctxsweep.logs.content import dig
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft
 from ctxsweep.logs.formats import langchain
@@ -14,6 +13,7 @@ from ctxsweep.logs.formats.messages import is_message
 from ctxsweep.logs.formats.thread_history import State, segments_of, updated
 from ctxsweep.logs.json_text import MAX_DEPTH, TOO_DEEP
 from ctxsweep.logs.trace import seeded_sample
+from ctxsweep.pricing.fields import dig
 from ctxsweep.runtime.errors import brief
 
 ThreadKey = tuple[str, str]

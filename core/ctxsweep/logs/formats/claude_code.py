@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from ctxsweep.logs.content import blocks_of, dig, first, string, word
+from ctxsweep.logs.content import blocks_of, string, word
 from ctxsweep.logs.cursor import Cursor, Placed, Record
 from ctxsweep.logs.draft import Branches, Draft, LogEntry
 from ctxsweep.logs.formats import chat
+from ctxsweep.pricing.fields import dig, first
 
 _SPEAKERS = ("user", "assistant")
 _TOKENS_AROUND_A_CALL = 30

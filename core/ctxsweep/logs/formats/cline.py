@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
-from ctxsweep.logs.content import dig, plain_text, text_blocks
+from ctxsweep.logs.content import plain_text, text_blocks
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Invocation, LogEntry
 from ctxsweep.logs.formats import chat
+from ctxsweep.pricing.fields import dig
 
 _RESULT = re.compile(r"\[(\w+)(?: (?:for|in|to) .{0,2000}?)?\] Result:", re.DOTALL)
 _TAG = re.compile(r"<(\w+)>")

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from ctxsweep.logs.content import dig, first, plain_text, schemas_of, string, text_blocks, word
+from ctxsweep.logs.content import plain_text, schemas_of, string, text_blocks, word
 from ctxsweep.logs.cursor import Cursor, Placed, Record
 from ctxsweep.logs.draft import Branches, Draft, LogEntry, extend
 from ctxsweep.logs.formats import responses
 from ctxsweep.logs.trace import Call
-from ctxsweep.logs.usage import call_of, count
+from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import count, dig, first
 
 _CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions")
 

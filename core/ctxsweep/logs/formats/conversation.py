@@ -4,21 +4,13 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from ctxsweep.logs.content import (
-    blocks_of,
-    dig,
-    first,
-    loaded,
-    schemas_of,
-    snake_cased,
-    string,
-    word,
-)
+from ctxsweep.logs.content import blocks_of, loaded, schemas_of, string, word
 from ctxsweep.logs.cursor import Cursor, Placed, Record, kind_of
 from ctxsweep.logs.draft import Draft, LogEntry, Shows, Span, extend
 from ctxsweep.logs.formats import chat, responses
 from ctxsweep.logs.formats.messages import are_messages, format_of, is_message
 from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import dig, first, snake_cased
 
 MAX_MESSAGES = 100_000
 
@@ -190,6 +182,7 @@ def read_reply(value: Any, cursor: Cursor) -> ModelReply | None:
         first(fields, "usage_metadata", "usage", "token_usage"),
         first(fields, "model", "model_name", "model_version"),
         first(fields, "created", "created_at", "create_time"),
+        service_tier=fields.get("service_tier"),
     )
     if entry is None and call.input_tokens:
         entry = LogEntry("assistant", cursor.place)

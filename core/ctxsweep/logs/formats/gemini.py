@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ctxsweep.logs.content import dig, first, media_block, snake_cased, string
+from ctxsweep.logs.content import media_block, string
 from ctxsweep.logs.cursor import Cursor, Placed, Record
 from ctxsweep.logs.draft import Draft, LogEntry
 from ctxsweep.logs.formats import chat
+from ctxsweep.pricing.fields import dig, first, snake_cased
 
 _ASIDE = {"thought", "thought_signature", "video_metadata", "media_resolution", "part_metadata"}
 

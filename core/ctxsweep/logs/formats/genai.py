@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ctxsweep.logs.content import dig, first, media_block
+from ctxsweep.logs.content import media_block
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import LogEntry
 from ctxsweep.logs.formats import chat
+from ctxsweep.pricing.fields import dig, first
 
 
 def is_message(record: Record) -> bool:

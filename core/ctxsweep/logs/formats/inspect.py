@@ -7,13 +7,14 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from ctxsweep.logs.content import dig, schemas_of, string
+from ctxsweep.logs.content import schemas_of, string
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, LogEntry
 from ctxsweep.logs.files import pieces_within, too_large, unpacked
 from ctxsweep.logs.formats import chat
 from ctxsweep.logs.trace import Call
-from ctxsweep.logs.usage import call_of, count
+from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import count, dig
 from ctxsweep.runtime.errors import brief
 
 _ATTACHMENT = "attachment://"

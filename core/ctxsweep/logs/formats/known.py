@@ -6,7 +6,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ctxsweep.logs.content import dig
 from ctxsweep.logs.cursor import Cursor, Placed, Record, kind_of
 from ctxsweep.logs.draft import Draft
 from ctxsweep.logs.formats import (
@@ -26,6 +25,7 @@ from ctxsweep.logs.formats import (
     tau2,
 )
 from ctxsweep.logs.formats.messages import MESSAGE_FORMATS, is_message
+from ctxsweep.pricing.fields import dig
 from ctxsweep.runtime.errors import brief
 
 _Kind = TypeVar("_Kind")

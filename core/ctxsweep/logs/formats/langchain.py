@@ -1,9 +1,11 @@
 """LangChain messages, from `dumpd`, `messages_to_dict` or `model_dump`. Nothing is revived."""
 
-from ctxsweep.logs.content import dig, first, word
+from ctxsweep.logs.content import word
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import LogEntry
 from ctxsweep.logs.formats import chat
+from ctxsweep.pricing.fields import dig, first
+from ctxsweep.pricing.usage import langchain_usage
 from ctxsweep.runtime.errors import brief
 
 _KINDS = ("system", "human", "ai", "tool", "function", "chat", "remove")
@@ -43,11 +45,8 @@ def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
         *cursor.items(fields.get("tool_calls"), "`tool_calls`"),
         *cursor.items(fields.get("invalid_tool_calls"), "`invalid_tool_calls`"),
     ]
-    usage = fields.get("usage_metadata") or first(metadata, "token_usage", "usage", "tokenUsage")
+    usage = langchain_usage(fields.get("usage_metadata"), metadata)
     cost = first(metadata, "cost") or dig(metadata, "token_usage", "cost")
-    # Older releases of the Anthropic client leave the lifetimes out of `usage_metadata`.
-    if isinstance(usage, dict) and (lifetimes := dig(metadata, "usage", "cache_creation")):
-        usage = {"cache_creation": lifetimes, **usage}
     message = {
         **fields,
         "role": fields.get("role") if kind == "chat" else kind,

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from ctxsweep.logs.content import dig, first, loaded, snake_cased, string, word
+from ctxsweep.logs.content import loaded, string, word
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, Shows, Span
 from ctxsweep.logs.formats.conversation import thread_in
 from ctxsweep.logs.formats.tracing import Traced
-from ctxsweep.logs.usage import amount, call_of, count
+from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import amount, count, dig, first, snake_cased
 
 _TYPES = (
     *("generation", "span", "event", "agent", "tool", "chain"),

@@ -1,11 +1,11 @@
 """A thread, its state or its history, as LangGraph's server and `get_state_history` give them."""
 
-from ctxsweep.logs.content import dig, first
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, Shows, Span
 from ctxsweep.logs.formats import conversation
 from ctxsweep.logs.formats.messages import are_messages
 from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import dig, first
 
 
 def is_state(document: Record) -> bool:

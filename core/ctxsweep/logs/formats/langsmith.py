@@ -1,11 +1,12 @@
 """LangSmith's runs, from its client, its API or a bulk export."""
 
-from ctxsweep.logs.content import dig, first, loaded, string, word
+from ctxsweep.logs.content import loaded, string, word
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, Shows, Span
 from ctxsweep.logs.formats.conversation import thread_in
 from ctxsweep.logs.formats.tracing import Traced
 from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import dig, first
 
 
 def is_run(record: Record) -> bool:

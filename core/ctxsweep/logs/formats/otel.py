@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ctxsweep.logs.content import dig, first, loaded, snake_cased, string
+from ctxsweep.logs.content import loaded, string
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, Span
 from ctxsweep.logs.formats.otel_conventions import SpanEvent, traced_of
 from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import dig, first, snake_cased
 
 _BATCHES = ("resourceSpans", "resource_spans", "batches", "resourceLogs", "resource_logs")
 _SPAN_IDS = ("spanId", "span_id", "spanID", "context.span_id")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ctxsweep.logs.content import dig, first, loaded, snake_cased, string, word
+from ctxsweep.logs.content import loaded, string, word
 from ctxsweep.logs.cursor import Record
 from ctxsweep.logs.draft import Shows, Span
 from ctxsweep.logs.formats import langfuse
@@ -11,6 +11,7 @@ from ctxsweep.logs.formats.conversation import thread_in
 from ctxsweep.logs.formats.messages import are_messages
 from ctxsweep.logs.formats.tracing import Traced
 from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import dig, first, snake_cased
 
 _OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
 # Where each convention keeps a thing. The first that a span has counts.

@@ -1,10 +1,10 @@
 """pi's session files: a list in version 1, and from version 2 a tree."""
 
-from ctxsweep.logs.content import blocks_of, first, string, text_blocks, word
+from ctxsweep.logs.content import blocks_of, string, text_blocks, word
 from ctxsweep.logs.cursor import Cursor, Placed, Record
 from ctxsweep.logs.draft import Branches, Draft, LogEntry
 from ctxsweep.logs.formats import chat
-from ctxsweep.logs.usage import count
+from ctxsweep.pricing.fields import count, first
 
 _SETTINGS = ("model_change", "thinking_level_change", "label", "session_info", "custom")
 

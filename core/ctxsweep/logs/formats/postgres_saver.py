@@ -4,10 +4,10 @@ import re
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from ctxsweep.logs.content import dig
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft
 from ctxsweep.logs.formats.checkpoints import Checkpoints, ThreadKey
+from ctxsweep.pricing.fields import dig
 
 if TYPE_CHECKING:
     from psycopg import Connection

@@ -2,7 +2,6 @@
 
 from ctxsweep.logs.content import (
     blocks_of,
-    first,
     has_block,
     invocation_of,
     result_blocks,
@@ -13,6 +12,7 @@ from ctxsweep.logs.content import (
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Invocation, LogEntry
 from ctxsweep.logs.formats import chat
+from ctxsweep.pricing.fields import first
 
 _FUNCTION_CALLS = ("function_call", "custom_tool_call")
 _BUILT_IN_CALLS = ("local_shell_call", "shell_call", "computer_call", "apply_patch_call")

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from ctxsweep.logs.content import dig
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import LogEntry
 from ctxsweep.logs.formats import chat
 from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import dig
 
 
 def is_message(record: Record) -> bool:

@@ -1,9 +1,10 @@
 """τ²-bench's results. The simulated user has tools and a bill too, which the agent never sees."""
 
-from ctxsweep.logs.content import dig, string
+from ctxsweep.logs.content import string
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, LogEntry
 from ctxsweep.logs.formats import chat, conversation
+from ctxsweep.pricing.fields import dig
 
 
 def is_results(document: Record) -> bool:

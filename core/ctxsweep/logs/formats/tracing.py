@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ctxsweep.logs.content import dig, first, loaded, schemas_of, string
+from ctxsweep.logs.content import loaded, schemas_of, string
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, LogEntry, Shows, Span
 from ctxsweep.logs.formats import conversation
 from ctxsweep.logs.formats.messages import are_messages, is_message
+from ctxsweep.pricing.fields import dig, first
 from ctxsweep.runtime.errors import InputError
 
 _MESSAGES_AS_TEXT = re.compile(r'[\[{\s]+"(role|parts|messages|contents|generations|choices|lc)"')

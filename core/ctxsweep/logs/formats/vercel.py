@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ctxsweep.logs.content import dig, first, has_block, media_block, string
+from ctxsweep.logs.content import has_block, media_block, string
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import LogEntry
 from ctxsweep.logs.formats import chat
+from ctxsweep.pricing.fields import dig, first
 
 _UNSEEN = ("data-", "source", "tool-approval-", "step-start")
 """Parts for the user's screen, which no model is sent."""

@@ -85,7 +85,7 @@ class Journal:
 
 def _entry(values: dict[str, Any]) -> Entry:
     usage = values.pop("usage")
-    return Entry(**values, usage=Usage(**usage) if usage else None)
+    return Entry(**values, usage=Usage.from_json(usage) if usage else None)
 
 
 def _append(path: Path, entry: Entry) -> None:

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 
 from ctxsweep.pricing.prices import Price, find_price, parse_price
+from ctxsweep.pricing.usage import Usage as Usage
+from ctxsweep.pricing.usage import reported_usage as reported_usage
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import full_text_of, to_openai
@@ -21,51 +22,20 @@ _SMALLEST_CONTEXT = 256
 _WORD = re.compile(r"[^\W_]+")
 
 
-@dataclass(frozen=True)
-class Usage:
-    """None is unknown. The input includes the cache's reads and writes."""
-
-    input: int
-    output: int | None
-    cache_read: int | None = None
-    cache_write: int | None = None
-
-    @property
-    def total(self) -> int:
-        return self.input + (self.output or 0)
-
-    def cost(self, price: Price) -> float:
-        passed = [rates for start, rates in price.tiers if self.input > start]
-        rates = passed[-1] if passed else price.rates
-        read, written = self.cache_read or 0, self.cache_write or 0
-        return (
-            max(self.input - read - written, 0) * rates.input
-            + read * rates.cache_read
-            + written * rates.cache_write
-            + (self.output or 0) * rates.output
-        ) / 1e6
-
-
-def reported_usage(reply: AIMessage) -> Usage | None:
-    """LangChain writes 0 for a count that the server left out, and no real prompt has 0 tokens."""
-    usage = reply.usage_metadata
-    if not usage or usage["input_tokens"] <= 0:
-        return None
-    details: Mapping[str, Any] = usage.get("input_token_details", {})
-
-    def detail(name: str) -> int | None:
-        # A service tier puts its own name in front.
-        return next((count for key, count in details.items() if key.endswith(name)), None)
-
-    output = usage["output_tokens"] if usage["output_tokens"] > 0 else None
-    return Usage(usage["input_tokens"], output, detail("cache_read"), detail("cache_creation"))
-
-
 def note_usage(turn: Turn, usage: Usage | None) -> None:
-    if usage:
-        turn.reported_input_tokens, turn.reported_output_tokens = usage.input, usage.output
-        turn.reported_cache_read_tokens = usage.cache_read
-        turn.reported_cache_write_tokens = usage.cache_write
+    """Record on the turn all that the provider billed for it."""
+    if not usage:
+        return
+
+    def total(name: str) -> int | None:
+        counts = [getattr(step, name) for step in usage.steps]
+        return None if counts[0] is None else sum(filter(None, counts))
+
+    turn.reported_input_tokens, turn.reported_output_tokens = total("input"), total("output")
+    turn.reported_cache_read_tokens = total("cache_read")
+    turn.reported_cache_write_tokens = written = total("cache_write")
+    if written:
+        turn.hour_write_share = sum(step.cache_write_1h or 0 for step in usage.steps) / written
 
 
 def bytes_sent(part: Any) -> int:
