@@ -1,11 +1,10 @@
-"""The blocks that have left the view, searchable by passage."""
+"""A search index over old messages, by keywords or by embeddings."""
 
 import sqlite3
 import weakref
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Protocol
 
 from langchain_core.messages import BaseMessage
@@ -21,37 +20,30 @@ if TYPE_CHECKING:
 
     Vector = NDArray[np.float32]
 
-_PASSAGE_CHARACTERS = 600  # Within the 256 tokens that small embedding models read.
-_MANY_PASSAGES = 2000
+_CHUNK_CHARACTERS = 600  # Within the 256 tokens that small embedding models read.
+_MANY_CHUNKS = 2000
 _GAP = "\n[...]\n"
 
 
 @dataclass(frozen=True)
-class Passage:
+class Chunk:
+    """A piece of a message that is short enough to embed."""
+
     message_index: int
     row: int
     text: str
 
 
-class PassageIndex(Protocol):
-    def add(self, passages: list[str]) -> list[str]:
-        """Returns the texts that had to be embedded."""
+class ChunkIndex(Protocol):
+    def add(self, chunks: list[str]) -> list[str]:
+        """Index the chunks, and return those that had to be embedded."""
 
     def search(self, query: str, most: int) -> list[int]:
-        """The numbers of the best passages, best first; the latest on a tie."""
-
-
-def quickest_keyword_index() -> PassageIndex:
-    """For a search on every turn. The light wheel has no numpy, and gets the same views slower."""
-    if find_spec("numpy") is None:
-        return KeywordIndex()
-    from ctxsweep.runtime.strategies.bm25 import ArrayIndex
-
-    return ArrayIndex()
+        """The numbers of the best chunks, best first; the latest on a tie."""
 
 
 class KeywordIndex:
-    """BM25, from SQLite's FTS5, which takes new passages without indexing the old ones again."""
+    """BM25, from SQLite's FTS5, which takes new chunks without indexing the old ones again."""
 
     def __init__(self) -> None:
         self._count = 0
@@ -60,30 +52,30 @@ class KeywordIndex:
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self._db.execute(
-            "CREATE VIRTUAL TABLE passages"
+            "CREATE VIRTUAL TABLE chunks"
             " USING fts5(terms, content='', tokenize=\"ascii tokenchars '_'\")"
         )
 
-    def add(self, passages: list[str]) -> list[str]:
+    def add(self, chunks: list[str]) -> list[str]:
         rows = []
-        for terms in map(terms_of, passages):
+        for terms in map(terms_of, chunks):
             rows.append((" ".join(terms),))
             self._holders.update(set(terms))
         self._count += len(rows)
         with self._db:
-            self._db.executemany("INSERT INTO passages VALUES (?)", rows)
+            self._db.executemany("INSERT INTO chunks VALUES (?)", rows)
         return []
 
     def search(self, query: str, most: int) -> list[int]:
         terms = query_terms(query)
-        # BM25 gives no weight to a term that half of all passages hold, but would score them all.
-        common = max(self._count / 2, _MANY_PASSAGES)
+        # BM25 gives no weight to a term that half of all chunks hold, but would score them all.
+        common = max(self._count / 2, _MANY_CHUNKS)
         terms = [term for term in terms if self._holders[term] < common] or terms
         if not terms:
             return []
         rows = self._db.execute(
-            "SELECT rowid - 1 FROM passages WHERE passages MATCH ?"
-            " ORDER BY bm25(passages), rowid DESC LIMIT ?",
+            "SELECT rowid - 1 FROM chunks WHERE chunks MATCH ?"
+            " ORDER BY bm25(chunks), rowid DESC LIMIT ?",
             (" OR ".join(f'"{term}"' for term in terms), most),
         )
         return [row[0] for row in rows]
@@ -96,16 +88,16 @@ class VectorIndex:
         self._embeddings, self._known = embeddings, known
         self._batches: list[Vector] = []
 
-    def add(self, passages: list[str]) -> list[str]:
+    def add(self, chunks: list[str]) -> list[str]:
         import numpy as np
 
-        new = [passage for passage in dict.fromkeys(passages) if passage not in self._known]
+        new = [chunk for chunk in dict.fromkeys(chunks) if chunk not in self._known]
         if new:
             vectors = np.array(self._embeddings.embed_documents(new), dtype=np.float32)
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
             self._known.update(zip(new, vectors, strict=True))
-        if passages:
-            self._batches.append(np.array([self._known[passage] for passage in passages]))
+        if chunks:
+            self._batches.append(np.array([self._known[chunk] for chunk in chunks]))
         return new
 
     def search(self, query: str, most: int) -> list[int]:
@@ -120,36 +112,36 @@ class VectorIndex:
 
 
 class Archive:
-    """An index names passages by the order in which they were added."""
+    """The messages of a history, split into chunks and indexed in order."""
 
-    def __init__(self, index: PassageIndex) -> None:
+    def __init__(self, index: ChunkIndex) -> None:
         self._index = index
-        self._passages: list[Passage] = []
+        self._chunks: list[Chunk] = []
         self.stop = 0
 
     def extend(self, history: History, stop: int) -> list[str]:
         """Take in the history up to `stop`. Returns the texts that had to be embedded."""
-        first = len(self._passages)
+        first = len(self._chunks)
         for i in range(max(self.stop, history.system_count), stop):
-            for text in _passages(full_text_of(history[i])):
-                self._passages.append(Passage(i, len(self._passages), text))
+            for text in _chunks(full_text_of(history[i])):
+                self._chunks.append(Chunk(i, len(self._chunks), text))
         self.stop = stop
-        return self._index.add([passage.text for passage in self._passages[first:]])
+        return self._index.add([chunk.text for chunk in self._chunks[first:]])
 
-    def best(self, query: str, most: int) -> list[Passage]:
-        return [self._passages[row] for row in self._index.search(query, most)]
+    def best(self, query: str, most: int) -> list[Chunk]:
+        return [self._chunks[row] for row in self._index.search(query, most)]
 
-    def search(self, history: History, query: str, most: int) -> dict[range, list[Passage]]:
-        """The blocks of the `most` best passages, best first, each with its own."""
-        found: dict[range, list[Passage]] = {}
-        for passage in self.best(query, most):
-            found.setdefault(history.block_at(passage.message_index), []).append(passage)
+    def search(self, history: History, query: str, most: int) -> dict[range, list[Chunk]]:
+        """The blocks of the `most` best chunks, best first, each with its own."""
+        found: dict[range, list[Chunk]] = {}
+        for chunk in self.best(query, most):
+            found.setdefault(history.block_at(chunk.message_index), []).append(chunk)
         return found
 
 
-def excerpt(history: History, block: range, passages: list[Passage]) -> list[BaseMessage]:
-    """The block, with each result cut down to these passages."""
-    in_order = sorted(passages, key=lambda passage: passage.row)
+def excerpt(history: History, block: range, chunks: list[Chunk]) -> list[BaseMessage]:
+    """The block, with each result cut down to these chunks."""
+    in_order = sorted(chunks, key=lambda chunk: chunk.row)
     messages = []
     for i in block:
         message = history[i]
@@ -159,12 +151,12 @@ def excerpt(history: History, block: range, passages: list[Passage]) -> list[Bas
     return messages
 
 
-def _passages(text: str) -> Iterator[str]:
-    passage = ""
-    for piece in pieces_of(text, _PASSAGE_CHARACTERS):
-        if passage and len(passage) + len(piece) > _PASSAGE_CHARACTERS:
-            yield passage
-            passage = ""
-        passage = f"{passage}\n{piece}" if passage else piece
-    if passage:
-        yield passage
+def _chunks(text: str) -> Iterator[str]:
+    chunk = ""
+    for piece in pieces_of(text, _CHUNK_CHARACTERS):
+        if chunk and len(chunk) + len(piece) > _CHUNK_CHARACTERS:
+            yield chunk
+            chunk = ""
+        chunk = f"{chunk}\n{piece}" if chunk else piece
+    if chunk:
+        yield chunk

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, is_note, role_of
-from ctxsweep.runtime.strategies.archive import Archive, KeywordIndex, Passage
+from ctxsweep.runtime.strategies.archive import Archive, Chunk, KeywordIndex
 from ctxsweep.runtime.strategies.terms import QUOTE, terms_of
 from ctxsweep.runtime.strategies.tools import ThreadTool
 
@@ -16,7 +16,7 @@ RECALL = "recall_history"
 
 _HANDLE = "ctxsweep_handle"
 _LEAST_TOKENS, _MOST_TOKENS = 100, 4000
-_MOST_PASSAGES, _CLOSE = 30, 0.75
+_MOST_CHUNKS, _CLOSE = 30, 0.75
 _FRAME_BYTES = 130
 """For what is said around a message's text."""
 _SPEAKERS = {"user": "the user", "assistant": "you", "tool": "a tool"}
@@ -111,27 +111,27 @@ def _read(message: BaseMessage, start: int, size: int) -> str:
 
 
 def _search(messages: list[BaseMessage], words: str, size: int) -> str:
-    """The best passages that fit, oldest first, so that a correction follows what it corrects."""
+    """The best chunks that fit, oldest first, so that a correction follows what it corrects."""
     archive, history = Archive(KeywordIndex()), History(messages)
     archive.extend(history, len(history))
-    found: dict[Passage, str] = {}
-    for passage in _close(archive.best(words, _MOST_PASSAGES), words):
-        message, lines = history[passage.message_index], passage.text.splitlines()
+    found: dict[Chunk, str] = {}
+    for chunk in _close(archive.best(words, _MOST_CHUNKS), words):
+        message, lines = history[chunk.message_index], chunk.text.splitlines()
         start = max(full_text_of(message).find(lines[0]), 0)
         text = "\n".join([f"[{_source(message)}, start={start}]", *(QUOTE + x for x in lines)])
         clipped = _clipped(text, size)
         if clipped == text or not found:
-            found[passage] = clipped
+            found[chunk] = clipped
             size -= len(clipped.encode()) + 1
-    in_order = sorted(found, key=lambda passage: passage.row)
+    in_order = sorted(found, key=lambda chunk: chunk.row)
     return "\n".join(map(found.__getitem__, in_order)) or "Nothing in this conversation matches."
 
 
-def _close(passages: list[Passage], words: str) -> list[Passage]:
+def _close(chunks: list[Chunk], words: str) -> list[Chunk]:
     """Those with nearly as many of the words as any has. The others would only fill the view."""
     wanted = set(terms_of(words))
-    held = {passage: len(wanted.intersection(terms_of(passage.text))) for passage in passages}
-    return [passage for passage in passages if held[passage] > _CLOSE * max(held.values())]
+    held = {chunk: len(wanted.intersection(terms_of(chunk.text))) for chunk in chunks}
+    return [chunk for chunk in chunks if held[chunk] > _CLOSE * max(held.values())]
 
 
 def _source(message: BaseMessage) -> str:

@@ -7,17 +7,17 @@ from ctxsweep.runtime.history.messages import full_text_of
 from ctxsweep.runtime.parameters import TRUSTED_ONLY
 from ctxsweep.runtime.strategies.archive import (
     Archive,
-    Passage,
+    Chunk,
+    KeywordIndex,
     VectorIndex,
     excerpt,
-    quickest_keyword_index,
 )
 from ctxsweep.runtime.strategies.base import Capped, Context, State, View
 from ctxsweep.runtime.strategies.chain import BY_CONTENT
 from ctxsweep.runtime.strategies.embeddings import make_embeddings, paid_model, users_code
 
 _QUERY_CHARACTERS = 300
-_PASSAGES_PER_EXCHANGE = 10
+_CHUNKS_PER_EXCHANGE = 10
 
 
 class Retrieval(Capped):
@@ -77,7 +77,7 @@ class Retrieval(Capped):
             older.update(zip(block, recalled, strict=False))
         return [*(older[i] for i in sorted(older)), *history[start:]], state
 
-    def _search(self, history: History, start: int, context: Context) -> dict[range, list[Passage]]:
+    def _search(self, history: History, start: int, context: Context) -> dict[range, list[Chunk]]:
         archive: Archive | None = context.cache.get("archive")
         # The cut can move back when a long request stops being pinned.
         if archive is None or archive.stop > start:
@@ -90,11 +90,11 @@ class Retrieval(Capped):
         if self.embeddings:
             texts = [*embedded, query]
             context.spending.embedding_tokens += sum(map(history.counter.count_text, texts))
-        return archive.search(history, query, self.top_k * _PASSAGES_PER_EXCHANGE)
+        return archive.search(history, query, self.top_k * _CHUNKS_PER_EXCHANGE)
 
     def _new_archive(self, context: Context) -> Archive:
         if not self.embeddings:
-            return Archive(quickest_keyword_index())
+            return Archive(KeywordIndex())
         vectors = context.cache.setdefault(BY_CONTENT, {})
         return Archive(VectorIndex(make_embeddings(self.embeddings), vectors))
 
@@ -105,12 +105,12 @@ def _may_return(history: History, block: range, pins: list[int]) -> bool:
     return opener is None or history.request_index in pins or block.start >= opener
 
 
-def _within(history: History, block: range, passages: list[Passage], room: int) -> View:
-    """The whole block if it fits; else as many of its best passages as do; else nothing."""
+def _within(history: History, block: range, chunks: list[Chunk], room: int) -> View:
+    """The whole block if it fits; else as many of its best chunks as do; else nothing."""
     if history.tokens(block.start, block.stop) <= room:
         return history[block.start : block.stop]
-    for count in range(min(len(passages), _PASSAGES_PER_EXCHANGE), 0, -1):
-        messages = excerpt(history, block, passages[:count])
+    for count in range(min(len(chunks), _CHUNKS_PER_EXCHANGE), 0, -1):
+        messages = excerpt(history, block, chunks[:count])
         if sum(map(history.counter.measure, messages)) <= room:
             return messages
     return []
