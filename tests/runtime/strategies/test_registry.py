@@ -13,7 +13,7 @@ from ctxsweep.runtime.strategies.registry import (
 )
 from tests.histories import CASES, ROOT, conversation, exchange, view_of
 
-CODE = ROOT / "tests" / "strategies" / "users_code.py"
+CODE = ROOT / "tests" / "runtime" / "strategies" / "users_code.py"
 MESSAGES = conversation(exchange("a"))
 
 

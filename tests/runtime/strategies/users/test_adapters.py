@@ -9,7 +9,7 @@ from ctxsweep.runtime.strategies.viewer import StrategyError, Viewer
 from tests.histories import ROOT, conversation, exchange, turns_of, view_of
 from tests.runtime.shipping.agents import Scripted, plain
 
-CODE = ROOT / "tests" / "strategies" / "users_code.py"
+CODE = ROOT / "tests" / "runtime" / "strategies" / "users_code.py"
 MESSAGES = conversation(exchange("a"), exchange("b"), exchange("c"))
 
 

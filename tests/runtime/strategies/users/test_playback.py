@@ -13,7 +13,7 @@ from ctxsweep.runtime.strategies.viewer import Viewer
 from tests.histories import ROOT, conversation, exchange, random_history, turns_of
 from tests.runtime.shipping.agents import Recording, Scripted, plain, replayed
 
-CODE = ROOT / "tests" / "strategies" / "users_code.py"
+CODE = ROOT / "tests" / "runtime" / "strategies" / "users_code.py"
 MESSAGES = random_history(7)
 
 
