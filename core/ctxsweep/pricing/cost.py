@@ -7,12 +7,11 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from ctxsweep.pricing.cache_rules import CacheRule
+from ctxsweep.pricing.cache_rules import HOUR, CacheRule
 from ctxsweep.pricing.prices import Price, Rates
 
 _Floats = npt.NDArray[np.float64]
 _PER_MILLION = 1e-6
-_HOUR = 3600
 _UNKNOWN = Rates(np.nan, np.nan, np.nan, np.nan)
 
 
@@ -68,12 +67,12 @@ def price_turns(
 def _cache_reads(turns: pd.DataFrame, prompt: _Floats, rule: CacheRule) -> _Floats:
     column = partial(_column, turns)
     lasts_an_hour = (column("hour_write_share") > 0) & bool(rule.hour_write)
-    lifetime = np.where(lasts_an_hour, _HOUR, rule.seconds)
+    lifetime = np.where(lasts_an_hour, HOUR, rule.seconds)
     shared, entry = np.minimum(column("shared_tokens"), prompt), column("entry_tokens")
     if rule.breakpoints:
-        too_far = column("entry_blocks_back") >= (rule.look_back or np.inf)
+        too_far = column("entry_blocks_back") >= (rule.look_back_blocks or np.inf)
         found = np.where(too_far | (column("entry_idle_seconds") > lifetime), 0, entry)
-        read = np.minimum(np.maximum(found, column("opening_tokens") * rule.marks_opening), prompt)
+        read = np.minimum(np.maximum(found, column("opening_tokens") * rule.needs_marks), prompt)
     else:
         read = shared // rule.step * rule.step
     # A run stored without its entries keeps the bill that it was first shown with.

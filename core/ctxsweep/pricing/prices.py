@@ -1,19 +1,38 @@
 """A model's prices and cache rules, from `genai-prices` and the user's overrides."""
 
-import re
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
 from ctxsweep.pricing.cache_rules import ANY_PREFIX, CacheRule, cache_rule
+from ctxsweep.pricing.model_names import listed_names
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.parameters import Parameters, parse_assignments
 
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
+
 DEFAULT_PRICE = "gpt-4o"
 
-_BEDROCK_ID = re.compile(r"(\w+\.)?(anthropic|amazon|meta|mistral)\.")
+PRICE_PERIOD = 1800
+"""In seconds. Prices change at midnight, and off-peak rates on the hour or the half hour."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What decides a call's price, apart from its model."""
+
+    time: float | None = None
+    """Seconds since the epoch. None is now."""
+    service_tier: str | None = None
+    speed: str | None = None
+
+
+STANDARD_NOW = Terms()
 
 
 @dataclass(frozen=True)
@@ -28,11 +47,19 @@ class Rates:
 
 @dataclass(frozen=True)
 class Price:
+    """What one model charges on given terms, and how it caches."""
+
     name: str
     rates: Rates
     tiers: tuple[tuple[int, Rates], ...] = ()
     """Rates for the whole of a call whose prompt is longer than so many tokens."""
     cache: CacheRule = ANY_PREFIX
+    source: str | None = field(default=None, compare=False)
+    """The text that this price was looked up by."""
+
+    def on(self, terms: Terms) -> "Price":
+        """The same model's price at another time, service tier or speed."""
+        return parse_price(self.source, terms) if self.source else self
 
     def rates_for(self, prompt_tokens: int) -> Rates:
         passed = [rates for start, rates in self.tiers if prompt_tokens > start]
@@ -46,12 +73,12 @@ class _Overrides(Parameters):
     cache_write: float | None = Field(None, ge=0)
 
 
-def parse_price(text: str) -> Price:
+def parse_price(text: str, terms: Terms = STANDARD_NOW) -> Price:
     """`MODEL`, or `MODEL:input=2.5,output=10,cache_read=1.25,cache_write=2.5` with any of those."""
     model, _, assignments = text.rpartition(":") if "=" in text else (text, "", "")
     what = f"price {text!r}"
     given = _Overrides.checked(parse_assignments(assignments, what), what).changed()
-    known = find_price(model)
+    known = find_price(model, terms)
     if known is None and not {"input", "output"} <= given.keys():
         raise InputError(
             f"no price is known for {model!r}: give one in dollars per million tokens, "
@@ -67,29 +94,44 @@ def parse_price(text: str) -> Price:
         scale = given["input"] / known.rates.input
         scaled = {k: getattr(known.rates, k) * scale for k in ("cache_read", "cache_write")}
         given = scaled | given
-    return replace(known, name=text, rates=replace(known.rates, **given), tiers=())
+    return replace(known, name=text, rates=replace(known.rates, **given), tiers=(), source=text)
+
+
+def find_price(model: str, terms: Terms = STANDARD_NOW) -> Price | None:
+    """A model's list price, or None if it is unknown. The name may be in any host's spelling."""
+    period = int((time.time() if terms.time is None else terms.time) // PRICE_PERIOD)
+    return _list_price(model, period, terms.service_tier, terms.speed)
+
+
+@lru_cache(maxsize=4096)
+def _list_price(model: str, period: int, tier: str | None, speed: str | None) -> Price | None:
+    found = _listed_model(model)
+    if found is None:
+        return None
+    # Anthropic reports a batch as a service tier, and `genai-prices` lists it as processing.
+    context = {"processing" if tier == "batch" else "service_tier": tier, "speed": speed}
+    moment = datetime.fromtimestamp(period * PRICE_PERIOD, UTC)
+    listed = found.get_prices(moment, {key: value for key, value in context.items() if value})
+    starts = {step.start for rate in vars(listed).values() for step in getattr(rate, "tiers", ())}
+    return Price(
+        name=found.id,
+        rates=_rates(listed, 0),
+        tiers=tuple((start, _rates(listed, start + 1)) for start in sorted(starts)),
+        cache=cache_rule(found.id),
+        source=model,
+    )
 
 
 @lru_cache(maxsize=256)
-def find_price(model: str) -> Price | None:
-    """Also by `provider:model` and `proxy/provider/model`. None for an unknown model."""
+def _listed_model(model: str) -> "ModelInfo | None":
+    # Imported here since its price list takes a while to load.
     import genai_prices
 
-    for name in dict.fromkeys([model.strip(), model.partition(":")[2], model.rpartition("/")[2]]):
-        provider = "aws" if _BEDROCK_ID.match(name) else None
+    for name, provider in listed_names(model):
         try:
-            usage = genai_prices.Usage(input_tokens=1)
-            found = genai_prices.calc_price(usage, name, provider_id=provider)
+            return genai_prices.calc_price(genai_prices.Usage(), name, provider_id=provider).model
         except (LookupError, ValueError):
             continue
-        listed = found.model_price
-        starts = {tier.start for v in vars(listed).values() for tier in getattr(v, "tiers", ())}
-        return Price(
-            name=found.model.id,
-            rates=_rates(listed, 0),
-            tiers=tuple((start, _rates(listed, start + 1)) for start in sorted(starts)),
-            cache=cache_rule(found.model.id),
-        )
     return None
 
 

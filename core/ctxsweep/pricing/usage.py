@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from ctxsweep.pricing.fields import count, dig, first, snake_cased
-from ctxsweep.pricing.prices import Price
+from ctxsweep.pricing.prices import Price, Terms
 from ctxsweep.runtime.errors import printable
 
 _WHOLE_PROMPTS = ("prompt_tokens", "prompt_token_count", "request_tokens", "prompt")
@@ -70,7 +70,9 @@ class Usage:
         return sum(step.input + (step.output or 0) for step in self.steps)
 
     def cost(self, price: Price) -> float:
-        """In dollars, for all steps."""
+        """In dollars, for all steps of a call that is made now, at its service tier and speed."""
+        if self.service_tier or self.speed:
+            price = price.on(Terms(None, self.service_tier, self.speed))
         return sum(step.input_cost(price) + step.output_cost(price) for step in self.steps)
 
     def input_cost(self, price: Price) -> float:
