@@ -7,6 +7,8 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ctxsweep.runtime.errors import mask_passwords
+
 if TYPE_CHECKING:
     from ctxsweep.analysis.results import Results
     from ctxsweep.analysis.summary import Row
@@ -22,7 +24,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    print(printable(mask_passwords(text)), file=sys.stderr, flush=True)
 
 
 def warn(text: str) -> None:

@@ -1,8 +1,24 @@
 """The errors that are shown to a user as one message, with no traceback."""
 
+import re
+
+# A path keeps only one slash of a URL. A password may hold any character, but a port is not one.
+_IN_LOGIN = re.compile(r"(\w\w:/+[^\s:/]*:)(?:\S*|(?!\d+\b)[^@\n]{0,200})(?=@)")
+_IN_OPTION = re.compile(
+    r"""((?:password|secret)\s*=\s*)(?:'[^'\n]*'|[^\s&]*[^\s&'":,])""", re.IGNORECASE
+)
+
+
+def mask_passwords(text: str) -> str:
+    """The text with `***` for each password in a URL or a database's connection string."""
+    return _IN_OPTION.sub(r"\1***", _IN_LOGIN.sub(r"\1***", text))
+
 
 class UserError(Exception):
-    """Something the user can put right. The message names the cause."""
+    """Something the user can put right. The message names the cause, and never a password."""
+
+    def __str__(self) -> str:
+        return mask_passwords(super().__str__())
 
 
 class InputError(UserError, ValueError):
@@ -14,7 +30,9 @@ class StoreError(UserError):
 
 
 def brief(value: object) -> str:
-    text = printable(str(value))
+    """The value as one short line, to be quoted in a message."""
+    # Masked first, because a URL that is cut short is no longer recognised.
+    text = printable(mask_passwords(str(value)))
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 

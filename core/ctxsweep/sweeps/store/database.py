@@ -5,6 +5,7 @@ A DuckDB writer locks every other process out, so nobody keeps the file open bet
 
 import errno
 import os
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +15,8 @@ from pathlib import Path
 import duckdb
 
 from ctxsweep.logs.files import replacing
-from ctxsweep.runtime.errors import StoreError
+from ctxsweep.logs.trace import is_address
+from ctxsweep.runtime.errors import InputError, StoreError
 from ctxsweep.sweeps.store import schema
 from ctxsweep.sweeps.store.locks import waiting_for
 
@@ -37,16 +39,22 @@ def _engine() -> Connection:
 
 
 class Store:
-    """The file is made by the first write. Connections do not nest."""
+    """The results file, which is made by the first write. Connections to it do not nest."""
 
     def __init__(self, path: Path | str | None = None) -> None:
-        named = Path(path or os.environ.get("CTXSWEEP_DB") or "results.duckdb")
-        self.path = named.expanduser().resolve()
+        named = path or os.environ.get("CTXSWEEP_DB") or "results.duckdb"
+        if is_address(named):
+            raise InputError(
+                "--db and CTXSWEEP_DB name the DuckDB file that results are stored in, not a URL. "
+                "To read logs from a database, run: ctxsweep replay URL"
+            )
+        self.path = Path(named).expanduser().resolve()
         self.sidecar = self.path.with_name(f"{self.path.name}.d")
         """A folder for locks and for what else goes with the file."""
+        self._must_erase = self.sidecar / "must-erase"
 
     def folder(self, name: str) -> Path:
-        with self._explained():
+        with self.explaining_faults():
             (self.sidecar / name).mkdir(parents=True, exist_ok=True)
         return self.sidecar / name
 
@@ -68,6 +76,26 @@ class Store:
             yield connection
             connection.commit()
 
+    @contextmanager
+    def erasing(self) -> Iterator[Connection]:
+        """One transaction, after which nothing that was deleted is left in the file's bytes.
+
+        If a crash or a full disk prevents that, the next process to open the file does it.
+        """
+        with self._locked():
+            with _attached(self.path, _WRITING) as connection:
+                connection.begin()
+                yield connection
+                self._must_erase.touch()
+                connection.commit()
+            try:
+                self._rewrite()
+            except FILE_FAULTS as error:
+                raise StoreError(
+                    "the sweep is deleted, but its text is not yet erased from the disk. The next "
+                    f"command will try again. The cause: {explain(self.path, error)}"
+                ) from error
+
     def stamp(self) -> tuple[int, ...]:
         """Changes with every write, so that readers can tell when a cache of theirs is stale."""
         with suppress(OSError):
@@ -77,34 +105,56 @@ class Store:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        with self._explained():
+        with self.explaining_faults():
             self.sidecar.mkdir(parents=True, exist_ok=True)
             with waiting_for(self.sidecar / "lock"), _one_at_a_time:
                 if not self.path.exists():
                     self._create()
                 elif _last_seen.pop(self.path, None) != (self.stamp(), len(schema.MIGRATIONS)):
                     self._upgrade()
+                    if self._must_erase.exists():
+                        with suppress(*FILE_FAULTS):  # The results stay readable meanwhile.
+                            self._rewrite()
                 yield
                 _last_seen[self.path] = (self.stamp(), len(schema.MIGRATIONS))
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explaining_faults(self) -> Iterator[None]:
+        """Turn a fault of the disk or the file into a `StoreError` that says what to do."""
         try:
             yield
         except FILE_FAULTS as error:
             raise explain(self.path, error) from error
 
     def _create(self) -> None:
-        """Under another name first: a file killed in mid-creation can never be opened."""
-        draft = self.sidecar / "new.duckdb"
-        for leftover in self.sidecar.glob("new.duckdb*"):
-            leftover.unlink()
         # The log of a file that was deleted must not be replayed into its successor.
         with suppress(FileNotFoundError):
             self.path.with_name(f"{self.path.name}.wal").replace(self.sidecar / "orphaned.wal")
+        with self._new_file() as connection:
+            schema.migrate(connection, 0)
+
+    def _rewrite(self) -> None:
+        """Copy the rows to a new file. DuckDB leaves deleted ones in the blocks that it frees."""
+        with self._new_file() as connection:
+            connection.execute(f"ATTACH {_quoted(self.path)} AS old ({_READING})")
+            connection.execute("COPY FROM DATABASE old TO results; DETACH old")
+        (self.sidecar / "orphaned.wal").unlink(missing_ok=True)
+        self._must_erase.unlink()
+
+    @contextmanager
+    def _new_file(self) -> Iterator[Connection]:
+        """An empty database that takes the file's place once it is whole, so a crash is safe."""
+        draft = self.sidecar / "new.duckdb"
+        for leftover in self.sidecar.glob("new.duckdb*"):
+            if leftover.is_file():
+                leftover.unlink()
         options = f"{_WRITING}, STORAGE_VERSION 'v1.0.0'"
         with replacing(self.path, draft), _attached(draft, options) as connection:
-            schema.migrate(connection, 0)
+            if self.path.exists():
+                shutil.copymode(self.path, draft)
+            yield connection
+            # Detaching would do this too, but only here is a failure sure to be reported.
+            connection.execute("CHECKPOINT results")
 
     def _upgrade(self) -> None:
         """Look before writing, so that a file that is not ours to change stays as it is."""
@@ -125,9 +175,9 @@ class Store:
 
 @contextmanager
 def _attached(path: Path, options: str) -> Iterator[Connection]:
-    engine, quoted = _engine(), str(path).replace("'", "''")
+    engine = _engine()
     try:
-        engine.execute(f"ATTACH '{quoted}' AS results ({options}); USE results")
+        engine.execute(f"ATTACH {_quoted(path)} AS results ({options}); USE results")
         yield engine
         engine.execute("USE memory; DETACH results")
     except BaseException:
@@ -136,6 +186,11 @@ def _attached(path: Path, options: str) -> Iterator[Connection]:
         with suppress(duckdb.Error):
             engine.close()
         raise
+
+
+def _quoted(path: Path) -> str:
+    escaped = str(path).replace("'", "''")
+    return f"'{escaped}'"
 
 
 _ELSEWHERE = "name another file with --db or CTXSWEEP_DB"
