@@ -42,6 +42,7 @@ def assert_canonical(trace):
     assert all(index >= trace.carried for index in trace.calls)
     stored = Trace.from_content(trace.content)
     assert (stored.messages, stored.calls, stored.carried) == (messages, trace.calls, trace.carried)
+    assert (stored.side_calls, stored.digest) == (trace.side_calls, trace.digest)
 
 
 def checked(reading):

@@ -36,7 +36,7 @@ RECORDED = {
     "langfuse/langgraph-python.json": ("langfuse", 1, 2, 1),
     "langfuse/openai-agents.json": ("langfuse", 1, 2, 1),
     "spans/genai-live.json": ("opentelemetry", 3, 8, 5),
-    "spans/genai-otlp.json": ("opentelemetry", 4, 6, 1),
+    "spans/genai-otlp.json": ("opentelemetry", 2, 4, 1),  # And two plans, as side calls.
     "spans/openinference-live.json": ("opentelemetry", 2, 5, 4),
     "spans/openinference-adot.json": ("opentelemetry", 3, 3, 1),
     "spans/made-mlflow.json": ("mlflow", 1, 4, 2),

@@ -101,7 +101,7 @@ def test_deleted_messages_stay_in_the_history(connection, path, reducer):
 
 
 @pytest.mark.parametrize("reducer", [add_messages, DeltaChannel(in_batches)])
-def test_a_summary_starts_a_segment(connection, path, reducer):
+def test_a_summarised_thread_is_one_trace_with_its_whole_history(connection, path, reducer):
     def summarise(state):
         update = [
             RemoveMessage(REMOVE_ALL_MESSAGES),
@@ -111,9 +111,10 @@ def test_a_summary_starts_a_segment(connection, path, reducer):
         return {"messages": update} if len(state["messages"]) > 2 else {}
 
     talk(connection, agent(reducer, summarise))
-    first, second = checked(read_paths([path])).traces
-    assert (texts(first), texts(second)) == (ROUNDS[:5], ["Summary", *ROUNDS[3:]])
-    assert len(first.calls) == len(second.calls) == 2
+    (trace,) = checked(read_paths([path])).traces
+    assert texts(trace) == ROUNDS
+    edited = [call.request and call.request.history_edited for call in trace.calls.values()]
+    assert edited == [None, None, True, False]
 
 
 def test_a_subgraph_does_not_repeat_its_parents_turns(connection, path):

@@ -10,7 +10,7 @@ from langchain_core.messages import (
     messages_to_dict,
 )
 
-from ctxsweep.logs.trace import Call
+from ctxsweep.logs.trace import Call, Request
 from tests.logs.logs import CHAT, lines, only, read, reply, result, roles, texts, user
 
 THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "s"}
@@ -40,7 +40,10 @@ def test_a_log_of_requests_is_one_conversation_with_each_calls_usage():
 
     trace = only(lines(request(2, 10), request(4, 20)))
     assert trace.messages == only(CHAT).messages
-    assert trace.calls == {2: Call(2, "gpt-4o", 10, 4), 4: Call(4, "gpt-4o", 20, 4)}
+    assert trace.calls == {
+        2: Call(2, "gpt-4o", 10, 4, request=Request(asks_for_cache=False)),
+        4: Call(4, "gpt-4o", 20, 4, request=Request(asks_for_cache=False)),
+    }
 
 
 def test_the_model_is_the_one_that_made_most_calls():
@@ -98,7 +101,7 @@ def test_the_items_of_one_response_are_one_turn():
     assert trace.messages[1].content == [IMAGE]
     assert trace.messages[2].content == [{"type": "reasoning", "reasoning": "Hm."}]
     assert trace.messages[2].tool_calls[1]["args"] == {"input": "*** a.py"}
-    assert trace.calls == {5: Call(None, None, 30, 20)}
+    assert trace.calls == {5: Call(None, None, 30, 20, request=Request(asks_for_cache=False))}
 
 
 @pytest.mark.parametrize(

@@ -113,17 +113,6 @@ def test_a_subagent_in_the_same_thread_is_a_conversation_of_its_own():
     assert sorted(map(texts, reading.traces)) == [wording(main), wording(sub)]
 
 
-def test_a_summary_starts_a_conversation_that_carries_what_was_kept():
-    chat = conversation("a")
-
-    def summarised(history):
-        return [user("Summary"), *history[5:]] if len(history) > 8 else history
-
-    first, second = read(lines(*runs("a", chat, summarised, "t"))).traces
-    assert (texts(first), texts(second)) == (wording(chat[:8]), wording(summarised(chat)))
-    assert (len(first.calls), len(second.calls)) == (4, 2)
-
-
 def test_spans_inside_one_another_are_one_call_with_all_that_they_say():
     chat = conversation("a", 1)
     outer = run("outer", chat[:1], chat[1], 1, total_cost="0.25")

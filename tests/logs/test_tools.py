@@ -227,7 +227,7 @@ def assert_has_the_calls(reading):
     assert [tool["function"] for tool in trace.tools] == [SCHEMA]
     usage = {"prompt_tokens": 2000, "completion_tokens": 30, "cached_tokens": 1024}
     for at in (2, 4):
-        call = replace(trace.calls[at], cache_write_tokens=None)
+        call = replace(trace.calls[at], cache_write_tokens=None, request=None)
         assert call == call_of(usage, "gpt-4o", START + at)
     assert reading.warnings == []
 

@@ -158,28 +158,3 @@ def _arguments(raw: Any, name: str, cursor: Cursor) -> Record:
         return value
     cursor.warn("the arguments of a call to {} are no JSON object, and were kept as text", name)
     return {"arguments": string(raw)}
-
-
-def schemas_of(tools: Any) -> list[Record]:
-    """Tool schemas in OpenAI's form. A provider's built-in tool has none, and stays as it is."""
-    if isinstance(tools, dict):  # The Vercel AI SDK keeps them by name.
-        tools = [{"name": name, **tool} for name, tool in tools.items() if isinstance(tool, dict)]
-    schemas = []
-    for tool in map(loaded, tools if isinstance(tools, list) else []):
-        if isinstance(tool, dict) and "cachePoint" not in tool:
-            declared = first(tool, "functionDeclarations", "function_declarations")
-            schemas += schemas_of(declared) if declared else [_schema(tool.get("toolSpec") or tool)]
-    return schemas
-
-
-def _schema(tool: Record) -> Record:
-    if "function" in tool or "name" not in tool:
-        return tool
-    keys = ("parameters", "input_schema", "inputSchema", "parameters_json_schema")
-    parameters = loaded(first(tool, *keys, "parametersJsonSchema"))
-    function = {
-        "name": tool["name"],
-        "description": tool.get("description") or "",
-        "parameters": dig(parameters, "json") or parameters or {},
-    }
-    return {"type": "function", "function": function}

@@ -38,6 +38,8 @@ class LogEntry:
     id: str = ""
     """The message's own id, if the log has one."""
     pinned: bool = False
+    request: "Draft | None" = field(default=None, compare=False, repr=False)
+    """For a reply, where the log tells: the messages that the model was sent, and the reply."""
     _wording: int | None = field(default=None, init=False, compare=False, repr=False)
 
     @property
@@ -129,8 +131,18 @@ class Span:
     """The earlier `response` whose history the provider kept, so that the request lacks it."""
 
 
+@dataclass(frozen=True)
+class SideRequest:
+    """The request of a call that is not a turn, with its reply as the last entry."""
+
+    draft: "Draft"
+    is_summary: bool
+
+
 @dataclass(eq=False)
 class Draft:
+    """A conversation, or one logged request, as it was read and before any repair."""
+
     format: str
     entries: list[LogEntry] = field(default_factory=list)
     label: str = ""
@@ -143,6 +155,9 @@ class Draft:
     span: Span | None = None
     """Set on a draft that is only a piece, from which `rebuild` makes conversations."""
     origin: Cursor = field(default_factory=lambda: _NOWHERE)
+    asks_for_cache: bool | None = None
+    """For a request: whether it has a cache mark, where the log can tell."""
+    side_calls: tuple[SideRequest, ...] = ()
 
     @property
     def body(self) -> list[LogEntry]:

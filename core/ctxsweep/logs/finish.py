@@ -11,12 +11,14 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.logs.cursor import Cursor, Record
-from ctxsweep.logs.draft import Draft, LogEntry
+from ctxsweep.logs.draft import Draft, LogEntry, SideRequest
 from ctxsweep.logs.formats.conversation import add_system_prompt
 from ctxsweep.logs.repair import repair
-from ctxsweep.logs.trace import Call, ReadOptions, Trace, seeded_sample
+from ctxsweep.logs.request_changes import requests_of
+from ctxsweep.logs.trace import Call, ReadOptions, SideCall, Trace, seeded_sample
 from ctxsweep.runtime.errors import brief, printable
 from ctxsweep.runtime.history.messages import PIN, from_openai
+from ctxsweep.runtime.history.tokens import TokenCounter
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
@@ -70,10 +72,12 @@ def _suffixes(drafts: list[Draft]) -> list[str]:
 
 
 def _trace(draft: Draft, name: str, cursor: Cursor) -> Trace:
+    sizes = _Sizes()
+    requests = requests_of(draft, sizes.of)
     calls = {
-        index: _without_placeholder(entry)
+        index: replace(_without_placeholder(entry), request=requests.get(index))
         for index, entry in enumerate(draft.entries)
-        if entry.role == "assistant" and entry.call != Call()
+        if entry.role == "assistant" and (entry.call != Call() or index in requests)
     }
     models = Counter(call.model for call in calls.values() if call.model)
     model = models.most_common(1)[0][0] if models else draft.model
@@ -86,6 +90,39 @@ def _trace(draft: Draft, name: str, cursor: Cursor) -> Trace:
         tools=_whole_characters(draft.tools, draft.place, cursor),
         calls=calls,
         carried=max((n for n, entry in enumerate(opening, 1) if entry.carried), default=0),
+        side_calls=[_side_call(side, draft, sizes) for side in draft.side_calls],
+    )
+
+
+class _Sizes:
+    """Approximate token counts. Requests repeat their messages, so each is counted once."""
+
+    def __init__(self) -> None:
+        self.counter = TokenCounter()
+        self._known: dict[int, int] = {}
+
+    def of(self, entries: list[LogEntry]) -> int:
+        for entry in entries:
+            if entry.wording not in self._known:
+                message = _message(entry, "", Cursor("", ""))
+                self._known[entry.wording] = self.counter.measure(message)
+        return sum(self._known[entry.wording] for entry in entries)
+
+
+def _side_call(side: SideRequest, draft: Draft, sizes: _Sizes) -> SideCall:
+    *sent, reply = side.draft.entries
+    time = reply.call.timestamp
+    later = (
+        index
+        for index, entry in enumerate(draft.entries)
+        if time and entry.is_turn and (entry.call.timestamp or 0) >= time
+    )
+    return SideCall(
+        "summary" if side.is_summary else "other",
+        _without_placeholder(reply),
+        position=next(later, len(draft.entries)),
+        approximate_input=sizes.of(sent) + sizes.counter.schemas(side.draft.tools),
+        approximate_output=sizes.of([reply]),
     )
 
 

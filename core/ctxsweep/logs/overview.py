@@ -28,11 +28,19 @@ def overview(reading: Reading) -> list[str]:
     ]
     models = Counter(call.model or trace.model or "not named" for trace, _, call in turns)
     listed = [
-        f"{model} ({_many(calls, 'call')})" for model, calls in models.most_common(_MOST_MODELS)
+        f"{model} ({_many(number, 'call')})" for model, number in models.most_common(_MOST_MODELS)
     ]
     more = f" and {len(models) - _MOST_MODELS} more" if len(models) > _MOST_MODELS else ""
     lines.append(f"Models: {', '.join(listed)}{more}.")
-    billed = [call for _, _, call in turns if call.input_tokens]
+    side_calls = [side for trace in traces for side in trace.side_calls]
+    if side_calls:
+        summaries = sum(side.purpose == "summary" for side in side_calls)
+        lines.append(
+            f"Side calls, which count in the bill and are not replayed: {len(side_calls):,} "
+            f"({summaries:,} for summaries)."
+        )
+    calls = [call for _, _, call in turns] + [side.call for side in side_calls]
+    billed = [call for call in calls if call.input_tokens]
     if billed:
         prompts = sum(call.input_tokens or 0 for call in billed)
         replies = sum(call.output_tokens or 0 for call in billed)

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from ctxsweep.logs.draft import Draft, LogEntry, Shows, Span
+from ctxsweep.logs.draft import Draft, LogEntry, Shows, SideRequest, Span
 
 _DISTINCTIVE_TOKENS = 4
 """A reply this long is unlikely to have been given word for word in another conversation."""
@@ -25,6 +25,31 @@ class Piece:
         """With no time, the order of the log stands."""
         time = self.span.call.timestamp
         return (time, len(self.draft.entries)) if time else (0, 0)
+
+
+@dataclass(eq=False)
+class ReplyNode:
+    """A reply in the tree of a conversation. Its parent is the reply before it."""
+
+    piece: Piece
+    parent: "ReplyNode | None"
+    before: list[LogEntry]
+    """What came since the parent's reply."""
+    reply: LogEntry
+    number: int
+    size: int
+    """Of the history that ends with the reply."""
+    logged: bool = False
+    """Whether the log has the call itself, and not only its reply in later histories."""
+    in_state: bool = False
+    """Whether a logged state of the thread holds the reply."""
+    cut: bool = False
+    """Whether the agent had cut the history before it."""
+    request: Draft | None = None
+    side_calls: list[SideRequest] = field(default_factory=list)
+    after: list[LogEntry] = field(default_factory=list)
+    """What followed, where no reply did."""
+    children: "list[ReplyNode]" = field(default_factory=list)
 
 
 def link_windows(drafts: list[Draft]) -> None:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from ctxsweep.logs import files
-from ctxsweep.logs.content import schemas_of
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft
 from ctxsweep.logs.finish import finish, has_turn
@@ -16,6 +15,7 @@ from ctxsweep.logs.formats.known import FORMAT_NAMES, file_format, read_values
 from ctxsweep.logs.json_text import json_values
 from ctxsweep.logs.rebuild import rebuild
 from ctxsweep.logs.repeats import without_repeats
+from ctxsweep.logs.tool_schemas import schemas_of
 from ctxsweep.logs.trace import LogSettings, Reading, ReadOptions, is_address
 from ctxsweep.pricing.fields import dig
 from ctxsweep.runtime.errors import InputError, printable

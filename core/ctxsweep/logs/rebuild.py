@@ -6,11 +6,12 @@ through a tree is a conversation, and each other branch is one that takes over i
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from ctxsweep.logs.content import plain_text
 from ctxsweep.logs.draft import Draft, LogEntry, Shows, fingerprints
-from ctxsweep.logs.pieces import Piece, is_distinctive, link_windows, without_wrappers
+from ctxsweep.logs.pieces import Piece, ReplyNode, is_distinctive, link_windows, without_wrappers
+from ctxsweep.logs.side_calls import is_same_agent, is_summary, summary_quote, take_side_calls
 from ctxsweep.logs.trace import Call
 
 _MOST_CANDIDATES = 200
@@ -46,34 +47,18 @@ def rebuild(drafts: list[Draft]) -> list[Draft]:
     return [draft for draft in drafts if not draft.span] + list(forest.conversations())
 
 
-@dataclass(eq=False)
-class _Node:
-    piece: Piece
-    parent: "_Node | None"
-    before: list[LogEntry]
-    """What came since the parent's reply."""
-    reply: LogEntry
-    number: int
-    size: int
-    """Of the history that ends with the reply."""
-    logged: bool = False
-    """Whether the log has the call itself, and not only its reply in later histories."""
-    cut: bool = False
-    after: list[LogEntry] = field(default_factory=list)
-    """What followed, where no reply did."""
-    children: "list[_Node]" = field(default_factory=list)
-
-
 class _Forest:
     def __init__(self) -> None:
-        self.nodes: list[_Node] = []
+        self.nodes: list[ReplyNode] = []
         # Each by a thread, or by None for all threads, and a fingerprint or an id.
         self.by_history = _NodeIndex()
         self.by_request = _NodeIndex()
         self.by_reply = _NodeIndex()
         self.by_id = _NodeIndex()
-        self.latest: dict[str, _Node] = {}
+        self.latest: dict[str, ReplyNode] = {}
         """By thread, of the replies that only a state has shown."""
+        self.by_thread: dict[str, list[ReplyNode]] = defaultdict(list)
+        """The logged calls of each thread, or of each trace where no thread is named."""
         self.seen: set[int] = set()
         self.starts: dict[str, list[str]] = defaultdict(list)
         """By trace, how each of its long replies starts."""
@@ -89,6 +74,7 @@ class _Forest:
             alike = [node for node in alike if _are_related(node.piece, piece)]
             if node := _likeliest(alike, piece, entry):
                 node.reply = replace(node.reply, call=node.reply.call.filled_from(entry.call))
+                node.in_state = True
 
     def _is_quoted(self, entry: LogEntry, piece: Piece) -> bool:
         """Another call's reply in the same run, such as a plan, handed on as the model's own."""
@@ -101,14 +87,17 @@ class _Forest:
         if piece.is_call and self._is_known(piece, marks[-1]):
             return
         node, start = self._anchor(piece, body, marks)
-        kept = start
+        if not node and piece.is_call and is_summary(body[0]):
+            node = self._summarised_whole(piece)
+            start = 1 if node else 0
         cut = node is not None and 0 < start < node.size
         before: list[LogEntry] = []
-        if cut and any(e.role == "user" and e.wording not in self.seen for e in body[:start]):
-            # A summary stands for what was cut, so the history starts again.
+        if node and cut and self._starts_again(node, piece, body[:start]):
             node, before, cut = None, [entry.carry() for entry in body[:start]], False
+        elif cut:
+            self.seen.update(entry.wording for entry in body[:start] if entry.role == "user")
         added = []
-        for at, entry in enumerate(body[kept:], kept):
+        for at, entry in enumerate(body[start:], start):
             logged = piece.is_call and at == len(body) - 1
             is_greeting = not logged and not node and not before and entry.call == Call()
             is_quote = entry.is_turn and not (logged or node) and self._is_quoted(entry, piece)
@@ -122,19 +111,42 @@ class _Forest:
                 node.size += 1
             else:
                 size = (node.size if node else 0) + len(before) + 1
-                node = self._grow(_Node(piece, node, before, entry, len(self.nodes), size, cut=cut))
+                node = self._grow(
+                    ReplyNode(piece, node, before, entry, len(self.nodes), size, cut=cut)
+                )
                 added.append(node)
+                if cut and piece.span.shows is Shows.STATE:
+                    node.request = Draft(piece.draft.format, body[: at + 1])
             self.by_history.add(piece, marks[at], node)
             before = []
             if logged:
                 self._log(node, piece, marks[-2] if at else 0)
+        if node and not piece.is_call:
+            node.in_state = True
         if node and len(before) > len(node.after):
             node.after = before
         if len(added) == 1 and piece.span.shows is Shows.STATE:
             reply = added[0].reply
             added[0].reply = replace(reply, call=reply.call.filled_from(piece.span.call))
 
-    def _grow(self, node: _Node) -> _Node:
+    def _summarised_whole(self, piece: Piece) -> ReplyNode | None:
+        """The thread's last turn, for a request whose summary left no earlier reply in it."""
+        summary = plain_text(piece.draft.body[0].blocks)
+        for node in reversed(self.by_thread.get(piece.draft.thread or piece.span.trace, [])):
+            quote = summary_quote(node.reply)
+            wrote_it = bool(quote) and quote in summary
+            if not wrote_it and is_same_agent(node.piece.draft, piece.draft):
+                return node
+        return None
+
+    def _starts_again(self, node: ReplyNode, piece: Piece, opening: list[LogEntry]) -> bool:
+        """Whether new text before the known replies is another agent's task, and not a summary."""
+        new = [e for e in opening if e.role == "user" and e.wording not in self.seen]
+        if not new or any(map(is_summary, new)):
+            return False
+        return piece.is_call and not is_same_agent(node.piece.draft, piece.draft)
+
+    def _grow(self, node: ReplyNode) -> ReplyNode:
         self.nodes.append(node)
         if not node.piece.is_call:
             self.latest[node.piece.draft.thread] = node
@@ -147,13 +159,15 @@ class _Forest:
         self.seen.update(entry.wording for entry in [*node.before, node.reply])
         return node
 
-    def _log(self, node: _Node, piece: Piece, request: int) -> None:
+    def _log(self, node: ReplyNode, piece: Piece, request: int) -> None:
         reply, own = piece.draft.entries[-1], piece.span.call
         call = replace(reply.call, timestamp=None).filled_from(own).filled_from(reply.call)
         node.reply = replace(
             reply, call=call.filled_from(node.reply.call), id=reply.id or node.reply.id
         )
-        node.logged, node.piece = True, piece
+        node.logged, node.piece, node.request = True, piece, piece.draft
+        if thread := piece.draft.thread or piece.span.trace:
+            self.by_thread[thread].append(node)
         self.by_request.add(piece, request, node)
         if piece.span.trace and len(text := plain_text(reply.blocks).strip()) >= _QUOTE_LENGTH:
             self.starts[piece.span.trace].append(text[:_QUOTE_LENGTH])
@@ -174,7 +188,7 @@ class _Forest:
 
     def _anchor(
         self, piece: Piece, body: list[LogEntry], marks: list[int]
-    ) -> tuple[_Node | None, int]:
+    ) -> tuple[ReplyNode | None, int]:
         """The last known reply in the history, and where what is new starts."""
         history = body[:-1] if piece.is_call else body
         places = [at for at, entry in enumerate(history) if entry.role == "assistant"][::-1]
@@ -205,7 +219,7 @@ class _Forest:
 
     def _loose_match(
         self, piece: Piece, body: list[LogEntry], marks: list[int], at: int, later_than: int
-    ) -> _Node | None:
+    ) -> ReplyNode | None:
         """Where the agent cut or edited what came before a reply, or reworded the reply."""
         entry = body[at]
         alike = self.by_reply.find(piece, entry.wording)
@@ -223,12 +237,12 @@ class _Forest:
         return node
 
     def conversations(self) -> Iterator[Draft]:
+        taken = take_side_calls(self.nodes)
         heights = [1] * len(self.nodes)
         for node in reversed(self.nodes):
-            if node.parent:
+            if node.parent and node not in taken:
                 above = node.parent.number
                 heights[above] = max(heights[above], heights[node.number] + 1)
-        taken: set[_Node] = set()
         for node in self.nodes:
             if node not in taken:
                 path = [node]
@@ -240,27 +254,27 @@ class _Forest:
 
 class _NodeIndex:
     def __init__(self) -> None:
-        self._nodes: dict[tuple[str | None, object], list[_Node]] = defaultdict(list)
+        self._nodes: dict[tuple[str | None, object], list[ReplyNode]] = defaultdict(list)
 
-    def add(self, piece: Piece, key: object, node: _Node) -> None:
+    def add(self, piece: Piece, key: object, node: ReplyNode) -> None:
         for thread in (piece.draft.thread, None):
             self._nodes[thread, key].append(node)
 
-    def find(self, piece: Piece, key: object) -> list[_Node]:
+    def find(self, piece: Piece, key: object) -> list[ReplyNode]:
         """The latest nodes, of those that are not of another thread."""
         threads = ("", piece.draft.thread) if piece.draft.thread else (None,)
         return [n for t in threads for n in self._nodes.get((t, key), [])[-_MOST_CANDIDATES:]]
 
 
-def _likeliest(nodes: list[_Node], piece: Piece, entry: LogEntry) -> _Node | None:
-    def likelihood(node: _Node) -> tuple[bool | int, ...]:
+def _likeliest(nodes: list[ReplyNode], piece: Piece, entry: LogEntry) -> ReplyNode | None:
+    def likelihood(node: ReplyNode) -> tuple[bool | int, ...]:
         near = bool(piece.span.trace) and node.piece.span.trace == piece.span.trace
         return _share_an_id(node.reply, entry), near, not node.children, node.number
 
     return max(nodes, key=likelihood, default=None)
 
 
-def _goes_on(node: _Node, piece: Piece, body: list[LogEntry], at: int) -> bool:
+def _goes_on(node: ReplyNode, piece: Piece, body: list[LogEntry], at: int) -> bool:
     """Whether `body[at]`, which reads like the node's reply, is that reply."""
     entry, related = body[at], _are_related(node.piece, piece)
     if not node.logged and _ids_differ(node.reply, entry):
@@ -304,7 +318,7 @@ def _is_one_call(one: Piece, other: Piece) -> bool:
     return not has_ids and one.draft.origin is not other.draft.origin and mine == theirs
 
 
-def _match_call_ids(node: _Node, results: list[LogEntry], history: list[LogEntry]) -> None:
+def _match_call_ids(node: ReplyNode, results: list[LogEntry], history: list[LogEntry]) -> None:
     """A framework may give the calls of a reply ids of its own, which the results then name."""
     answered = {entry.answers for entry in results} - {""}
     if answered and answered.isdisjoint(call.id for call in node.reply.invocations):
@@ -315,18 +329,18 @@ def _match_call_ids(node: _Node, results: list[LogEntry], history: list[LogEntry
                 node.reply = replace(node.reply, invocations=entry.invocations)
 
 
-def _conversation(path: list[_Node]) -> Draft:
+def _conversation(path: list[ReplyNode]) -> Draft:
     pieces = sorted((node.piece for node in path), key=lambda piece: not piece.is_call)
     home = pieces[0].draft
     system = next(filter(None, (piece.draft.system_prompt() for piece in pieces)), [])
     opening, node = [], path[0]
     while node.parent:
         node = node.parent
-        opening += [entry.carry() for entry in [node.reply, *reversed(node.before)]]
+        opening += [entry.carry() for entry in [_reply(node), *reversed(node.before)]]
     entries = [*system, *reversed(opening)]
     for node in path:
         source = node.piece.draft.origin
-        for entry in [*node.before, node.reply, *(node.after if node is path[-1] else [])]:
+        for entry in [*node.before, _reply(node), *(node.after if node is path[-1] else [])]:
             elsewhere = source is not home.origin
             entries.append(
                 replace(entry, place=f"continued in {source.name}, {entry.place}")
@@ -337,4 +351,15 @@ def _conversation(path: list[_Node]) -> Draft:
         text = "the agent cut its own history from here on. The whole history is replayed"
         cut.piece.draft.origin.warn(text, place=cut.piece.draft.place)
     tools = next(filter(None, (piece.draft.tools for piece in pieces)), [])
-    return replace(home, entries=entries, tools=tools, span=None, label=home.thread or home.label)
+    return replace(
+        home,
+        entries=entries,
+        tools=tools,
+        span=None,
+        label=home.thread or home.label,
+        side_calls=tuple(side for node in path for side in node.side_calls),
+    )
+
+
+def _reply(node: ReplyNode) -> LogEntry:
+    return replace(node.reply, request=node.request) if node.request else node.reply

@@ -63,8 +63,12 @@ def _merge(draft: Draft, whole: Draft) -> None:
     for at, entry in enumerate(draft.body):
         if entry.call != Call() and body[at].is_turn:
             body[at] = replace(body[at], call=body[at].call.filled_from(entry.call))
+        # A logged request says more than one that was inferred from a state.
+        if entry.request and (entry.request.span or not body[at].request):
+            body[at] = replace(body[at], request=entry.request)
     whole.entries = (system or draft.system_prompt()) + body
     whole.tools, whole.model = whole.tools or draft.tools, whole.model or draft.model
+    whole.side_calls += draft.side_calls
     if len(draft.body) == len(body):
         _tell(draft, "the same conversation as {}; counted once", whole)
     elif any(entry.is_turn for entry in draft.entries):
@@ -93,7 +97,10 @@ def _give_up_repeats(draft: Draft, marks: list[int], owners: dict[object, Draft]
         _tell(draft, text, owner, len(between))
     if once := len(repeated) - len(between):
         _tell(draft, "calls that {} also has are counted there alone: {}", owner, once)
-    return any(entry.is_turn for entry in body)
+    has_own_calls = any(entry.is_turn for entry in body)
+    if not has_own_calls:
+        owner.side_calls += draft.side_calls
+    return has_own_calls
 
 
 def _proofs(body: list[LogEntry], at: int, mark: int) -> list[object]:
@@ -107,6 +114,6 @@ def _proofs(body: list[LogEntry], at: int, mark: int) -> list[object]:
 
 
 def _tell(draft: Draft, template: str, other: Draft, *details: object) -> None:
-    places = [other.origin.name * (other.origin is not draft.origin), other.place]
-    where = ", ".join(filter(None, places)) or "another part of the file"
+    file = "" if other.origin is draft.origin else other.origin.name
+    where = ", ".join(filter(None, [file, other.place])) or "another part of the file"
     draft.origin.warn(template, where, *details, place=draft.place)

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from langchain_core.messages import BaseMessage
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from ctxsweep.pricing.usage import Usage
 from ctxsweep.runtime.history.messages import calls_of, from_openai, to_openai
@@ -21,8 +21,36 @@ from ctxsweep.runtime.parameters import Parameters
 SAMPLE_NAME = "made-up sample"
 # Whatever may hold a password is never taken for a path, which messages would quote.
 _ADDRESS = re.compile(r"\s*[\w+:]{2,}://|postgres(ql)?:/|(.*\s)?password\s*=", re.IGNORECASE)
-_STORED_IF_SET = ("cache_write_1h_tokens", "service_tier", "speed", "other_steps")
+_STORED_IF_SET = ("cache_write_1h_tokens", "service_tier", "speed", "other_steps", "request")
 _Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """Short excerpts of two texts, around the first place where they differ. They are log text."""
+
+    before: str
+    after: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """What a call was sent, compared with the previous call of its conversation."""
+
+    system_change: Difference | None = None
+    tools_change: Difference | None = None
+    history_edited: bool = False
+    """Whether earlier messages were removed or changed, and not only added to."""
+    asks_for_cache: bool | None = None
+    """Whether it has a cache mark. None where the log's format may have dropped the marks."""
+    tokens: int | None = None
+    """The approximate size of its messages, with the system prompt and without tool schemas.
+
+    None until the agent first edits its history, since the trace's own messages give the size.
+    """
+
+
+_REQUEST = TypeAdapter(Request)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +74,8 @@ class Call:
     speed: str | None = None
     other_steps: tuple[Usage, ...] = ()
     """Steps that the provider ran and billed within this call, such as a compaction."""
+    request: Request | None = None
+    """None where the log holds only the history, and not what was sent for this call."""
 
     @property
     def usage(self) -> Usage | None:
@@ -77,12 +107,38 @@ class Call:
         """A trace that an earlier release stored must keep its digest."""
         known = {name: getattr(self, name) for name in Call.__slots__}
         known["other_steps"] = [asdict(step) for step in self.other_steps]
+        known["request"] = self.request and _REQUEST.dump_python(self.request)
         return {name: v for name, v in known.items() if v or name not in _STORED_IF_SET}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Call":
         steps = tuple(map(Usage.from_json, values.get("other_steps", ())))
-        return cls(**values | {"other_steps": steps})
+        request = values.get("request") and _REQUEST.validate_python(values["request"])
+        return cls(**values | {"other_steps": steps, "request": request or None})
+
+
+@dataclass(frozen=True, slots=True)
+class SideCall:
+    """A model call that was billed to a thread but is not a turn, such as a summary or a title."""
+
+    purpose: Literal["summary", "other"]
+    call: Call
+    position: int
+    """The index of the first reply that came after it, or else the length of the trace."""
+    approximate_input: int
+    """With its tool schemas. This and `approximate_output` are for logs that record no usage."""
+    approximate_output: int
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"call": self.call.as_json()}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "SideCall":
+        checked = _SIDE_CALL.validate_python(values | {"call": Call()})
+        return replace(checked, call=Call.from_json(values["call"]))
+
+
+_SIDE_CALL = TypeAdapter(SideCall)
 
 
 @dataclass(frozen=True)
@@ -102,6 +158,8 @@ class Trace:
 
     They are history only: the AI messages among them are turns of that trace, not of this one.
     """
+    side_calls: list[SideCall] = field(default_factory=list)
+    """They count in the bill, and are not replayed."""
 
     @cached_property
     def content(self) -> bytes:
@@ -109,20 +167,22 @@ class Trace:
         return self._encoded()
 
     def _encoded(self) -> bytes:
-        return json.dumps(
-            {
-                "messages": [to_openai(message) for message in self.messages],
-                "failed": [
-                    index
-                    for index, message in enumerate(self.messages)
-                    if message.__dict__.get("status") == "error"
-                ],
-                "model": self.model,
-                "tools": self.tools,
-                "calls": {index: call.as_json() for index, call in self.calls.items()},
-                "carried": self.carried,
-            }
-        ).encode()
+        content = {
+            "messages": [to_openai(message) for message in self.messages],
+            "failed": [
+                index
+                for index, message in enumerate(self.messages)
+                if message.__dict__.get("status") == "error"
+            ],
+            "model": self.model,
+            "tools": self.tools,
+            "calls": {index: call.as_json() for index, call in self.calls.items()},
+            "carried": self.carried,
+        }
+        # Left out when empty, so that a trace stored by an earlier release keeps its digest.
+        if self.side_calls:
+            content["side_calls"] = [side.as_json() for side in self.side_calls]
+        return json.dumps(content).encode()
 
     @cached_property
     def digest(self) -> str:
@@ -144,6 +204,7 @@ class Trace:
             tools=data["tools"],
             calls=calls,
             carried=data["carried"],
+            side_calls=list(map(SideCall.from_json, data.get("side_calls", []))),
         )
 
 

@@ -1,9 +1,10 @@
 """The Agent Trajectory Interchange Format, versions 1.0 to 1.7."""
 
-from ctxsweep.logs.content import result_blocks, schemas_of, string, word
+from ctxsweep.logs.content import result_blocks, string, word
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, LogEntry
 from ctxsweep.logs.formats import chat
+from ctxsweep.logs.tool_schemas import schemas_of
 from ctxsweep.pricing.fields import count, dig, first
 
 

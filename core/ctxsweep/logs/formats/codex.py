@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from ctxsweep.logs.content import plain_text, schemas_of, string, text_blocks, word
+from ctxsweep.logs.content import plain_text, string, text_blocks, word
 from ctxsweep.logs.cursor import Cursor, Placed, Record
 from ctxsweep.logs.draft import Branches, Draft, LogEntry, extend
 from ctxsweep.logs.formats import responses
+from ctxsweep.logs.tool_schemas import schemas_of
 from ctxsweep.logs.trace import Call
 from ctxsweep.logs.usage import call_of
 from ctxsweep.pricing.fields import count, dig, first

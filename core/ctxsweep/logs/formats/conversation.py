@@ -4,11 +4,13 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from ctxsweep.logs.content import blocks_of, loaded, schemas_of, string, word
+from ctxsweep.logs.content import blocks_of, loaded, string, word
 from ctxsweep.logs.cursor import Cursor, Placed, Record, kind_of
 from ctxsweep.logs.draft import Draft, LogEntry, Shows, Span, extend
 from ctxsweep.logs.formats import chat, responses
 from ctxsweep.logs.formats.messages import are_messages, format_of, is_message
+from ctxsweep.logs.request_changes import has_cache_mark
+from ctxsweep.logs.tool_schemas import schemas_of
 from ctxsweep.logs.usage import call_of
 from ctxsweep.pricing.fields import dig, first, snake_cased
 
@@ -79,6 +81,7 @@ def read_request(document: Record, key: str, cursor: Cursor) -> list[Draft]:
     for draft in drafts:
         add_system_prompt(draft, first(settings, *_SYSTEM_KEYS), cursor.place)
         draft.tools = schemas_of(tools)
+        draft.asks_for_cache = has_cache_mark(document)
         draft.model = model if isinstance(model, str) else None
     return drafts
 

@@ -7,11 +7,12 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from ctxsweep.logs.content import schemas_of, string
+from ctxsweep.logs.content import string
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, LogEntry
 from ctxsweep.logs.files import pieces_within, too_large, unpacked
 from ctxsweep.logs.formats import chat
+from ctxsweep.logs.tool_schemas import schemas_of
 from ctxsweep.logs.trace import Call
 from ctxsweep.logs.usage import call_of
 from ctxsweep.pricing.fields import count, dig

@@ -33,15 +33,17 @@ def read(run: Record, cursor: Cursor) -> list[Draft]:
         usage = dig(metadata, "usage_metadata") or run.get("token_usage") or counts
         call = call_of(usage, model, run.get("start_time"), run.get("total_cost"))
     shows = Shows.CALL if is_call else Shows.OUTCOME if is_root else Shows.NOTHING
+    trace_id = string(run.get("trace_id")) or (run_id if is_root else "")
     traced = Traced(
         "langsmith",
-        Span(shows, run_id, parent, string(run.get("trace_id")) or run_id * is_root, call),
+        Span(shows, run_id, parent, trace_id, call),
         # A run's `session_id` is its project. Only the one in its metadata is a thread.
         thread_in(metadata) or string(run.get("thread_id")),
         run.get("inputs"),
         run.get("outputs"),
         tools=dig(parameters, "tools") or dig(parameters, "functions"),
         failed=bool(run.get("error")),
+        parameters=parameters,
     )
     drafts = [traced.draft(cursor)]
     for child in cursor.each(run.get("child_runs"), "child run"):

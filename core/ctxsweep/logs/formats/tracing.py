@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ctxsweep.logs.content import loaded, schemas_of, string
+from ctxsweep.logs.content import loaded, string
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft, LogEntry, Shows, Span
 from ctxsweep.logs.formats import conversation
 from ctxsweep.logs.formats.messages import are_messages, is_message
+from ctxsweep.logs.request_changes import has_cache_mark
+from ctxsweep.logs.tool_schemas import schemas_of
 from ctxsweep.pricing.fields import dig, first
 from ctxsweep.runtime.errors import InputError
 
@@ -27,6 +29,8 @@ class Traced:
     system: Any = None
     tools: Any = None
     failed: bool = False
+    parameters: Any = None
+    """The request's other arguments, if the tool logs all of them."""
 
     def draft(self, cursor: Cursor) -> Draft:
         """One record that cannot be read does not cost the whole export."""
@@ -51,6 +55,10 @@ class Traced:
             return None
         conversation.add_system_prompt(request, self.system, cursor.place)
         request.tools = request.tools or schemas_of(loaded(self.tools))
+        if request.asks_for_cache or has_cache_mark([self.parameters, self.tools, self.system]):
+            request.asks_for_cache = True
+        elif self.parameters is None:
+            request.asks_for_cache = None
         with cursor.at("the reply"):
             outputs = _whole(self.outputs, cursor)
             reply = conversation.read_reply(outputs, cursor)
