@@ -8,10 +8,10 @@ from collections import defaultdict
 from itertools import product
 
 from ctxsweep.analysis.intervals import Estimate, estimate
-from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.play import simulate
-from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.runtime.records import RunResult
+from ctxsweep.runs.records import RunResult
+from ctxsweep.runs.spec import SimulationSpec
+from ctxsweep.sweeps.plan import make_plan
 
 READERS = ("perfect", "ruler-gemini-1.5-pro", "nolima-gpt-4o", "nolima-claude-3.5-sonnet")
 MIXES = ((100, 0, 0), (85, 5, 10), (50, 25, 25))
@@ -23,7 +23,7 @@ Runs = dict[tuple[str, int | None], list[RunResult]]
 
 
 def run(reader: str, middle: int, early: int, seeds: int, max_tokens: int) -> Runs:
-    spec = SweepSpec(
+    spec = SimulationSpec(
         strategies=("trimming",),
         max_tokens=(max_tokens,),
         options={"middle": middle, "early": early},

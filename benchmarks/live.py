@@ -19,14 +19,14 @@ from live_report import draw, print_tables
 
 from ctxsweep.analysis.results import Results, load_results
 from ctxsweep.cli.main import main as ctxsweep
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runs.spec_file import spec_as_toml
 from ctxsweep.sweeps.reading_curve import measure_curve
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import find_sweep, list_sweeps
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-SPEC = SweepSpec(
+SPEC = SimulationSpec(
     strategies=("trimming", "selective", "ledger"),
     max_tokens=(800,),
     options={"items": 6, "subtopics": 2, "document_tokens": 60},

@@ -88,7 +88,7 @@ def draw(live: Results, simulated: dict[str, Results], path: Path) -> None:
                 elinewidth=0.8,
             )
         axes.set(title=title, xlabel="length (irrelevant documents)", ylim=(-0.02, 1.04))
-        axes.set_xticks(results.sweep.spec.lengths)
+        axes.set_xticks(results.sweep.kind.lengths)
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("quality, with its 95% interval")
     handles = figure.axes[0].get_legend_handles_labels()

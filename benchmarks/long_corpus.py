@@ -16,12 +16,12 @@ from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.cache_rules import cache_rule
 from ctxsweep.pricing.cost import price_turns
 from ctxsweep.pricing.prices import Price, Rates
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import without_thinking
 from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.sweeps.plan import make_plan
 
 TRACES = Path(__file__).resolve().parents[2] / "shared" / "traces"
 SOURCES = {
@@ -112,7 +112,7 @@ def main():
     found = []
     try:
         asked = {"strategies": strategies, "max_tokens": arguments.max_tokens}
-        spec = SweepSpec.checked(asked, "options")
+        spec = ReplaySpec.checked(asked, "options")
         for source, trace in long_corpus(arguments.traces, arguments.source or SOURCES):
             for job in make_plan(spec, [bare(trace)], trusted=True).jobs():
                 found.append(figures(run_offline(job)) | {"source": source, "trace": job.trace})

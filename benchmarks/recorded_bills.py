@@ -11,9 +11,9 @@ from benchmarks.long_corpus import SOURCES, TRACES, tokens
 from ctxsweep.logs.read import read_paths
 from ctxsweep.pricing.cost import price_turns
 from ctxsweep.pricing.prices import find_price
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runs.work import run_offline
+from ctxsweep.sweeps.plan import make_plan
 
 # The pi log is the one behind `long-coding.json`, with its usage.
 LOGS = (SOURCES["go"], SOURCES["elixir"], "pi/long-coding.jsonl")
@@ -21,7 +21,7 @@ LOGS = (SOURCES["go"], SOURCES["elixir"], "pi/long-coding.jsonl")
 
 def bills(trace):
     """Recorded and modelled, in dollars."""
-    (job,) = make_plan(SweepSpec(strategies=("baseline",)), [trace]).jobs()
+    (job,) = make_plan(ReplaySpec(strategies=("baseline",)), [trace]).jobs()
     run = run_offline(job)
     turns = pd.DataFrame(map(asdict, run.turns))
     by_model = turns.groupby(turns["model"].fillna(trace.model))

@@ -10,9 +10,9 @@ from statistics import fmean
 
 from ctxsweep.agent.answers import shape_of
 from ctxsweep.analysis.intervals import estimate
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runs.work import run_offline
+from ctxsweep.sweeps.plan import make_plan
 
 STRATEGIES = ("trimming", "batched", "summary", "ledger")
 CASES = (
@@ -24,7 +24,7 @@ CASES = (
 
 def items_by_strategy(settings):
     """Each seed's graded items."""
-    spec = SweepSpec(
+    spec = SimulationSpec(
         strategies=STRATEGIES, options={"shapes": "mixed"}, reader="perfect", **settings
     )
     found = defaultdict(list)

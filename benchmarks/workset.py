@@ -12,11 +12,11 @@ import pandas as pd
 from long_corpus import TRACES, bare, figures, long_corpus, print_table
 
 from ctxsweep.logs.read import read_paths
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.history import History
+from ctxsweep.sweeps.plan import make_plan
 
 TUNED_ON = ("go", "pi")
 COMPARED = ("batched", "ledger", "workset")
@@ -31,7 +31,7 @@ SCENARIOS = (
 
 
 def replays(trace, strategies, budgets):
-    plan = make_plan(SweepSpec(strategies=strategies, max_tokens=budgets), [trace], trusted=True)
+    plan = make_plan(ReplaySpec(strategies=strategies, max_tokens=budgets), [trace], trusted=True)
     return [run_offline(job) for job in plan.jobs()]
 
 
@@ -84,7 +84,7 @@ def scenarios(folder):
     grid = {"lengths": 50, "seeds": 10, "reader": "perfect", "options": {"shapes": "mixed"}}
     for settings in SCENARIOS:
         runs = {}
-        for job in make_plan(SweepSpec(strategies=strategies, **grid, **settings)).jobs():
+        for job in make_plan(SimulationSpec(strategies=strategies, **grid, **settings)).jobs():
             runs.setdefault(job.configuration.spec, []).append(run_offline(job))
         sent = [sum(t.input_tokens for run in own for t in run.turns) for own in runs.values()]
         cells = (

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from ctxsweep.runs.plan import make_plan
+from ctxsweep.sweeps.plan import make_plan
 from ctxsweep.ui import data
 from ctxsweep.ui.navigation import settle
 from ctxsweep.ui.progress import show_status, sweep_for

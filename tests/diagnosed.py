@@ -5,10 +5,10 @@ from functools import cache
 from ctxsweep.analysis.diagnosis import diagnose
 from ctxsweep.analysis.diagnosis_presence import Presence
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.history.transcript import Transcript
+from ctxsweep.sweeps.plan import make_plan
 from tests.histories import conversation, exchange
 
 
@@ -20,7 +20,7 @@ def opened(run):
 @cache
 def simulated(strategy, length=6, **settings):
     """With the perfect reader, so that only the strategy can cause a miss."""
-    spec = SweepSpec(
+    spec = SimulationSpec(
         **{"reader": "perfect", "seeds": 1} | settings, strategies=strategy, lengths=length
     )
     return opened(run_offline(list(make_plan(spec).jobs())[-1]))
@@ -34,5 +34,5 @@ def late_need(first_result="the order is ord_4471, as agreed", between=5, filler
 
 
 def replayed(strategy, trace):
-    jobs = make_plan(SweepSpec(strategies=strategy), [trace]).jobs()
+    jobs = make_plan(ReplaySpec(strategies=strategy), [trace]).jobs()
     return opened(run_offline(list(jobs)[-1]))

@@ -3,16 +3,16 @@
 from ctxsweep.agent.models.readers import load_reader
 from ctxsweep.agent.models.simulated import SimulatedModel
 from ctxsweep.agent.scenarios.chat.policy import next_reply
-from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.play import play, simulated
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.strategies.registry import parse_strategy
+from ctxsweep.sweeps.plan import make_plan
 from ctxsweep.ui.memory.conversation import Conversation
 
 
 def job_for(scenario, strategy="baseline", length=0, **settings):
     settings = {"reader": "perfect", "seeds": 1} | settings
-    spec = SweepSpec(scenario=scenario, strategies=strategy, lengths=length, **settings)
+    spec = SimulationSpec(scenario=scenario, strategies=strategy, lengths=length, **settings)
     return list(make_plan(spec).jobs())[-1]
 
 

@@ -1,9 +1,12 @@
 """Made-up priced runs, for tests of what is worked out from them."""
 
 from ctxsweep.analysis.summary import Run
-from ctxsweep.runs.kinds import SIMULATED
+from ctxsweep.runs.kinds import Simulation
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.strategies.spec import Spec
+
+SIMULATED = Simulation(SimulationSpec())
 
 
 def priced_run(spec="baseline", **values):

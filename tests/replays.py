@@ -6,15 +6,15 @@ import pandas as pd
 
 from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.cost import price_turns
-from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.replay import replay
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec
+from ctxsweep.sweeps.plan import make_plan
 
 
 def replayed(spec, trace):
     """`trace` may be a list of messages."""
     trace = trace if isinstance(trace, Trace) else Trace("test", trace)
-    *_, job = make_plan(SweepSpec(strategies=spec), [trace], trusted=True).jobs()
+    *_, job = make_plan(ReplaySpec(strategies=spec), [trace], trusted=True).jobs()
     return replay(job)
 
 

@@ -5,14 +5,15 @@ import sys
 import time
 
 from ctxsweep.analysis.results import load_results
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
 from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.plan import make_plan
 
 
 def small_plan(traces=(), **values):
     small = {"strategies": ("trimming",), "max_tokens": 1500, "lengths": (0, 4), "seeds": 2}
-    return make_plan(SweepSpec(**small | values), traces, trusted=True)
+    spec = (ReplaySpec if traces else SimulationSpec).from_values(small | values, "a test's spec")
+    return make_plan(spec, traces, trusted=True)
 
 
 def swept(store, traces=(), **values):

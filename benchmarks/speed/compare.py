@@ -3,10 +3,10 @@ from functools import partial
 from urllib.parse import urlencode
 
 from benchmarks.speed.ratio import Ratio, seconds, side_by_side
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.sweeps.catalogue import catalogue
 from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.plan import make_plan
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import list_sweeps
 from ctxsweep.sweeps.workers import stop_workers
@@ -35,7 +35,7 @@ def filled(folder, runs):
     """The links to each stored sweep's curves."""
     folder.mkdir()
     store = Store(folder / "results.duckdb")
-    begin(store, make_plan(SweepSpec())).run()
+    begin(store, make_plan(SimulationSpec())).run()
     with store.writing() as connection:
         connection.execute(_COPIES.format(count=-(-runs // 80)))
     sweeps = list_sweeps(store)[:12]

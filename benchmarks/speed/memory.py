@@ -5,13 +5,14 @@ from benchmarks.speed.ratio import Ratio
 
 _RUNNER = """
 import sys, psutil
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.sweeps.plan import make_plan
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.launch import begin
 
 sizes, process = [], psutil.Process()
-runner = begin(Store(sys.argv[1]), make_plan(SweepSpec(lengths=0, seeds=int(sys.argv[2]) // 4)))
+plan = make_plan(SimulationSpec(lengths=0, seeds=int(sys.argv[2]) // 4))
+runner = begin(Store(sys.argv[1]), plan)
 sweep = runner.run(workers=2, on_progress=lambda _: sizes.append(process.memory_info().rss))
 assert sweep.status == "done"
 print(max(sizes) / 1e6)

@@ -5,9 +5,9 @@ from functools import partial
 from benchmarks.speed.histories import editing_history, long_history
 from benchmarks.speed.ratio import Ratio, side_by_side
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runs.work import run_offline
+from ctxsweep.sweeps.plan import make_plan
 from ctxsweep.sweeps.workers import shared_workers, stop_workers
 
 
@@ -39,7 +39,7 @@ def in_a_worker(measurement, plan):
 
 def measure(folder):
     for name, history in (("reads", long_history), ("edits", editing_history)):
-        plans = [make_plan(SweepSpec(), [Trace(name, history(n))]) for n in (9000, 900)]
+        plans = [make_plan(ReplaySpec(), [Trace(name, history(n))]) for n in (9000, 900)]
         in_a_worker(replay, plans[1])
         timed = [
             partial(in_a_worker, partial(replay_seconds, times), plan)

@@ -18,15 +18,15 @@ _REPLAY = """
 import sys, time
 from pathlib import Path
 import ctxsweep.runs.replay
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.sweeps.plan import make_plan
+from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.logs.trace import Trace
 
 source, folder, strategy = sys.argv[1:]
 assert ctxsweep.__file__.startswith(source)
 traces = [Trace.from_content(p.read_bytes(), p.name) for p in Path(folder).glob("*.json")]
-plan = make_plan(SweepSpec(strategies=strategy, max_tokens=32_000), traces)
+plan = make_plan(ReplaySpec(strategies=strategy, max_tokens=32_000), traces)
 jobs = [job for job in plan.jobs() if job.configuration.strategy == strategy]
 started = time.process_time()
 assert all(run_offline(job).needs for job in jobs)

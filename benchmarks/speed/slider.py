@@ -4,10 +4,10 @@ from statistics import median
 
 from benchmarks.long_corpus import TRACES, long_corpus
 from benchmarks.speed.ratio import Ratio
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runtime.budgets import STOPS
 from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.plan import make_plan
 from ctxsweep.sweeps.store.database import Store
 from tests.chromium import chromium, new_page, settle, visit
 from tests.servers import dashboard
@@ -72,7 +72,7 @@ def stops_on(page):
 
 
 def stored(folder, traces):
-    plan = make_plan(SweepSpec(strategies=()), traces)
+    plan = make_plan(ReplaySpec(strategies=()), traces)
     return begin(Store(folder / "results.duckdb"), plan).run(workers=1).id
 
 

@@ -4,15 +4,15 @@ from benchmarks.speed.plain_script import run_plainly
 from benchmarks.speed.ratio import Ratio, seconds, side_by_side
 from ctxsweep.analysis.results import load_results
 from ctxsweep.runs.measures.measure import TURNS
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.plan import make_plan
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.workers import stop_workers
 
 
 def measure(folder):
-    plan, numbers = make_plan(SweepSpec()), count()
+    plan, numbers = make_plan(SimulationSpec()), count()
 
     def ours():
         """Into a new file each time, so that nothing is reused."""

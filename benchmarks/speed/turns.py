@@ -3,15 +3,15 @@ from functools import partial
 
 from benchmarks.speed.histories import editing_history
 from benchmarks.speed.ratio import Ratio, side_by_side
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.viewer import Viewer, recorded_views
+from ctxsweep.sweeps.plan import make_plan
 
 
 def milliseconds_per_turn(strategy, length, seeds):
-    plan = make_plan(SweepSpec(strategies=strategy, lengths=length, seeds=seeds))
+    plan = make_plan(SimulationSpec(strategies=strategy, lengths=length, seeds=seeds))
     jobs = [job for job in plan.jobs() if job.configuration.strategy == strategy]
     started = time.process_time()
     runs = list(map(run_offline, jobs))

@@ -54,10 +54,10 @@ def evaluate(
     from ctxsweep.analysis.results import load_results
     from ctxsweep.analysis.summary import notes_of
     from ctxsweep.cli.execute import run_in_sight
-    from ctxsweep.runs.plan import make_plan
-    from ctxsweep.runs.spec import SweepSpec
+    from ctxsweep.runs.spec import EvaluationSpec
     from ctxsweep.runs.subject import Subject
     from ctxsweep.sweeps import launch
+    from ctxsweep.sweeps.plan import make_plan
     from ctxsweep.sweeps.store.database import Store
     from ctxsweep.sweeps.store.sweeps import Status, find_sweep
 
@@ -71,11 +71,13 @@ def evaluate(
         budgets = parse_budgets(max_tokens, warn) if isinstance(max_tokens, str) else max_tokens
         values = _given(strategies=strategies, max_tokens=budgets, window=window, price=price)
         values |= _given(counter=counter, agent=limits | _given(repeats=repeats))
-    elif earlier.local and earlier.spec.agent and not earlier.spec.agent.file:
+    elif earlier.local and isinstance(earlier.spec, EvaluationSpec) and not earlier.spec.agent.file:
         values = dict(earlier.spec) | {"agent": dict(earlier.spec.agent) | limits}
     else:
         raise InputError(f"sweep {earlier.id} was not started here by ctxsweep.evaluate")
-    plan = make_plan(SweepSpec.checked(values, "bad evaluation"), trusted=True, subject=subject)
+    plan = make_plan(
+        EvaluationSpec.checked(values, "bad evaluation"), trusted=True, subject=subject
+    )
     if earlier and earlier.status == Status.DONE:
         sweep = earlier
     elif earlier:

@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from ctxsweep.agent.items import Item
 from ctxsweep.analysis.diagnosis import Cause, finding_in_words, is_miss, miss_in_words
 from ctxsweep.logs.sample import sample_trace
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runtime.records import Ending, Item
+from ctxsweep.runtime.records import Ending
 from tests.diagnosed import late_need, opened, replayed, simulated
 from tests.forgetful import step
 from tests.histories import conversation

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from ctxsweep.analysis.results import load_results
 from ctxsweep.report.exports.export import export_text
 from ctxsweep.runs.measures.measure import QUALITY
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.sweeps.launch import begin
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import OWNER, delete_sweep, list_sweeps, put_sweep, sweep_with_id
@@ -229,7 +229,7 @@ def test_a_visitors_chat_is_theirs_alone(host, visitor, other):
 
 
 def test_a_visitor_gets_no_traceback(host, private, visitor):
-    damage = {"spec": SweepSpec(), "conditions": {"scenario": "damaged"}}
+    damage = {"spec": SimulationSpec(), "conditions": {"scenario": "damaged"}}
     damaged = replace(private, id="da3a6ed", published=True, **damage)
     with host.store.writing() as connection:
         put_sweep(connection, damaged, [])

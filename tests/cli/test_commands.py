@@ -120,7 +120,8 @@ def test_help_and_the_pages_load_nothing_heavy():
     on_pages = loaded_by(
         "import ctxsweep.ui.explore.scenario, ctxsweep.ui.explore.logs, "
         "ctxsweep.ui.compare_view, ctxsweep.ui.replay.view; "
-        "from ctxsweep.runs.plan import *; make_plan(SweepSpec())"
+        "from ctxsweep.runs.spec import SimulationSpec; "
+        "from ctxsweep.sweeps.plan import make_plan; make_plan(SimulationSpec())"
     )
     assert not on_pages & {"langgraph", "langchain", "langchain_openai"}
 

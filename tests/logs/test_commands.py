@@ -7,7 +7,7 @@ import pytest
 
 from ctxsweep.logs.read import read_paths
 from ctxsweep.logs.trace import LogSettings, ReadOptions
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runs.spec_file import read_spec_file, spec_as_toml
 from tests.histories import CASES
 from tests.logs.logs import CHAT, lines, reply, user
@@ -85,7 +85,7 @@ def test_flags_and_spec_files_supply_what_a_log_lacks(ctxsweep, baseline):
     assert [json.loads(view)[0]["content"] for view in views.out.splitlines()] == ["Sé breve."] * 2
     assert "2 conversations (a seeded sample of 5)" in views.err
     settings = LogSettings(system_prompt="prompt.md", tools="tools.json", limit=2)
-    Path("ci/replay.toml").write_text(spec_as_toml(SweepSpec(), ["log.json"], settings))
+    Path("ci/replay.toml").write_text(spec_as_toml(ReplaySpec(), ["log.json"], settings))
     from_file, with_flags = baseline("--spec", "ci/replay.toml"), baseline("ci/log.json", *flags)
     assert (from_file["runs"], from_file["input_tokens"]) == (2, with_flags["input_tokens"])
     assert with_flags["input_tokens"] > baseline("ci/log.json", *flags[:2])["input_tokens"]

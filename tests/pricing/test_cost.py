@@ -5,7 +5,7 @@ import pytest
 
 from ctxsweep.pricing.cache_rules import cache_rule
 from ctxsweep.pricing.prices import Price, Rates, find_price
-from ctxsweep.runtime.records import Turn
+from ctxsweep.runs.records import Turn
 from tests.histories import conversation, exchange
 from tests.replays import priced, replayed
 

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import ctxsweep
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
 from ctxsweep.runs.spec_file import spec_as_toml
 from ctxsweep.runtime.strategies.registry import builtin_strategies
 from tests.release import surfaces
@@ -51,8 +51,8 @@ def write_spec_files():
         "chat": short | {"scenario": "chat", "strategies": "trimming", "memory": "dual"},
         "support": short | {"scenario": "support", "strategies": "batched"},
     }.items():
-        Path(f"{name}.toml").write_text(spec_as_toml(SweepSpec(**values)))
-    replay = SweepSpec(strategies=("trimming", "masking+summary", "window"), max_tokens=300)
+        Path(f"{name}.toml").write_text(spec_as_toml(SimulationSpec(**values)))
+    replay = ReplaySpec(strategies=("trimming", "masking+summary", "window"), max_tokens=300)
     Path("replay.toml").write_text(spec_as_toml(replay, ["log.json", "other.json"]))
     Path("log.json").write_text(json.dumps(log_of(8)) + "\n")
     Path("other.json").write_text(json.dumps(log_of(5)) + "\n")

@@ -10,11 +10,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 from ctxsweep.agent.models.simulated import SimulatedModel
 from ctxsweep.agent.tools import answer
 from ctxsweep.report.snippets import graph_snippet, snippet
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.history.transcript import Transcript
 from ctxsweep.runtime.strategies.registry import builtin_strategies, parse_strategy
+from ctxsweep.sweeps.plan import make_plan
 from tests.histories import ROOT, random_history
 from tests.runtime.shipping.agents import (
     Recording,
@@ -40,7 +40,7 @@ def offline(spec):
 
 @pytest.mark.parametrize("spec", SPECS)
 def test_create_agent_gets_the_views_that_the_sweep_measured(spec):
-    sweep = SweepSpec(strategies=offline(spec), max_tokens=2000, lengths=3, seeds=1)
+    sweep = SimulationSpec(strategies=offline(spec), max_tokens=2000, lengths=3, seeds=1)
     *_, job = make_plan(sweep).jobs()
     result = run_offline(job)
     transcript = Transcript.unpack(result.history, result.views)

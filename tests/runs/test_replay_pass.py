@@ -10,11 +10,11 @@ from ctxsweep.logs.trace import Call, Trace
 from ctxsweep.pricing.cache_rules import cache_rule
 from ctxsweep.pricing.prices import Price, Rates
 from ctxsweep.runs.measures.values import values_in
+from ctxsweep.runs.records import MissedNeed
 from ctxsweep.runs.replay_pass import ReplayPass
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, leaves, role_of, to_openai
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.history.validity import broken_pairs
-from ctxsweep.runtime.records import MissedNeed
 from ctxsweep.runtime.strategies.builtin.window import Window
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from tests.forgetful import FILE, FORGETS, LINE, step

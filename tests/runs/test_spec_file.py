@@ -2,25 +2,27 @@ import pytest
 
 from ctxsweep.logs.read import read_paths
 from ctxsweep.logs.trace import SAMPLE_NAME
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
 from ctxsweep.runs.spec_file import read_spec_file, spec_as_toml
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.plan import make_plan
 from tests.logs.logs import CHAT, lines, reply, user
 
-SPEC = SweepSpec(strategies=("window:unit=rounds",), lengths=(0, 5), options={"language": "es"})
+SPEC = SimulationSpec(
+    strategies=("window:unit=rounds",), lengths=(0, 5), options={"language": "es"}
+)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_written_spec_reads_back_however_it_was_saved(tmp_path, encoding):
     path = tmp_path / "sweep.toml"
     path.write_text(spec_as_toml(SPEC), encoding=encoding, newline="\r\n")
-    assert SweepSpec(**read_spec_file(path).values) == SPEC
+    assert SimulationSpec(**read_spec_file(path).values) == SPEC
 
 
 def test_a_replay_names_its_paths_from_where_the_file_is(tmp_path):
     path = tmp_path / "replay.toml"
-    path.write_text("fail-under = 0.9\n" + spec_as_toml(SPEC, ["logs/a.json"]))
+    path.write_text("fail-under = 0.9\n" + spec_as_toml(ReplaySpec(), ["logs/a.json"]))
     file = read_spec_file(path)
     assert (file.paths, file.fail_under) == ([tmp_path / "logs/a.json"], 0.9)
     assert "lengths" not in file.values
@@ -59,8 +61,8 @@ def test_code_and_readers_are_looked_for_beside_the_file(tmp_path, monkeypatch):
     path = folder / "sweep.toml"
     path.write_text('strategies = ["masking+mine.py:last"]\nreader = "mine.json"')
     monkeypatch.chdir(tmp_path)
-    plan = make_plan(SweepSpec(**read_spec_file(path).values), trusted=True)
-    assert (plan.reader.name, plan.spec.strategies[-1]) == (
+    plan = make_plan(SimulationSpec(**read_spec_file(path).values), trusted=True)
+    assert (plan.inputs.reader.name, plan.spec.strategies[-1]) == (
         "mine",
         f"masking+{folder}/mine.py:last",
     )

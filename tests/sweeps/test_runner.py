@@ -5,7 +5,7 @@ import pytest
 from ctxsweep.analysis.results import load_results
 from ctxsweep.logs.sample import sample_trace
 from ctxsweep.runs.measures.measure import COST
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps import launch
@@ -87,6 +87,6 @@ def test_a_strategy_edited_during_its_sweep_does_not_fill_the_old_keys(store, tm
 
 def test_an_imported_live_sweep_is_not_resumed(store):
     sweep = swept(store, lengths=0, seeds=1).sweep
-    imported = replace(sweep, imported=True, spec=SweepSpec(live={"model": "gpt-4o"}))
+    imported = replace(sweep, imported=True, spec=SimulationSpec(live={"model": "gpt-4o"}))
     with pytest.raises(InputError, match="imported live sweep"):
         resume(store, imported, replan(store, sweep))

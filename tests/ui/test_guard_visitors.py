@@ -8,11 +8,11 @@ from streamlit.testing.v1 import AppTest
 
 from ctxsweep.agent.models.readers import Reader
 from ctxsweep.agent.scenarios.registry import available_scenarios
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import LiveSpec, SweepSpec
+from ctxsweep.runs.spec import LiveSpec, SimulationSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.plan import make_plan
 from ctxsweep.sweeps.store.sweeps import OWNER, list_sweeps
 from ctxsweep.ui import guard
 from ctxsweep.ui.hosting import limits
@@ -37,7 +37,7 @@ def refusal(store, plan):
 
 @pytest.mark.parametrize("scenario", available_scenarios())
 def test_each_scenarios_default_sweep_is_allowed(store, scenario):
-    plan = make_plan(SweepSpec(scenario=scenario))
+    plan = make_plan(SimulationSpec(scenario=scenario))
     guard.check_launch(store, plan)
     assert [digest for _, digest in limits._places] == [plan.digest]
 
@@ -47,15 +47,18 @@ def test_keys_downloads_code_and_files_are_the_owners(store, tmp_path, monkeypat
     monkeypatch.setenv("CTXSWEEP_STRATEGIES", f"offered={tmp_path}/mine.py:keep")
     plan = small_plan()
     downloading = replace(plan, spec=plan.spec.model_copy(update={"counter": "tiktoken"}))
-    own_files = plan.scenario.model_copy(update={"corpus": str(tmp_path)})
+    own_files = plan.inputs.scenario.model_copy(update={"corpus": str(tmp_path)})
     for cause, refused in (
         ("real model", small_plan(live=LiveSpec(model="gpt-4o"))),
         ("token counter", downloading),
         ("not built in", small_plan(strategies=f"{tmp_path}/mine.py:keep")),
         ("not built in", small_plan(strategies="masking+offered")),
-        ("reader", replace(plan, reader=Reader("perfect", ((1, 0.5),)))),
+        (
+            "reader",
+            replace(plan, inputs=replace(plan.inputs, reader=Reader("perfect", ((1, 0.5),)))),
+        ),
         ("a file", small_plan(strategies="trimming:token_counter=approximate")),
-        ("a file", replace(plan, scenario=own_files)),
+        ("a file", replace(plan, inputs=replace(plan.inputs, scenario=own_files))),
     ):
         assert cause in refusal(store, refused)
     monkeypatch.delenv("CTXSWEEP_HOSTED")
@@ -170,8 +173,8 @@ def test_a_visitor_is_told_of_faults_without_the_servers_paths():
 
 @pytest.mark.parametrize(("scenario", "length"), [("support", 100), ("chat", 0), ("report", 100)])
 def test_the_limit_on_turns_counts_the_scenarios_own(scenario, length, monkeypatch):
-    plan = make_plan(SweepSpec(scenario=scenario, strategies=(), lengths=length, seeds=2))
-    turns = 2 * len(plan.configurations) * plan.scenario.build(length, 0).baseline_turns
+    plan = make_plan(SimulationSpec(scenario=scenario, strategies=(), lengths=length, seeds=2))
+    turns = 2 * len(plan.configurations) * plan.inputs.scenario.build(length, 0).baseline_turns
     monkeypatch.setattr(limits, "MAX_TURNS", turns - 1)
     with pytest.raises(InputError, match=f"has {turns:,} turns"):
         limits.check_size(plan)

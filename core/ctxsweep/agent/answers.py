@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
-from ctxsweep.runtime.records import Item
+from ctxsweep.agent.items import Item
 
 UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 """A letter of a script that is written without spaces."""

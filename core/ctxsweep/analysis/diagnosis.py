@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from statistics import median
 
+from ctxsweep.agent.items import Item
 from ctxsweep.analysis.diagnosis_presence import Presence, Standing
 from ctxsweep.runs.measures.values import values_in
-from ctxsweep.runtime.records import Ending, Item, RunResult
+from ctxsweep.runs.records import RunResult
+from ctxsweep.runtime.records import Ending
 
 
 class Cause(StrEnum):

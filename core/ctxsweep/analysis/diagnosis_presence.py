@@ -12,10 +12,10 @@ import numpy as np
 import numpy.typing as npt
 
 from ctxsweep.runs.measures.needs import holds
+from ctxsweep.runs.records import Turn
 from ctxsweep.runtime.history.fillers import FILLERS
 from ctxsweep.runtime.history.messages import from_openai, full_text_of
 from ctxsweep.runtime.history.transcript import Transcript
-from ctxsweep.runtime.records import Turn
 
 
 class Standing(IntEnum):

@@ -39,7 +39,7 @@ def difference_in(measure: Measure) -> Measure:
 
 def against_baseline(rows: list[Row], runs: Sequence[Run]) -> list[Row]:
     """Evaluated rows gain their paired differences and notes. Others stay as they are."""
-    if not (rows and rows[0].kind.on_tasks):
+    if not (rows and rows[0].kind.compares_with_baseline):
         return rows
     runs = measured(runs)
     baseline = [run for run in runs if run.spec.is_baseline]

@@ -49,7 +49,7 @@ class Floor:
 
 
 def floors_for(kind: Kind, least: float | None, most_rereads: float | None) -> tuple[Floor, ...]:
-    if most_rereads is not None and not kind.on_traces:
+    if most_rereads is not None and not kind.reports(REREADS):
         raise InputError("a limit on re-reads is for replays: a scenario's agent has its own turns")
     bounds = ((kind.main, least), (REREADS, most_rereads))
     return tuple(Floor(measure, bound) for measure, bound in bounds if bound is not None)

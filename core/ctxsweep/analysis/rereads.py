@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pandas as pd
 
-from ctxsweep.runtime.records import RunResult
+from ctxsweep.runs.records import RunResult
 
 
 def reread_table(run: RunResult, turns: pd.DataFrame) -> pd.DataFrame:

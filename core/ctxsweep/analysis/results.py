@@ -16,6 +16,7 @@ from ctxsweep.pricing.cost import price_turns
 from ctxsweep.pricing.prices import DEFAULT_PRICE, Price, find_price, parse_price
 from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import MEASURES, TOKEN_SCALE
+from ctxsweep.runs.spec import spec_as_json
 from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.store.database import Store
@@ -49,7 +50,7 @@ class Results:
 def sweep_as_json(sweep: Sweep) -> dict[str, Any]:
     shown = ("id", "status", "evidence", "name", "message", "published", "planned")
     return {name: getattr(sweep, name) for name in shown} | {
-        "spec": sweep.spec.model_dump(mode="json"),
+        "spec": spec_as_json(sweep.spec),
         "created_at": sweep.created_at.isoformat(timespec="seconds") + "Z",
     }
 
@@ -76,9 +77,9 @@ def load_runs(
     for record in run_records(store, [sweep.id for sweep in sweeps], series):
         record |= {"kind": kind, "spec": Spec(record["spec"]), "ending": Ending(record["ending"])}
         record |= {"figures": json.loads(record["figures"]), "history_tokens": 0}
-        by_call = not asked and (kind.on_tasks or not kind.spends)
+        by_call = not asked and not kind.spec.live
         record |= {"priced_by_call": by_call, "cache_estimated": False}
-        named = by_call and (kind.on_traces or kind.on_tasks) and record["model"]
+        named = by_call and record["model"]
         record |= {"call_models": (record["model"],) if named else (), "output_estimated": False}
         record["trace_name"] = names.get(record["trace"])
         record["price"] = asked or _own_price(record["model"], kind)

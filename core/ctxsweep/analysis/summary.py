@@ -15,11 +15,14 @@ from ctxsweep.runs.measures.measure import (
     IGNORED_VIEWS,
     MANAGED_TURNS,
     MEASURES,
+    REREADS,
     Measure,
+    MeasuredRun,
     Unit,
     measure_named,
 )
-from ctxsweep.runtime.records import Cell, Ending
+from ctxsweep.runs.records import Cell
+from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.strategies.spec import Spec
 
 
@@ -36,8 +39,8 @@ class _Configured:
 
 
 @dataclass(frozen=True)
-class Run(_Configured):
-    """A stored run without its turns. `run[measure]` is its figure, or None."""
+class Run(_Configured, MeasuredRun):
+    """A stored and priced run, without its turns."""
 
     id: int
     key: str
@@ -46,17 +49,7 @@ class Run(_Configured):
     seed: int | None
     trace: str | None
     trace_name: str | None
-    ending: Ending
     reason: str
-    quality: float | None
-    needs: int | None
-    needs_kept: int | None
-    needs_in_context: int | None
-    quotes: int | None
-    quotes_kept: int | None
-    rereads: int | None
-    user_text_kept: float | None
-    truncated_turns: int | None
     embedding_model: str | None
     price: Price | None
     priced_by_call: bool
@@ -64,8 +57,6 @@ class Run(_Configured):
     cache_estimated: bool
     """Whether it was stored without what its price's cache rule needs."""
     history_tokens: int
-    figures: Mapping[str, float]
-    """Those that it stored, and the measures' totals over its turns."""
     call_models: tuple[str, ...] = ()
     """The models that its log names, where their own prices are to apply."""
     output_estimated: bool = False
@@ -73,12 +64,6 @@ class Run(_Configured):
     @property
     def cell(self) -> Cell:
         return Cell(self.length, self.seed, self.trace)
-
-    def __getitem__(self, measure: Measure) -> float | None:
-        amount = measure.amount(self)
-        if amount is None or measure.per is None:
-            return amount
-        return amount / among if (among := self[measure.per]) else None
 
 
 @dataclass(frozen=True)
@@ -154,14 +139,14 @@ def by_case(figures: Iterable[tuple[Run, float | None]]) -> list[float]:
     cases: dict[object, list[float]] = {}
     for place, (run, figure) in enumerate(figures):
         if figure is not None:
-            cases.setdefault(run.trace if run.kind.on_tasks else place, []).append(figure)
+            cases.setdefault(run.trace if run.kind.repeats_cases else place, []).append(figure)
     return list(map(fmean, cases.values()))
 
 
 def estimate_over(
     figures: Sequence[tuple[Run, float | None]], measure: Measure, *, paired: bool = False
 ) -> Estimate:
-    is_score = measure.unit is Unit.SHARE and any(run.kind.on_tasks for run, _ in figures)
+    is_score = measure.unit is Unit.SHARE and any(run.kind.repeats_cases for run, _ in figures)
     values = by_case(figures)
     if is_score:
         return share_estimate(values, signed=paired)
@@ -214,7 +199,7 @@ def _row(group: list[Run]) -> Row:
     figures, intervals, not_measured = {}, {}, []
     for measure in (*MEASURES.values(), *map(measure_named, stored)):
         own = [value for run in runs if (value := run[measure]) is not None]
-        if own or (measure.on and measure.on(first.kind)):
+        if own or first.kind.reports(measure):
             is_taken = all(map(measure.taken, runs))
             figures[measure] = _pooled(measure, runs, own) if is_taken else None
             not_measured += [] if is_taken else [measure]
@@ -238,9 +223,9 @@ def _row(group: list[Run]) -> Row:
 
 
 def _notes(run: Run) -> Iterator[str]:
-    if run.kind.on_traces and run.quotes is None:
+    if run.kind.reports(REREADS) and run.quotes is None:
         yield "Re-reads and quotes were not measured in runs of an earlier release: replay again."
-    elif run.kind.on_traces and run.rereads is None:
+    elif run.kind.reports(REREADS) and run.rereads is None:
         yield f"{run.series}: {run.reason}"
     if run.output_estimated:
         yield (

@@ -10,17 +10,16 @@ from typing import Any
 
 from ctxsweep.analysis.floor import Floor, floors_for, shortfalls
 from ctxsweep.analysis.results import load_results
-from ctxsweep.cli.live_flags import before_live, live_values
-from ctxsweep.cli.output import ProgressLine, print_results, say, warn
+from ctxsweep.cli.live_flags import agent_values, before_live, live_values
+from ctxsweep.cli.output import ProgressLine, print_results, say
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runs.log_tools import with_tools
-from ctxsweep.runs.plan import Plan, make_plan
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import SpecFile, read_spec_file
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.loading import prints_to_stderr
 from ctxsweep.sweeps.executors import offline_pool
 from ctxsweep.sweeps.launch import begin
+from ctxsweep.sweeps.plan import Plan, make_plan
 from ctxsweep.sweeps.runner import Runner
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import Status, Sweep, delete_sweep
@@ -33,19 +32,22 @@ def spec_file_of(arguments: argparse.Namespace) -> SpecFile:
     return read_spec_file(arguments.spec) if arguments.spec else SpecFile()
 
 
-def run_new(
-    arguments: argparse.Namespace,
-    file: SpecFile,
-    options: dict[str, Any] | None = None,
-    traces: Sequence[Trace] = (),
-) -> int:
-    flags = {name: getattr(arguments, name, None) for name in SweepSpec.model_fields}
+def values_of(
+    spec_type: type[SweepSpec], arguments: argparse.Namespace, file: SpecFile
+) -> dict[str, Any]:
+    """The fields of a spec: those in the file, with the flags over them."""
+    flags = {name: getattr(arguments, name, None) for name in spec_type.model_fields}
     values = file.values | {name: value for name, value in flags.items() if value is not None}
-    values["live"] = live_values(arguments, file.values.get("live"))
-    values["options"] = file.values.get("options", {}) | (options or {})
-    spec = SweepSpec.checked(values, "bad sweep")
-    if traces:
-        spec = spec.model_copy(update={"strategies": with_tools(spec.strategies, traces, warn)})
+    if "agent" in spec_type.model_fields:
+        return values | {"agent": agent_values(arguments, file.values.get("agent"))}
+    if "agent" in file.values:
+        raise InputError(f"{arguments.spec} names an agent: run it with `ctxsweep evaluate --spec`")
+    return values | {"live": live_values(arguments, file.values.get("live"))}
+
+
+def run_new(
+    arguments: argparse.Namespace, file: SpecFile, spec: SweepSpec, traces: Sequence[Trace] = ()
+) -> int:
     plan = make_plan(spec, traces, trusted=True)
     store = Store(arguments.db)
     given = {name: getattr(arguments, name, None) for name in ("fail_under", "max_rereads")}
@@ -89,7 +91,7 @@ def run_in_sight(runner: Runner, workers: int | None, scheduler: str | None = No
             return runner.run(workers=workers, scheduler=scheduler, on_progress=line.show)
     except InputError:
         # Only a first run finds out that make_agent is wrong, and bad input stores nothing.
-        if plan.kind.on_tasks and not runner.progress.finished:
+        if plan.kind.tasks and not runner.progress.finished:
             delete_sweep(runner.store, runner.sweep.id)
         raise
     finally:

@@ -10,7 +10,7 @@ from ctxsweep.cli.output import print_json, say
 from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from ctxsweep.runs.plan import Plan
+    from ctxsweep.sweeps.plan import Plan
 
 _FIELDS = (
     *("model", "base_url", "mode", "batch", "turns"),
@@ -100,8 +100,8 @@ def live_values(
 
 def before_live(plan: "Plan", arguments: argparse.Namespace) -> bool:
     """Called before a live plan is stored or resumed. False ends the command there."""
-    from ctxsweep.runs.live.check import check, prepare
-    from ctxsweep.runs.live.estimate import describe, estimate
+    from ctxsweep.sweeps.live_check import check, prepare
+    from ctxsweep.sweeps.live_estimate import describe, estimate
 
     if hasattr(arguments, "sweep"):
         if not named_sweep(arguments)[1].local:

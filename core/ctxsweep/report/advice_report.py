@@ -16,7 +16,6 @@ from ctxsweep.analysis.summary import Run, longest, summarise
 from ctxsweep.report import advice_text as words
 from ctxsweep.report.snippets import snippet
 from ctxsweep.report.table import Column
-from ctxsweep.runs.kinds import REPLAYED
 from ctxsweep.runs.measures.measure import (
     COST,
     COST_WITH_REREADS,
@@ -24,6 +23,7 @@ from ctxsweep.runs.measures.measure import (
     REREADS,
     TOKEN_SCALE,
 )
+from ctxsweep.runs.records import Evidence
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.runner import Progress
@@ -56,7 +56,8 @@ class AdviceReport:
     @property
     def next_step(self) -> str | None:
         """A replay cannot show that the agent still does its job. This command can."""
-        rows = self.advice.shortlist if self.advice and self.results.sweep.kind is REPLAYED else []
+        is_replayed = self.results.sweep.evidence is Evidence.REPLAYED
+        rows = self.advice.shortlist if self.advice and is_replayed else []
         flags = [flag for row in rows for flag in ("--strategy", str(row.spec))]
         if (counter := self.results.sweep.spec.counter) != "approximate":
             flags += ["--counter", counter]

@@ -6,7 +6,7 @@ from statistics import median
 
 from ctxsweep.logs.trace import Call, Trace
 from ctxsweep.pricing.prices import find_price
-from ctxsweep.runtime.records import Turn
+from ctxsweep.runs.records import Turn
 
 _PLAUSIBLE_SCALES = (0.5, 4.0)
 """Real tokens run from 0.8 times the approximate count for English to 3.5 for Chinese."""

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctxsweep.agent.answers import shape_of
+from ctxsweep.agent.items import Item
 from ctxsweep.agent.models.readers import Reader
-from ctxsweep.agent.scenarios.base import Scenario
-from ctxsweep.runs.recorder import Recorder
+from ctxsweep.runs.records import Cell, Evidence, RunResult
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.runtime.records import Cell, Ending, Item, RunResult
+from ctxsweep.runtime.records import Ending
+
+if TYPE_CHECKING:  # They import LangChain, which reading stored sweeps does without.
+    from ctxsweep.agent.scenarios.base import Scenario
+    from ctxsweep.runs.recorder import Recorder
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,11 @@ class Job:
     key: str
     params: dict[str, Any]
     sweep: SweepSpec
+    evidence: Evidence
     configuration: Configuration
-    scenario: Scenario | None = None
+    scenario: "Scenario | None" = None
     reader: Reader | None = None
+    context_limit: int | None = None
     length: int | None = None
     seed: int | None = None
     trace: str | None = None
@@ -42,7 +48,7 @@ class Job:
         self,
         ending: Ending,
         reason: str = "",
-        recorder: Recorder | None = None,
+        recorder: "Recorder | None" = None,
         graded: list[Item] | None = None,
     ) -> RunResult:
         """The result with all that every kind of run has. `graded` items give its quality."""
@@ -51,7 +57,7 @@ class Job:
             **configured,
             **vars(Cell(self.length, self.seed, self.trace)),
             key=self.key,
-            evidence=self.sweep.kind.evidence,
+            evidence=self.evidence,
             params=self.params,
             ending=ending,
             reason=reason,

@@ -11,14 +11,16 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.memory import InMemoryStore
 
 from ctxsweep.agent.graph import AgentState, Respond, build_graph, enter, sharing_saver
+from ctxsweep.agent.items import Item
 from ctxsweep.agent.memory import PRESETS, Memory, config_for, thread_id
 from ctxsweep.agent.models.readers import Reader
 from ctxsweep.agent.models.simulated import SimulatedModel
 from ctxsweep.agent.scenarios.base import Instance
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.recorder import Recorder
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.history.counters import make_counter
-from ctxsweep.runtime.records import Ending, Item, RunEnded, RunResult
+from ctxsweep.runtime.records import Ending, RunEnded
 from ctxsweep.runtime.strategies.base import View
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.viewer import Viewer
@@ -47,11 +49,12 @@ def simulate(job: Job) -> RunResult:
 
 def simulated(job: Job, reader: Reader) -> MakeRespond:
     def make(instance: Instance, recorder: Recorder) -> Respond:
+        assert job.context_limit
         return SimulatedModel(
             policy=instance.policy,
             reader=reader,
             seed=job.seed or 0,
-            context_limit=job.sweep.context_limit,
+            context_limit=job.context_limit,
             counter=recorder.counter,
             added_tools=frozenset(tool.name for tool in instance.added_tools),
         ).respond

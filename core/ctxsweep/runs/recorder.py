@@ -11,13 +11,13 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.runs.cache_entries import CacheEntries
+from ctxsweep.runs.records import Turn
 from ctxsweep.runtime.history.growth import Growth
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import role_of, to_openai
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.history.transcript import Edit, Transcript, edit_between
 from ctxsweep.runtime.history.validity import PairCheck, check_view
-from ctxsweep.runtime.records import Turn
 from ctxsweep.runtime.strategies.base import View
 from ctxsweep.runtime.strategies.viewer import Viewing
 

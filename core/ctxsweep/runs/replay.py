@@ -7,9 +7,10 @@ from ctxsweep.runs.calibration import calibrate, recorded_bill
 from ctxsweep.runs.garbage import collecting_afterwards
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.measures.retention import Retention
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.replay_pass import ReplayPass
 from ctxsweep.runtime.history.counters import make_counter
-from ctxsweep.runtime.records import Ending, RunEnded, RunResult
+from ctxsweep.runtime.records import Ending, RunEnded
 from ctxsweep.runtime.strategies.registry import parse_strategy
 
 

@@ -12,9 +12,10 @@ from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.measures.needs import Need, Needs
 from ctxsweep.runs.measures.needs_in_view import NeedsInView
 from ctxsweep.runs.recorder import Recorder
+from ctxsweep.runs.records import MissedNeed, Turn
 from ctxsweep.runtime.history.messages import calls_of, role_of
 from ctxsweep.runtime.history.tokens import TokenCounter
-from ctxsweep.runtime.records import MissedNeed, RunEnded, Turn
+from ctxsweep.runtime.records import RunEnded
 from ctxsweep.runtime.strategies.base import Strategy, View
 from ctxsweep.runtime.strategies.providers import Provider
 from ctxsweep.runtime.strategies.tools import with_schemas

@@ -1,13 +1,13 @@
-"""What a sweep is asked to do. The CLI, the pages and TOML files all make one. It holds no key."""
+"""What a sweep is asked to do, with one spec for each kind of run. No spec holds a key."""
 
 import re
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, urlsplit
 
 from pydantic import Field, field_validator
 
 from ctxsweep.agent.models.readers import DEFAULT_READER
-from ctxsweep.runs.kinds import KINDS, Kind
 from ctxsweep.runtime.parameters import Parameters
 
 KEY_SHAPE = re.compile(r"(?<![\w-])(?:sk-|gsk_|xai-|hf_|AIza)[\w*.-]{16,}")
@@ -68,7 +68,6 @@ class LiveSpec(Parameters):
 
 
 DEFAULT_STRATEGIES = ("trimming", "selective", "selective:scope=section")
-EVALUATED_STRATEGIES = ("batched", "masking")
 TOKENS_PER_DOLLAR = 2_000_000
 """What a dollar of an evaluation's cap buys of a model with no known price."""
 DEFAULT_MAX_TOKENS = 4000
@@ -113,12 +112,17 @@ class AgentSpec(Parameters):
         """It holds from the first call to a model with no known price."""
         return self.max_total_tokens or max(round(self.max_cost * TOKENS_PER_DOLLAR), 1)
 
+    def run_name(self, digest: str | None, repeat: int | None) -> str:
+        """The name of the task with that digest, and which of its repeats is meant."""
+        name = next((task.name for task in self.tasks if task.digest == digest), "")
+        return f"{name}, run {(repeat or 0) + 1}" if self.repeats > 1 else name
+
     def identity(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include={"source", "tasks", "model", "base_url"})
 
 
 class SweepSpec(Parameters):
-    """With `traces` it is a replay and with `agent` an evaluation. Neither has a scenario."""
+    """The settings that every kind of sweep has."""
 
     strategies: tuple[str, ...] = DEFAULT_STRATEGIES
     max_tokens: tuple[_Positive, ...] = Field((DEFAULT_MAX_TOKENS,), min_length=1)
@@ -127,6 +131,29 @@ class SweepSpec(Parameters):
     price: str | None = None
     """None for the model of the run or the trace, and else GPT-4o."""
     live: LiveSpec | None = None
+    """The real model that takes the simulated model's place, or repeats the recorded calls."""
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any], what: str) -> Self:
+        """Like `checked`, but it skips the fields that belong to another kind of sweep."""
+        foreign = ALL_FIELDS - cls.model_fields.keys()
+        return cls.checked({k: v for k, v in values.items() if k not in foreign}, what)
+
+    @property
+    def own_price(self) -> str | None:
+        """What it is priced at, unless whoever reads it names a price."""
+        return self.price or (self.live.price if self.live else None)
+
+    @field_validator(
+        "strategies", "max_tokens", "window", "lengths", "memory", mode="before", check_fields=False
+    )
+    @classmethod
+    def _one_is_a_list_of_one(cls, value: Any) -> Any:
+        return (value,) if isinstance(value, str | int) else value
+
+
+class SimulationSpec(SweepSpec):
+    """A sweep on a scenario."""
 
     scenario: str = "report"
     options: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
@@ -139,28 +166,34 @@ class SweepSpec(Parameters):
     reader: str = DEFAULT_READER
     context_limit: _Positive = 128_000
 
+
+class ReplaySpec(SweepSpec):
+    """A sweep on recorded conversations."""
+
     traces: tuple[TraceRef, ...] = ()
-    agent: AgentSpec | None = None
+    """Filled in when the sweep is planned."""
 
-    @property
-    def named_cases(self) -> tuple[TraceRef, ...]:
-        """Its traces, or its tasks."""
-        return self.agent.tasks if self.agent else self.traces
 
-    def case_name(self, digest: str | None, repeat: int | None) -> str:
-        name = next((ref.name for ref in self.named_cases if ref.digest == digest), "")
-        return f"{name}, run {(repeat or 0) + 1}" if self.agent and self.agent.repeats > 1 else name
+class EvaluationSpec(SweepSpec):
+    """A sweep on the user's own agent, which brings its own model."""
 
-    @property
-    def kind(self) -> Kind:
-        return next(kind for kind in KINDS if kind.describes(self))
+    strategies: tuple[str, ...] = ("batched", "masking")
+    live: None = None
+    agent: AgentSpec = AgentSpec()
 
-    @property
-    def own_price(self) -> str | None:
-        """What it is priced at, unless whoever reads it names a price."""
-        return self.price or (self.live.price if self.live else None)
 
-    @field_validator("strategies", "max_tokens", "window", "lengths", "memory", mode="before")
-    @classmethod
-    def _one_is_a_list_of_one(cls, value: Any) -> Any:
-        return (value,) if isinstance(value, str | int) else value
+ALL_FIELDS = {*SimulationSpec.model_fields, *ReplaySpec.model_fields, *EvaluationSpec.model_fields}
+
+
+def spec_as_json(spec: SweepSpec) -> dict[str, Any]:
+    """The form that is stored, printed and exported. It has the same keys for every kind."""
+    defaults = SimulationSpec().model_dump(mode="json")
+    defaults |= {"traces": [], "agent": None}
+    return defaults | spec.model_dump(mode="json")
+
+
+def spec_from_json(values: Mapping[str, Any], what: str = "spec") -> SweepSpec:
+    """The reverse of `spec_as_json`."""
+    if values.get("agent") is not None:
+        return EvaluationSpec.from_values(values, what)
+    return (ReplaySpec if values.get("traces") else SimulationSpec).from_values(values, what)

@@ -11,20 +11,19 @@ import tomli_w
 
 from ctxsweep.logs.files import decode, read_bytes
 from ctxsweep.logs.trace import SAMPLE_NAME, LogSettings, is_address
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import EvaluationSpec, SimulationSpec, SweepSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.spec import Spec
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 1_000_000
 _PATH_OPTIONS = ("corpus", "questions")
-_FOR_SCENARIOS = {"scenario", "options", "lengths", "memory", "seeds", "first_seed", "reader"}
 
 
 @dataclass
 class SpecFile:
     values: dict[str, Any] = field(default_factory=dict)
-    """Fields of `SweepSpec`."""
+    """Fields of a `SweepSpec`, of any kind."""
     paths: list[Path | str] = field(default_factory=list)
     fail_under: float | None = None
     sample: bool = False
@@ -60,7 +59,9 @@ def read_spec_file(path: Path) -> SpecFile:
     settings = settings.model_copy(
         update={k: str(path.parent / v) for k, v in supplied.items() if v}
     )
-    spec = SweepSpec.checked(values, str(path))
+    spec = SimulationSpec.from_values(values, str(path))
+    if "agent" in values:
+        EvaluationSpec.from_values(values | {"live": None}, str(path))
     if "strategies" in values:
         values["strategies"] = [_with_code_beside(path, text) for text in spec.strategies]
     if spec.reader.lower().endswith(".json"):
@@ -92,8 +93,7 @@ def spec_as_toml(
     spec: SweepSpec, paths: Sequence[str] = (), settings: LogSettings | None = None
 ) -> str:
     """With a reading's files, a replay's. Defaults are spelled out, so that it outlives them."""
-    unused = {"traces"} | (_FOR_SCENARIOS | {"context_limit"} if paths else set())
-    values = spec.model_dump(mode="json", exclude=unused, exclude_none=True)
+    values = spec.model_dump(mode="json", exclude={"traces"}, exclude_none=True)
     values = {key: value for key, value in values.items() if value or key == "strategies"}
     files = [path for path in dict.fromkeys(paths) if path != SAMPLE_NAME]
     head = {"version": FORMAT_VERSION, "paths": files, "sample": SAMPLE_NAME in paths}

@@ -1,20 +1,21 @@
 """What a worker does with an offline job. It returns a result and never opens the database."""
 
 import time
-from collections.abc import Callable
-from pkgutil import resolve_name
 
 from ctxsweep.runs.job import Job
+from ctxsweep.runs.kinds import OfflineKind, kind_of
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.errors import InputError, UserError
-from ctxsweep.runtime.records import Ending, RunResult
+from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.strategies.registry import parse_strategy
 
 
 def run_offline(job: Job) -> RunResult:
-    run: Callable[[Job], RunResult] = resolve_name(job.sweep.kind.runner)
+    kind = kind_of(job.sweep)
+    assert isinstance(kind, OfflineKind)
     started = time.perf_counter()
     try:
-        result = run(job)
+        result = kind.run(job)
         _check_unedited(job)
     except UserError as error:
         result = job.result(Ending.FAILED, str(error))

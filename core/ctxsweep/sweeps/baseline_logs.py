@@ -6,8 +6,9 @@ from typing import Any
 
 from ctxsweep.logs.read import read_upload
 from ctxsweep.logs.trace import Trace
+from ctxsweep.runs.records import RunResult, Turn
+from ctxsweep.runs.spec import EvaluationSpec
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.records import RunResult, Turn
 from ctxsweep.runtime.strategies.spec import BASELINE
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.runs import load_run, run_records, transcript_of
@@ -16,12 +17,12 @@ from ctxsweep.sweeps.store.sweeps import Sweep
 
 def baseline_traces(store: Store, sweep: Sweep) -> list[Trace]:
     """One for each run: its longest thread, which leaves out subagents and single calls."""
-    if not sweep.spec.agent:
+    if not isinstance(sweep.spec, EvaluationSpec):
         raise InputError(f"sweep {sweep.id} is {sweep.evidence}, and no evaluation")
     traces = []
     for record in run_records(store, [sweep.id], [str(BASELINE)]):
         run = load_run(store, record["key"])
-        name = sweep.spec.case_name(run.trace, run.seed)
+        name = sweep.spec.agent.run_name(run.trace, run.seed)
         read = read_upload("baseline.json", json.dumps(_as_log(run)).encode())
         traces += [replace(trace, name=name) for trace in read.traces]
     if not traces:

@@ -43,8 +43,8 @@ def catalogue(sweeps: Iterable[Sweep]) -> dict[str, Stored]:
             found.setdefault((series, protocol), Stored(series, protocol)).sweeps.append(sweep)
     labelled: dict[str, Stored] = {}
     for stored in found.values():
-        taken = stored.label in labelled
-        labelled[stored.label + stored.protocol[4:] * taken] = stored
+        suffix = stored.protocol[4:] if stored.label in labelled else ""
+        labelled[stored.label + suffix] = stored
     return labelled
 
 
@@ -57,4 +57,7 @@ def protocol_differences(sweeps: Sequence[Sweep]) -> list[str]:
         if any(other.conditions.get(name) != first.conditions.get(name) for other in others)
     ]
     traces_differ = any(other.trace_names.keys() != first.trace_names.keys() for other in others)
-    return differing + ["traces"] * (traces_differ and not all(s.kind.on_tasks for s in sweeps))
+    # An evaluation's tasks are named with its agent.
+    if traces_differ and not all(sweep.kind.tasks for sweep in sweeps):
+        differing.append("traces")
+    return differing

@@ -16,8 +16,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ctxsweep.runs.job import Job
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.errors import InputError, UserError
-from ctxsweep.runtime.records import Ending, RunResult, SweepPaused
+from ctxsweep.runtime.records import Ending, SweepPaused
 from ctxsweep.sweeps.workers import default_workers, shared_workers
 
 _SCHEDULER_SECONDS = 10

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ctxsweep.runs.job import Configuration, Job
-from ctxsweep.runtime.records import RunResult
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.strategies.spec import Spec
 
 DRAWING_SECONDS = 0.6

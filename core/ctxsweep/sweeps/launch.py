@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runs.plan import Plan, make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.kinds import kind_of
+from ctxsweep.runs.records import series_name
 from ctxsweep.runtime.errors import InputError, UserError
-from ctxsweep.runtime.records import series_name
+from ctxsweep.sweeps.plan import Plan, make_plan
 from ctxsweep.sweeps.runner import Runner
 from ctxsweep.sweeps.store.blobs import get_traces, put_traces
 from ctxsweep.sweeps.store.database import Store
@@ -47,9 +47,10 @@ def replan(
     store: Store, sweep: Sweep, changes: Mapping[str, Any] | None = None, *, trusted: bool = False
 ) -> Plan:
     """The plan of a stored sweep, on its stored traces, with `changes` to fields of its spec."""
-    spec = SweepSpec.checked({**dict(sweep.spec), **(changes or {})}, f"sweep {sweep.id}")
-    contents = get_traces(store, [ref.digest for ref in spec.traces]) if spec.traces else {}
-    traces = [Trace.from_content(contents[ref.digest], ref.name) for ref in spec.traces]
+    spec = sweep.spec.from_values({**dict(sweep.spec), **(changes or {})}, f"sweep {sweep.id}")
+    refs = kind_of(spec).traces
+    contents = get_traces(store, [ref.digest for ref in refs]) if refs else {}
+    traces = [Trace.from_content(contents[ref.digest], ref.name) for ref in refs]
     return make_plan(spec, traces, trusted=trusted)
 
 

@@ -7,10 +7,9 @@ from statistics import fmean, geometric_mean
 
 from ctxsweep.agent.models.readers import Point, ReaderFile
 from ctxsweep.runs.fingerprint import digest_of
-from ctxsweep.runs.kinds import LIVE
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import from_openai, full_text_of
-from ctxsweep.runtime.records import RunResult
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.runs import transcript_of, whole_runs
 from ctxsweep.sweeps.store.sweeps import Sweep
@@ -23,7 +22,7 @@ _Answer = tuple[int, bool]
 
 
 def has_curve(sweep: Sweep) -> bool:
-    return sweep.kind is LIVE
+    return bool(sweep.spec.live and sweep.scenario_name)
 
 
 def default_name(sweep: Sweep) -> str:
@@ -42,7 +41,7 @@ def measure_curve(store: Store, sweep: Sweep) -> ReaderFile:
             f"sweep {sweep.id} has {len(answers)} answers whose fact was in view, and a curve "
             f"needs {LEAST_ANSWERS}: run more seeds"
         )
-    source = f"{live.model} as {live.mode} on {sweep.spec.scenario}, sweep {sweep.id}"
+    source = f"{live.model} as {live.mode} on {sweep.scenario_name}, sweep {sweep.id}"
     return ReaderFile(source=source, points=points_of(answers.values()))
 
 

@@ -3,25 +3,23 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from filelock import BaseFileLock
 
 from ctxsweep.runs.job import Job
-from ctxsweep.runs.plan import Plan
+from ctxsweep.runs.paid_session import PaidSession, SessionSettings
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import StoreError
-from ctxsweep.runtime.records import Ending, RunResult, SweepPaused
+from ctxsweep.runtime.records import Ending, SweepPaused
 from ctxsweep.sweeps.executors import Pool, dispatch, live_pool, offline_pool
 from ctxsweep.sweeps.job_order import JobOrder
+from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.runs import measured_among, save_runs
 from ctxsweep.sweeps.store.sweeps import Status, Sweep, job_file, planned_keys, update_sweep
-
-if TYPE_CHECKING:
-    from ctxsweep.runs.evaluation.session import Evaluation
 
 SAVE_SECONDS = 1.0
 """Offline results are written in batches. A run counts as finished once it is written."""
@@ -56,7 +54,7 @@ class Runner:
         self._stop = threading.Event()
         self._stopped_as = Status.CANCELLED
         self._outages = 0
-        self._evaluation: Evaluation | None = None
+        self._session: PaidSession | None = None
 
     @property
     def is_ahead(self) -> bool:
@@ -79,7 +77,7 @@ class Runner:
         """Returns the sweep as it ended. `api_key` stands in for the environment's."""
         status, message = Status.INTERRUPTED, ""
         try:
-            with self._means(workers, scheduler, api_key) as (pool, work):
+            with self._pool_and_work(workers, scheduler, api_key) as (pool, work):
                 self._work_through(pool, work, on_progress)
             status, message = self._outcome()
         except SweepPaused as pause:
@@ -94,26 +92,23 @@ class Runner:
         return self.sweep
 
     @contextmanager
-    def _means(
+    def _pool_and_work(
         self, workers: int | None, scheduler: str | None, api_key: str | None
     ) -> Iterator[tuple[Pool, Callable[[Job], RunResult]]]:
         if not self.plan.kind.spends:
             with offline_pool(workers, scheduler) as pool:
                 yield pool, run_offline
             return
-        from ctxsweep.runs.evaluation.session import Evaluation
-        from ctxsweep.runs.live.session import live_work
+        from ctxsweep.runs.live.journal import journal_file
+        from ctxsweep.sweeps.live_check import record_check_calls
 
-        folder, live = self.store.folder("replies"), self.plan.spec.live
-        working: AbstractContextManager[Callable[[Job], RunResult]]
-        if live:
-            working = live_work(self.plan, self.sweep.id, folder, api_key, self._stop)
-        else:
-            self._evaluation = Evaluation(self.plan, self.sweep.id, folder, self._stop)
-            working = nullcontext(self._evaluation.work)
-        with working as work, live_pool(live.concurrency if live else workers or 1) as pool:
+        plan, journal = self.plan, journal_file(self.store.folder("replies"), self.sweep.id)
+        record_check_calls(plan, journal)
+        settings = SessionSettings(plan.configurations, plan.size, journal, api_key, self._stop)
+        session = self._session = plan.kind.paid_session(plan.inputs, settings)
+        with live_pool(session.concurrency or workers or 1) as pool:
             try:
-                yield pool, work
+                yield pool, session.run
             except BaseException as error:
                 # The pool waits for its threads, which must not go on spending.
                 if not isinstance(error, SweepPaused):
@@ -142,7 +137,7 @@ class Runner:
                 finished = self.progress.finished + len(batch)
                 seconds = time.monotonic() - started
                 self.progress = replace(self.progress, finished=finished, seconds=seconds)
-                on_progress(self._with_news(self.progress))
+                on_progress(self._with_spending(self.progress))
 
         try:
             for results in dispatch(pool, work, jobs, self._stopped, drain=is_paid):
@@ -152,16 +147,16 @@ class Runner:
                     save()
                     saved_at = time.monotonic()
         except SweepPaused:
-            on_progress(self._with_news(self.progress))
+            on_progress(self._with_spending(self.progress))
             raise
         finally:
             save()
 
-    def _with_news(self, progress: Progress) -> Progress:
-        if (own := self._evaluation) is None:
+    def _with_spending(self, progress: Progress) -> Progress:
+        if (session := self._session) is None:
             return progress
-        notices = own.notices(progress.finished, progress.seconds_left)
-        return replace(progress, spent=own.spent, notices=notices)
+        notices = session.notices(progress.finished, progress.seconds_left)
+        return replace(progress, spent=session.spent, notices=notices)
 
     def _stopped(self) -> bool:
         if self._cancel_file.exists():

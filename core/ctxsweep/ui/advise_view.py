@@ -16,6 +16,7 @@ from ctxsweep.analysis.summary import Run, longest
 from ctxsweep.report import advice_text as words
 from ctxsweep.report.advice_report import AdviceReport
 from ctxsweep.report.charts.curves import frontier_chart
+from ctxsweep.runs.measures.measure import REREADS
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.store.sweeps import Status, Sweep
@@ -173,10 +174,10 @@ def _search_control(report: AdviceReport) -> Searching | None:
     results, kind = report.results, report.results.sweep.kind
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         look: dict[str, Any] = {"width": 240, "format": "%.3f", "step": 0.01}
-        unset = "any" if asked("max_rereads") and kind.on_traces else str(DEFAULT_FLOOR)
+        unset = "any" if asked("max_rereads") and kind.reports(REREADS) else str(DEFAULT_FLOOR)
         label = f"The least {kind.main.title} that you accept"
         least, most = optional_number(label, "min_quality", 1.0, placeholder=unset, **look), None
-        if kind.on_traces:
+        if kind.reports(REREADS):
             label, look = "The most re-reads in 100 turns", look | {"format": "%.2f", "step": 0.5}
             unset = str(DEFAULT_REREADS) if least is None else "any"
             most = optional_number(label, "max_rereads", None, placeholder=unset, **look)

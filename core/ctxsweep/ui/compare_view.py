@@ -14,7 +14,6 @@ from ctxsweep.analysis.summary import Row, Run, is_sound, of_series, prices_of, 
 from ctxsweep.report.charts.curves import against_cost, evidence_of, length_curves
 from ctxsweep.report.charts.rereads import has_rereads
 from ctxsweep.report.snippets import graph_snippet, snippet
-from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, TOKEN_SCALE, Measure
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.catalogue import Stored, protocol_differences
@@ -53,7 +52,7 @@ def show_comparison(chosen: Mapping[str, Stored], sweep: Sweep | None, price: st
     differences: dict[tuple[str, int | None], dict[str, Any]] = {}
     flag_warnings([row for own in _by_protocol(chosen, runs) for row in _with_notes(own)])
     for group in ("scenario", "replay", "evaluation"):
-        if alike := {n: own for n, own in runs.items() if _group_of(own[0].kind) == group}:
+        if alike := {n: own for n, own in runs.items() if own[0].kind.name == group}:
             own_rows = [row for row in rows if row.series in alike]
             reference = _show_alike(chosen, alike, own_rows, bold)
             differences |= {(r.series, r.length): _paired(r, alike, reference) for r in own_rows}
@@ -75,11 +74,6 @@ def _by_protocol(chosen: Mapping[str, Stored], runs: Mapping[str, list[Run]]) ->
 
 def _with_notes(runs: list[Run]) -> list[Row]:
     return against_baseline(summarise(runs, list(dict.fromkeys(r.series for r in runs))), runs)
-
-
-def _group_of(kind: Kind) -> str:
-    """The groups have no axis in common."""
-    return "evaluation" if kind.on_tasks else "replay" if kind.on_traces else "scenario"
 
 
 def _runs_by_name(
@@ -105,7 +99,7 @@ def _like_with_like(
 
     ranked = sorted(sweeps.values(), key=rank)
     first = selected if selected and selected.protocol == ranked[0].protocol else ranked[0]
-    loaded, planned = data.runs_of(ranked, series, price), set(first.kind.cells(first.spec))
+    loaded, planned = data.runs_of(ranked, series, price), set(first.kind.cells())
     runs = {}
     for name, stored in group.items():
         if own := of_series(loaded, stored.series):
@@ -146,13 +140,13 @@ def _show_alike(
 ) -> str:
     """The runs of one group. Returns the reference."""
     main = next(r.kind.main for r in rows if all(r.kind.main in other.figures for other in rows))
-    kind, length = _group_of(rows[0].kind), None
+    kind, length = rows[0].kind.name, None
     if kind == "scenario":
         unit = " or ".join(dict.fromkeys(chosen[n].sweeps[0].length_unit for n in runs))
         with st.container(border=True):
             if point := clicked_point(length_curves(rows, unit, main, bold), "curves"):
                 stored = chosen[point[0]]
-                holders = [s for s in stored.sweeps if point[1] in s.spec.lengths]
+                holders = [s for s in stored.sweeps if point[1] in s.kind.lengths]
                 sweep = min(holders, key=lambda s: (s.id != selection().sweep, is_trial(s)))
                 go_to("inspect", sweep=sweep.id, series=stored.series, length=point[1])
     with st.container(border=True):

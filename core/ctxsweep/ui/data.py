@@ -16,12 +16,12 @@ from ctxsweep.analysis.paired import with_baseline
 from ctxsweep.analysis.results import Results, load_results, load_runs, load_turns
 from ctxsweep.analysis.summary import Run
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runs.plan import Plan
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.records import RunResult
 from ctxsweep.sweeps import launch, runner
 from ctxsweep.sweeps.baseline_logs import baseline_traces
 from ctxsweep.sweeps.job_order import JobOrder
+from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store import runs as stored_runs
 from ctxsweep.sweeps.store import sweeps as stored_sweeps
 from ctxsweep.sweeps.store.database import Store

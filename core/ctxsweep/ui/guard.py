@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import streamlit as st
 
 from ctxsweep.report.exports.bundle import Redaction
-from ctxsweep.runs.plan import Plan
 from ctxsweep.runtime.errors import InputError, StoreError, UserError
+from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import OWNER
 from ctxsweep.ui.hosting import limits

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from ctxsweep.runs.fingerprint import digest_of
-from ctxsweep.runs.plan import Plan
 from ctxsweep.runs.spec import LiveSpec
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui.guard import current_access, require_owner
 from ctxsweep.ui.live_fields import key_field, limit_fields, model_fields, reader_saver
 from ctxsweep.ui.text import plain
 
 if TYPE_CHECKING:
-    from ctxsweep.runs.live.check import Checked
-    from ctxsweep.runs.live.estimate import Forecast
+    from ctxsweep.sweeps.live_check import Checked
+    from ctxsweep.sweeps.live_estimate import Forecast
 
 _MARKS = {
     "ok": ":green[:material/check:]",
@@ -60,8 +60,8 @@ def live_controls(replay: bool) -> LiveChoice | None:
 
 def live_preview(plan: Plan, choice: LiveChoice) -> bool:
     """True once the user has pressed the button that starts the sweep."""
-    from ctxsweep.runs.live.check import check, prepare
-    from ctxsweep.runs.live.estimate import describe
+    from ctxsweep.sweeps.live_check import check, prepare
+    from ctxsweep.sweeps.live_estimate import describe
 
     require_owner("use a real model")
     settings = digest_of([plan.digest, choice.spec.model_dump()])
@@ -120,6 +120,6 @@ def _key_typed_for(live: LiveSpec) -> str | None:
 
 @st.cache_resource(max_entries=32, show_spinner="Rehearsing the sweep offline")
 def _estimate(_plan: Plan, settings: str) -> "Forecast":
-    from ctxsweep.runs.live.estimate import estimate
+    from ctxsweep.sweeps.live_estimate import estimate
 
     return estimate(_plan)

@@ -7,8 +7,9 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ctxsweep.runs.plan import Plan
+from ctxsweep.runs.spec import EvaluationSpec
 from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store.runs import measured_among
 from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
@@ -67,7 +68,7 @@ def show_status(sweep: Sweep) -> None:
         # The message can name the server's paths and endpoints.
         why = f": {plain(sweep.message)}" if sweep.message and current_access().is_owner else ""
         st.warning(f"This sweep is {sweep.status}{why}. What had finished is shown.")
-        if sweep.spec.agent:
+        if isinstance(sweep.spec, EvaluationSpec):
             if sweep.local and current_access().is_owner:
                 own = f"ctxsweep resume {sweep.id}"
                 own = own if sweep.spec.agent.file else f"evaluate(..., resume={sweep.id!r})"

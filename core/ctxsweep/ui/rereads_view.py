@@ -18,7 +18,7 @@ from ctxsweep.runs.measures.measure import (
     USER_TEXT_KEPT,
     Measure,
 )
-from ctxsweep.runtime.records import RunResult
+from ctxsweep.runs.records import RunResult
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice
 from ctxsweep.ui.navigation import selection

@@ -20,7 +20,7 @@ from ctxsweep.ui.hosting.sessions import current_viewer
 from ctxsweep.ui.navigation import address_of, link_to, selection
 from ctxsweep.ui.selection import Selection
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import is_trial, price_control, stop_without, subject_of, sweep_title
+from ctxsweep.ui.widgets import is_trial, price_control, stop_without, sweep_title
 
 _PAGE_SIZE = 10
 _EXPORTS = {
@@ -95,7 +95,7 @@ def _as_seen(sweep: Sweep, public: Sweep) -> Selection:
 def _card(sweep: Sweep, public: Sweep, access: Access) -> None:
     """`public` is the form in which visitors see it, or would."""
     budgets = ", ".join(f"{budget:,}" for budget in sweep.spec.max_tokens)
-    subject = f"{subject_of(sweep)} at {budgets} tokens"
+    subject = f"{sweep.kind.subject} at {budgets} tokens"
     badges = [f":blue-badge[{plain(sweep.evidence)}]"]
     badges.append(":green-badge[published]" if public.published else ":gray-badge[private]")
     badges += [f":orange-badge[{plain(sweep.status)}]"] * (sweep.status != Status.DONE)
@@ -151,7 +151,7 @@ def _ask_name(sweep: Sweep) -> None:
 def _ask_to_publish(sweep: Sweep) -> None:
     require_owner("publish a sweep")
     st.text(sweep_title(sweep))
-    st.warning(f"Every visitor will be able to read and download {publishing.exposure(sweep)}.")
+    st.warning(f"Every visitor will be able to read and download {sweep.kind.stored_text}.")
     if names := list(sweep.trace_names.values()):
         more = [f"and {len(names) - _PAGE_SIZE:,} more"] * (len(names) > _PAGE_SIZE)
         st.text("\n".join(names[:_PAGE_SIZE] + more))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ctxsweep.agent.scenarios.registry import available_scenarios
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.parameters import parse_assignments
 from ctxsweep.runtime.strategies.base import AXES
@@ -19,7 +20,10 @@ _FOR_READING = ("figure", "monthly", "min_quality", "max_rereads", *OF_ITS_RESUL
 def with_settings_of(sweep: Sweep, selection: Selection) -> Selection:
     spec = sweep.spec
     kept = {name: texts for name, texts in selection.settings.items() if name in _FOR_READING}
-    settings = _of_replay(sweep) if sweep.kind.on_traces else _of_scenario(sweep, selection.series)
+    if isinstance(spec, SimulationSpec):
+        settings = _of_scenario(sweep, spec, selection.series)
+    else:
+        settings = _of_replay(sweep)
     settings["counter"] = None if spec.counter == "approximate" else spec.counter
     return replace(selection, settings=kept).changed(settings)
 
@@ -32,11 +36,11 @@ def with_replay_controls(sweep: Sweep, selection: Selection) -> Selection:
 
 def beyond_sliders(sweep: Sweep) -> list[str]:
     """What in the sweep no page can run again, in words."""
-    scenario = None if sweep.kind.on_traces else available_scenarios().get(sweep.scenario_name)
+    scenario = available_scenarios().get(sweep.scenario_name)
     files = [p.name for p in scenario.describe() if p.trusted_only] if scenario else []
     return [
-        *["its real model"] * bool(sweep.spec.live),
-        *(f"its {name}" for name in files if sweep.spec.options.get(name)),
+        *(["its real model"] if sweep.spec.live else []),
+        *(f"its {name}" for name in files if sweep.kind.options.get(name)),
         *(text for text in sweep.spec.strategies if not _is_offered(text)),
     ]
 
@@ -55,8 +59,8 @@ def _of_replay(sweep: Sweep) -> dict[str, object]:
     }
 
 
-def _of_scenario(sweep: Sweep, series: str | None) -> dict[str, object]:
-    spec, name = sweep.spec, sweep.scenario_name
+def _of_scenario(sweep: Sweep, spec: SimulationSpec, series: str | None) -> dict[str, object]:
+    name = sweep.scenario_name
     bold = Spec(spec_of(series or ""))
     budget = int(bold.value("max_tokens") or 0)
     budget = budget if budget in spec.max_tokens else spec.max_tokens[0]

@@ -78,11 +78,9 @@ def show_results(results: Results, focus: str, areas: Areas) -> None:
     if not results.rows:
         return
     with areas.curves:
-        if sweep.kind.on_tasks:
-            show_evaluation(results, focus)
-        else:
-            (_show_budgets if sweep.kind.on_traces else _show_lengths)(results, focus)
-    if sweep.kind.on_traces:
+        charts = {"scenario": _show_lengths, "replay": _show_budgets, "evaluation": show_evaluation}
+        charts[sweep.kind.name](results, focus)
+    if sweep.kind.traces:
         with areas.settings, st.container(border=True):
             runs = cell_control(sweep, runs, quiet=True)
     shown = selection()
@@ -104,7 +102,7 @@ def _show_lengths(results: Results, focus: str) -> None:
 def _show_budgets(results: Results, focus: str) -> None:
     """A mean over only some of the traces cannot be set beside the others, and is not drawn."""
     sweep, most = results.sweep, max(row.runs for row in results.rows)
-    whole = len(sweep.spec.traces) if sweep.status == Status.RUNNING else most
+    whole = len(sweep.kind.traces) if sweep.status == Status.RUNNING else most
     rows = [row for row in results.rows if row.runs == whole]
     if not rows:
         return

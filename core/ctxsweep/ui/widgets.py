@@ -1,7 +1,6 @@
 """Small pieces that several pages share."""
 
 from collections.abc import Iterable, Mapping, Sequence, Sized
-from pathlib import PurePath
 from typing import Any
 
 import plotly.graph_objects as go
@@ -97,20 +96,11 @@ def typed_lengths(values: Sequence[object]) -> tuple[int, ...]:
         raise InputError(f"Lengths must be whole numbers, not {list(values)}") from None
 
 
-def subject_of(sweep: Sweep) -> str:
-    names = list(sweep.trace_names.values())
-    if agent := sweep.spec.agent:
-        return f"{PurePath(agent.file).name if agent.file else 'your agent'} on {len(names)} tasks"
-    if names:
-        return names[0] if len(names) == 1 else f"{len(names)} traces"
-    return sweep.scenario_name
-
-
 def sweep_title(sweep: Sweep) -> str:
     """Plain text."""
     stops = sweep.spec.max_tokens
     budgets = ", ".join(map(str, stops)) if len(stops) <= 4 else f"{min(stops)} to {max(stops)}"
-    described = sweep.name or f"{subject_of(sweep)} at {budgets}"
+    described = sweep.name or f"{sweep.kind.subject} at {budgets}"
     return f"{described} · {sweep.evidence} · {sweep.created_at:%b %d %H:%M} · {sweep.id[:6]}"
 
 
@@ -120,9 +110,9 @@ def protocol_key(chosen: Iterable[Stored]) -> str:
     for stored in chosen:
         sweep = stored.sweeps[0]
         live, reader = sweep.spec.live, sweep.conditions.get("reader", {})
-        settings = [f"{key}={value}" for key, value in sweep.spec.options.items()]
+        settings = [f"{key}={value}" for key, value in sweep.kind.options.items()]
         who = live.model if live else reader.get("name")
-        words = ", ".join(filter(None, [subject_of(sweep), *settings, who]))
+        words = ", ".join(filter(None, [sweep.kind.subject, *settings, who]))
         described[stored.protocol] = f"**{plain(stored.protocol[:4])}**: {plain(words)}"
     return "; ".join(described.values())
 
@@ -152,9 +142,9 @@ def selected_sweep() -> Sweep:
         settle(sweep=None, via=None, series=None, curve=None)  # So that the top bar is a way out.
         raise
     settle(sweep=sweep.id)
-    if sweep.kind.on_traces and not selection().via:
+    if sweep.kind.traces and not selection().via:
         settle(**vars(with_settings_of(sweep, selection())))
-    elif sweep.kind.on_traces and selection().explores_logs:
+    elif sweep.kind.traces and selection().explores_logs:
         settle(**vars(with_replay_controls(sweep, selection())))
     return sweep
 
@@ -167,7 +157,7 @@ def sweep_picker() -> Sweep:
         old, new = selection(), sweeps[sweep_id]
         return {
             "series": old.series if old.series in new.series else None,
-            "length": old.length if old.length in new.spec.lengths else None,
+            "length": old.length if old.length in new.kind.lengths else None,
         }
 
     titles = {sweep_id: sweep_title(own) for sweep_id, own in sweeps.items()}
@@ -187,13 +177,13 @@ def series_control(
 def cell_control(sweep: Sweep, runs: Sequence[Run], *, quiet: bool = False) -> list[Run]:
     """The runs on one log or task, or at one length: at first, the longest."""
     if not sweep.trace_names:
-        length = length_control("Length", sweep.spec.lengths, help=sweep.length_unit)
+        length = length_control("Length", sweep.kind.lengths, help=sweep.length_unit)
         return [run for run in runs if run.length == length]
     sizes = {run.trace_name: run.history_tokens for run in runs}
     names = list(dict.fromkeys(sweep.trace_names.values()))
     names = few_enough(names, sizes)
     longest = max(names, key=lambda name: sizes.get(name) or 0)
-    name = choice("Trace" if sweep.kind.on_traces else "Task", "trace", names, longest, quiet=quiet)
+    name = choice(sweep.kind.case_noun.capitalize(), "trace", names, longest, quiet=quiet)
     if runs:
         settle(trace=name)
     own = [run for run in runs if run.trace_name == name]

@@ -2,13 +2,13 @@
 
 from ctxsweep.agent.models.readers import load_reader
 from ctxsweep.agent.models.simulated import SimulatedModel
-from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.play import play, simulated
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
+from ctxsweep.sweeps.plan import make_plan
 
 
 def job_for(strategy="baseline", length=0, seed=0, reader="perfect", limit=128_000, **options):
-    spec = SweepSpec(
+    spec = SimulationSpec(
         strategies=(strategy,),
         options=options,
         lengths=(length,),

@@ -5,10 +5,10 @@ from statistics import fmean
 import pytest
 
 from ctxsweep.agent.scenarios.registry import parse_scenario
-from ctxsweep.runs.plan import make_plan
 from ctxsweep.runs.play import play, simulated
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.plan import make_plan
 from tests.agent.scenarios.report_runs import (
     calls,
     documents_read,
@@ -85,7 +85,7 @@ def test_an_item_is_right_exactly_when_its_fact_is_in_view(strategy):
 
 
 def test_every_run_of_the_default_sweep_finishes_short_of_the_step_cap():
-    jobs = make_plan(SweepSpec()).jobs()
+    jobs = make_plan(SimulationSpec()).jobs()
     assert Counter(play(job, simulated(job, job.reader)).ending for job in jobs) == {"done": 80}
 
 

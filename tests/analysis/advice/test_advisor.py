@@ -11,9 +11,9 @@ from ctxsweep.analysis.advice.growth import BudgetRange
 from ctxsweep.analysis.results import Results
 from ctxsweep.report import advice_text as words
 from ctxsweep.runs.fingerprint import code_versions
-from ctxsweep.runs.kinds import REPLAYED
+from ctxsweep.runs.kinds import Replay
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, RETENTION
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.store.sweeps import Status, Sweep
@@ -29,7 +29,7 @@ class World:
     def __init__(self, rule, stored=(), evidence="simulated", code=None):
         self.rule, self.steps = rule, []
         live = {"model": "m"} if evidence == "live" else None
-        spec = SweepSpec(seeds=len(SEEDS), lengths=LENGTHS, live=live)
+        spec = SimulationSpec(seeds=len(SEEDS), lengths=LENGTHS, live=live)
         conditions, series = {"code": code or code_versions()}, ["baseline", *stored]
         fixed = ("", "", series, 0, "", False, datetime(2026, 1, 1))
         sweep = Sweep("id", "", Status.DONE, "", spec, conditions, *fixed)
@@ -191,7 +191,7 @@ class Logs(World):
     def __init__(self, rule, count=6):
         self.rule, self.steps = rule, []
         digests = tuple(f"t{n:02}" for n in range(count))
-        spec = SweepSpec(
+        spec = ReplaySpec(
             traces=[{"name": f"{digest}.json", "digest": digest} for digest in digests]
         )
         fixed = ("", "", ["baseline"], 0, "", False, datetime(2026, 1, 1))
@@ -204,7 +204,13 @@ class Logs(World):
 
     def replay(self, spec, trace):
         name, _, budget = spec.partition(":max_tokens=")
-        run = {"kind": REPLAYED, "spec": spec, "strategy": name, "trace": trace, "turns": 100}
+        run = {
+            "kind": Replay(ReplaySpec()),
+            "spec": spec,
+            "strategy": name,
+            "trace": trace,
+            "turns": 100,
+        }
         run |= {"max_tokens": int(budget) if budget else None, "trace_name": f"{trace}.json"}
         run |= {"needs": 100, "needs_kept": 100, "needs_in_context": 100, "rereads": 0}
         run |= {"quotes": 10, "quotes_kept": 10, "cost_usd": int(budget or 50_000)}

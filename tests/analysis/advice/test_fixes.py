@@ -4,7 +4,7 @@ import pytest
 
 from ctxsweep.analysis.advice.fixes import Fix, is_free, judge, propose, trial_changes
 from ctxsweep.analysis.results import load_results
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.launch import begin, replan
@@ -58,7 +58,7 @@ def test_what_might_spend_money_is_never_run_again(spec, store):
     sweep = swept(store, lengths=0, seeds=1).sweep
     assert trial_changes(sweep, run, fix)["strategies"] == ["ledger:max_tokens=2000"]
     with pytest.raises(InputError, match="spend money"):
-        trial_changes(replace(sweep, spec=SweepSpec(live={"model": "m"})), run, fix)
+        trial_changes(replace(sweep, spec=SimulationSpec(live={"model": "m"})), run, fix)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_trial_says_whether_the_fix_helped(store, spec, helped, words):
 
 def test_a_trial_includes_the_inspected_seed(store):
     sweep = swept(store, lengths=0, seeds=1).sweep
-    sweep = replace(sweep, spec=SweepSpec(first_seed=10, seeds=30))
+    sweep = replace(sweep, spec=SimulationSpec(first_seed=10, seeds=30))
     run, fix = simulated("baseline")[0], Fix("", Spec("trimming"), None)
     trials = [trial_changes(sweep, replace(run, seed=seed), fix) for seed in (10, 39)]
     assert [(trial["first_seed"], trial["seeds"]) for trial in trials] == [(10, 5), (35, 5)]

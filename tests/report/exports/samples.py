@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ctxsweep.logs.read import read_upload
 from ctxsweep.report.exports.bundle import load_bundle
-from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.sweeps.store.runs import insert_runs
 from ctxsweep.sweeps.store.sweeps import put_sweep
 
@@ -43,7 +42,7 @@ def as_live(store, sweep):
         replace(run, key=f"live{number}", params=run.params | {"live": live}, **changes)
         for number, run in enumerate(load_bundle(store, sweep).runs)
     ]
-    spec = SweepSpec(**dict(sweep.spec) | {"live": live})
+    spec = type(sweep.spec)(**dict(sweep.spec) | {"live": live})
     described = {"spec": spec, "conditions": sweep.conditions | {"live": live}}
     stored = replace(sweep, id="11fe", digest="live", message=reason, **described)
     with store.writing() as connection:

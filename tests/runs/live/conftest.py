@@ -3,9 +3,10 @@ import os
 
 import pytest
 
-from ctxsweep.runs.live import check, retries
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.live import retries
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runs.spec_file import spec_as_toml
+from ctxsweep.sweeps import live_check
 from tests.runs.live.provider import KEY, MODEL, providing
 
 SMALL = {"items": 6, "subtopics": 2, "document_tokens": 60}
@@ -17,7 +18,7 @@ def provider(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith(("OPENAI_", "AZURE_OPENAI_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setattr(retries, "FIRST_WAIT", 0.001)
-    monkeypatch.setattr(check, "_journals", {})
+    monkeypatch.setattr(live_check, "_journals", {})
     with providing() as started:
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         monkeypatch.setenv("OPENAI_BASE_URL", started.url)
@@ -31,7 +32,7 @@ def sweep(ctxsweep, provider, tmp_path):
 
     def run(*flags, check=False, **fields):
         usual = {"strategies": (), "lengths": (0,), "seeds": 1, "options": SMALL}
-        (tmp_path / "spec.toml").write_text(spec_as_toml(SweepSpec(**usual | fields)))
+        (tmp_path / "spec.toml").write_text(spec_as_toml(SimulationSpec(**usual | fields)))
         own = [f"--spec={tmp_path / 'spec.toml'}", f"--model={MODEL}", f"--base-url={provider.url}"]
         return with_rows(ctxsweep("sweep", *own, "--json", *["--no-check"] * (not check), *flags))
 

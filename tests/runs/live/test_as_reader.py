@@ -6,8 +6,8 @@ from langchain_core.messages import AIMessage
 from ctxsweep.agent.answers import holds_answer
 from ctxsweep.agent.scenarios.registry import available_scenarios
 from ctxsweep.runs.live.as_reader import batches, numbered_answers, play_perfectly
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
+from ctxsweep.sweeps.plan import make_plan
 from tests.runs.live.provider import refusal, sensible
 
 READER = "--live=reader"
@@ -90,7 +90,7 @@ def test_an_outage_leaves_no_grade_and_keeps_the_answers_so_far(sweep, resume, p
 
 @pytest.mark.parametrize("name", available_scenarios())
 def test_every_scenarios_questions_can_be_answered_from_the_baselines_view(name):
-    spec = SweepSpec(scenario=name, strategies=(), lengths=(2,), seeds=1)
+    spec = SimulationSpec(scenario=name, strategies=(), lengths=(2,), seeds=1)
     *_, with_most_memory = make_plan(spec).jobs()
     played = play_perfectly(with_most_memory)
     asked = list(batches(played, 1))

@@ -6,7 +6,6 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from ctxsweep.pricing.prices import Price, Rates
-from ctxsweep.runs import plan
 from ctxsweep.runs.live.usage import Usage, most_usage
 from ctxsweep.sweeps.runner import cancel
 from ctxsweep.sweeps.store.sweeps import find_sweep
@@ -91,7 +90,7 @@ def test_replies_outlive_a_cancel_and_an_upgrade(sweep, resume, provider, store,
     provider.behave = cancel_midway
     assert sweep().status == "cancelled"
     assert len(provider.requests) < 9
-    monkeypatch.setattr(plan, "code_versions", lambda: {"source": "newer"})
+    monkeypatch.setattr("ctxsweep.runs.kinds.base.code_versions", lambda: {"source": "newer"})
     assert resume().row["turns"] == len(provider.requests) == 9
 
 

@@ -7,14 +7,14 @@ from langchain_core.messages import AIMessage, HumanMessage
 
 from ctxsweep.logs.read import read_paths
 from ctxsweep.pricing.prices import Price, Rates
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.strategies.builtin.ledger.note import OPENING
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.viewer import Viewer, recorded_views
+from ctxsweep.sweeps.plan import make_plan
 from tests.histories import (
     TRACES,
     clean_case,
@@ -146,7 +146,7 @@ def test_the_shares_must_leave_room_to_grow():
 
 @pytest.mark.parametrize(("scenario", "memory"), [("report", ()), ("chat", ("thread",))])
 def test_it_scores_higher_than_trimming_once_the_history_is_cut(scenario, memory):
-    spec = SweepSpec(
+    spec = SimulationSpec(
         scenario=scenario,
         memory=memory,
         strategies=("trimming", "ledger"),

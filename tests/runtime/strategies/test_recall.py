@@ -11,14 +11,14 @@ from langgraph.checkpoint.memory import InMemorySaver
 import ctxsweep
 from ctxsweep.logs.trace import Call, Trace
 from ctxsweep.report.snippets import graph_snippet, snippet
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.strategies.base import Capped
 from ctxsweep.runtime.strategies.recall import RECALL, handle_of, recall_tool
 from ctxsweep.runtime.strategies.registry import builtin_strategies, parse_strategy
+from ctxsweep.sweeps.plan import make_plan
 from tests.histories import conversation, exchange, view_of
 from tests.runtime.shipping.agents import Scripted, agent_of, ask, thread
 
@@ -107,7 +107,9 @@ def test_the_manager_hands_over_the_tool_that_replay_bills():
 
 
 def runs_of(specs, traces=(), **options):
-    plan = make_plan(SweepSpec(strategies=specs, **options), traces)
+    plan = make_plan(
+        (ReplaySpec if traces else SimulationSpec)(strategies=specs, **options), traces
+    )
     return [run_offline(job) for job in plan.jobs() if job.configuration.strategy != "baseline"]
 
 

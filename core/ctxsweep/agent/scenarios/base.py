@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import Field
 
+from ctxsweep.agent.items import Item
 from ctxsweep.agent.models.readers import Recall
 from ctxsweep.agent.tools import Tool
 from ctxsweep.runtime.parameters import Parameters
-from ctxsweep.runtime.records import Item
 from ctxsweep.runtime.strategies.tools import ThreadTool, with_schemas
 
 Policy = Callable[[Sequence[BaseMessage], Recall], AIMessage]

@@ -76,7 +76,7 @@ def advise(
         notes += _stored_only(search, sweep)
     advice = Advice(Verdict.NOTHING_MEETS_FLOOR, goal, searched, held_out, search.rows, notes=notes)
     Confirmation(advice, search, results, fetch).decide()
-    if sweep.kind.on_tasks:
+    if sweep.kind.compares_with_baseline:
         chosen = advice.choice and advice.choice.series
         heeded = [r for r in results.rows if r.spec.is_baseline or r.series in {chosen, *barred}]
         advice.notes += notes_of(heeded)
@@ -95,7 +95,7 @@ def _goal(
     measures_anew: bool,
 ) -> tuple[Goal, list[str]]:
     kind, notes = results.sweep.kind, []
-    has_rereads = kind.on_traces and (measures_anew or baseline[REREADS] is not None)
+    has_rereads = kind.reports(REREADS) and (measures_anew or baseline[REREADS] is not None)
     floors = floors_for(kind, floor, max_rereads)
     if max_rereads is not None and not has_rereads:
         raise InputError("re-reads were not measured in this sweep: replay its logs again")
@@ -147,7 +147,7 @@ def _search(
 
 def _stored_only(search: Search, sweep: Sweep) -> list[str]:
     paid = f"New {sweep.evidence} runs would spend money, so this weighs the stored runs only."
-    notes = [paid] * sweep.kind.spends
+    notes = [paid] if sweep.kind.spends else []
     if missing := [series for series in sweep.series if series not in search.runs]:
         notes.append(f"Left out, since their runs are unfinished: {', '.join(missing)}.")
     return notes

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from ctxsweep.analysis.summary import Run
-from ctxsweep.runtime.records import Cell
+from ctxsweep.runs.records import Cell
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.store.sweeps import Sweep
 
@@ -55,7 +55,7 @@ class Step:
         """The spec of a sweep that makes them, given the sweep that is advised on."""
         cases, spec = self.cases, dict(sweep.spec) | {"strategies": list(map(str, self.specs))}
         if cases.traces:
-            traces = [trace for trace in sweep.spec.traces if trace.digest in cases.traces]
+            traces = [trace for trace in sweep.kind.traces if trace.digest in cases.traces]
             return spec | {"traces": traces}
         seeds = {"first_seed": cases.seeds.start, "seeds": len(cases.seeds)}
         return spec | seeds | {"lengths": cases.lengths, "memory": self.memory or ()}
@@ -66,16 +66,18 @@ Fetch = Callable[[Step], list[Run]]
 
 
 def all_cases(sweep: Sweep, length: int | None) -> Cases:
-    if agent := sweep.spec.agent:
-        return Cases(seeds=range(agent.repeats), tasks=tuple(sweep.trace_names))
-    if length is None:
-        return Cases(traces=tuple(sweep.trace_names))
-    return Cases((length,), range(sweep.spec.first_seed, sweep.spec.first_seed + sweep.spec.seeds))
+    kind = sweep.kind
+    return Cases(
+        lengths=() if length is None else (length,),
+        seeds=kind.seeds,
+        traces=tuple(trace.digest for trace in kind.traces),
+        tasks=tuple(task.digest for task in kind.tasks),
+    )
 
 
 def split_cases(sweep: Sweep, baseline: Sequence[Run], *, hold_out: bool) -> tuple[Cases, Cases]:
     """For the search and for confirming, from the baseline's runs at one length."""
-    if not sweep.kind.on_traces:
+    if not sweep.kind.traces:
         cases = all_cases(sweep, baseline[0].length)
         if not hold_out:
             return cases, Cases()

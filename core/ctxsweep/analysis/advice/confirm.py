@@ -67,7 +67,7 @@ class Confirmation:
     def _at_shorter_lengths(self, candidate: Row) -> list[Run]:
         searched = self.advice.searched
         longest = max(searched.lengths, default=0)
-        lengths = tuple(n for n in self.results.sweep.spec.lengths if n < longest)
+        lengths = tuple(n for n in self.results.sweep.kind.lengths if n < longest)
         cases = replace(searched, lengths=lengths)
         if self.fetch is None or not lengths:
             return cases.among(self.results.runs) if lengths else []

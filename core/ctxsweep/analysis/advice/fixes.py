@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from statistics import median_high
 from typing import Any
 
+from ctxsweep.agent.items import Item
 from ctxsweep.analysis.advice.growth import round_budget
 from ctxsweep.analysis.diagnosis import Cause, Finding, is_miss
 from ctxsweep.analysis.diagnosis_presence import Presence
 from ctxsweep.analysis.paired import paired_difference, pairs, verdict
 from ctxsweep.analysis.summary import Run, faults_of, is_sound, summarise
 from ctxsweep.runs.measures.measure import COST
+from ctxsweep.runs.records import Cell, RunResult, series_name
 from ctxsweep.runs.spec import DEFAULT_MAX_TOKENS
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.records import Cell, Item, RunResult, series_name
 from ctxsweep.runtime.strategies.base import MAX_BUDGET
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.spec import Spec
@@ -137,9 +138,9 @@ def trial_changes(sweep: Sweep, run: RunResult, fix: Fix) -> dict[str, Any]:
         "memory": [memory for memory in dict.fromkeys([run.memory, fix.memory]) if memory],
     }
     if run.seed is None:
-        return changes | {"traces": [t for t in sweep.spec.traces if t.digest == run.trace]}
-    seeds = min(sweep.spec.seeds, TRIAL_SEEDS)
-    first = max(sweep.spec.first_seed, run.seed - seeds + 1)
+        return changes | {"traces": [t for t in sweep.kind.traces if t.digest == run.trace]}
+    seeds = min(len(sweep.kind.seeds), TRIAL_SEEDS)
+    first = max(sweep.kind.seeds.start, run.seed - seeds + 1)
     return changes | {"lengths": [run.length], "seeds": seeds, "first_seed": first}
 
 

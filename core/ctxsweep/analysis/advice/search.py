@@ -9,7 +9,7 @@ from ctxsweep.analysis.advice.growth import BudgetRange, ladder, round_budget
 from ctxsweep.analysis.floor import Floor
 from ctxsweep.analysis.summary import Row, Run, summarise
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, Measure
-from ctxsweep.runtime.records import series_name
+from ctxsweep.runs.records import series_name
 from ctxsweep.runtime.strategies.base import Capped
 from ctxsweep.runtime.strategies.builtin.offload import Offload
 from ctxsweep.runtime.strategies.registry import builtin_strategies

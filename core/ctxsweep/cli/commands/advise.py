@@ -86,16 +86,16 @@ def _replayed(
 ) -> tuple["Store", "Sweep"]:
     """The baseline on the logs. Asking again about the same logs stores no second sweep."""
     from ctxsweep.logs.sample import sample_trace
-    from ctxsweep.runs.plan import make_plan
-    from ctxsweep.runs.spec import SweepSpec
+    from ctxsweep.runs.spec import ReplaySpec
     from ctxsweep.sweeps.launch import begin
+    from ctxsweep.sweeps.plan import make_plan
     from ctxsweep.sweeps.store.database import Store
     from ctxsweep.sweeps.store.sweeps import OWNER, Status, find_by_digest
 
     traces = read_named(arguments.logs or [], arguments.counter, arguments)
     traces += [sample_trace()] if arguments.sample else []
     given = {name: value for name in ("counter", "price") if (value := getattr(arguments, name))}
-    spec = SweepSpec.checked({"strategies": (), **given}, "bad replay")
+    spec = ReplaySpec.checked({"strategies": (), **given}, "bad replay")
     store, plan = Store(arguments.db), make_plan(spec, traces, trusted=True)
     for sweep in find_by_digest(store, plan.digest, OWNER):
         if sweep.status == Status.DONE:

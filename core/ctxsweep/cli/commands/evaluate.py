@@ -1,12 +1,13 @@
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ctxsweep.cli import flags, live_flags
 from ctxsweep.cli.output import print_json, printable, say
 from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from ctxsweep.runs.plan import Plan
+    from ctxsweep.runs.kinds import Evaluation
+    from ctxsweep.sweeps.plan import Plan
 
 
 def register(commands: flags.Commands) -> None:
@@ -41,19 +42,17 @@ def register(commands: flags.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ctxsweep.analysis.floor import floors_for
-    from ctxsweep.cli.execute import run_plan, spec_file_of
-    from ctxsweep.runs.plan import make_plan
-    from ctxsweep.runs.spec import SweepSpec
+    from ctxsweep.cli.execute import run_plan, spec_file_of, values_of
+    from ctxsweep.runs.spec import EvaluationSpec
     from ctxsweep.sweeps.launch import begin
+    from ctxsweep.sweeps.plan import make_plan
     from ctxsweep.sweeps.store.database import Store
 
     file = spec_file_of(arguments)
     if file.paths or file.sample or "live" in file.values:
         raise InputError(f"{arguments.spec} names traces or a live model: it is no evaluation")
-    given = {name: getattr(arguments, name, None) for name in SweepSpec.model_fields}
-    values = file.values | {name: value for name, value in given.items() if value is not None}
-    values["agent"] = live_flags.agent_values(arguments, file.values.get("agent"))
-    plan = make_plan(SweepSpec.checked(values, "bad evaluation"), trusted=True)
+    spec = EvaluationSpec.from_values(values_of(EvaluationSpec, arguments, file), "bad evaluation")
+    plan = make_plan(spec, trusted=True)
     if arguments.dry_run:
         _rehearse(plan, as_json=arguments.json)
         return 0
@@ -69,8 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
 def describe(plan: "Plan") -> list[str]:
     from ctxsweep.runs.live.journal import dollars
 
-    agent = plan.spec.agent
-    assert agent
+    agent = cast("Evaluation", plan.kind).spec.agent
     tokens = f"{agent.token_cap:,} tokens"
     return [
         f"{plan.size:,} runs of your agent, with its real tools: {len(agent.tasks):,} × "
@@ -83,14 +81,15 @@ def describe(plan: "Plan") -> list[str]:
 
 
 def _rehearse(plan: "Plan", *, as_json: bool) -> None:
-    from ctxsweep.runs.evaluation.session import Evaluation
+    from ctxsweep.runs.paid_session import SessionSettings
     from ctxsweep.runtime.strategies.loading import prints_to_stderr
 
+    kind, settings = cast("Evaluation", plan.kind), SessionSettings(plan.configurations, plan.size)
     with prints_to_stderr():
-        Evaluation(plan).rehearse()
-    if as_json and plan.spec.agent:
+        kind.paid_session(plan.inputs, settings).rehearse(next(plan.jobs()))
+    if as_json:
         series = [own.spec for own in plan.configurations]
-        print_json({"runs": plan.size, "series": series} | plan.spec.agent.model_dump(mode="json"))
+        print_json({"runs": plan.size, "series": series} | kind.spec.agent.model_dump(mode="json"))
     else:
         closing = "The agent was built, and nothing was run. An estimate follows the first runs."
         print(printable("\n".join([*describe(plan), closing])))

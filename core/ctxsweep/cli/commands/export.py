@@ -40,8 +40,7 @@ def register(commands: flags.Commands) -> None:
 def _export(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import say
     from ctxsweep.report.exports.export import export_text
-    from ctxsweep.report.exports.publishing import exposure
-    from ctxsweep.runs.kinds import SIMULATED
+    from ctxsweep.runs.records import Evidence
     from ctxsweep.sweeps.store.sweeps import Status
 
     store, sweep = flags.named_sweep(arguments)
@@ -58,8 +57,8 @@ def _export(arguments: argparse.Namespace) -> None:
         sys.stdout.buffer.write(data)
     if sweep.status != Status.DONE:
         say(f"warning: the sweep is {sweep.status}; only its finished runs are exported")
-    if form == "json" and sweep.kind is not SIMULATED:
-        say(f"The export holds {exposure(sweep)}.")
+    if form == "json" and sweep.evidence is not Evidence.SIMULATED:
+        say(f"The export holds {sweep.kind.stored_text}.")
     if form == "json" and len(data) > MAX_BYTES:
         say(f"warning: it is past the {MAX_BYTES >> 20} MiB that `ctxsweep import` reads")
 

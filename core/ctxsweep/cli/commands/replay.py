@@ -42,9 +42,11 @@ def register(commands: flags.Commands) -> None:
 
 
 def _replay(arguments: argparse.Namespace) -> int:
-    from ctxsweep.cli.execute import run_new, spec_file_of
-    from ctxsweep.cli.output import say
+    from ctxsweep.cli.execute import run_new, spec_file_of, values_of
+    from ctxsweep.cli.output import say, warn
     from ctxsweep.logs.sample import sample_trace
+    from ctxsweep.runs.log_tools import with_tools
+    from ctxsweep.runs.spec import ReplaySpec
     from ctxsweep.sweeps.baseline_logs import baseline_traces
     from ctxsweep.sweeps.store.database import Store
     from ctxsweep.sweeps.store.sweeps import find_sweep
@@ -60,7 +62,9 @@ def _replay(arguments: argparse.Namespace) -> int:
         raise InputError("name a log or a folder of logs to replay, or try --sample")
     if not (arguments.strategies or file.values.get("strategies")):
         say(_NONE_NAMED)
-    return run_new(arguments, file, traces=traces)
+    spec = ReplaySpec.from_values(values_of(ReplaySpec, arguments, file), "bad replay")
+    spec = spec.model_copy(update={"strategies": with_tools(spec.strategies, traces, warn)})
+    return run_new(arguments, file, spec, traces)
 
 
 def _views(arguments: argparse.Namespace) -> None:

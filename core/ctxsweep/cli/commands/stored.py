@@ -65,12 +65,12 @@ def _name(arguments: argparse.Namespace) -> None:
 
 
 def _publish(arguments: argparse.Namespace) -> None:
-    from ctxsweep.report.exports.publishing import exposure, publish
+    from ctxsweep.report.exports.publishing import publish
 
     store, sweep = named_sweep(arguments)
     public = publish(store, sweep)
     copy = "" if public.id == sweep.id else f" as {public.id}, without its folders and endpoints"
-    say(f"published sweep {sweep.id}{copy}. Every visitor can now read {exposure(sweep)}.")
+    say(f"published sweep {sweep.id}{copy}. Every visitor can now read {sweep.kind.stored_text}.")
 
 
 def _unpublish(arguments: argparse.Namespace) -> None:

@@ -57,14 +57,15 @@ def register(commands: flags.Commands) -> None:
 
 
 def _sweep(arguments: argparse.Namespace) -> int:
-    from ctxsweep.cli.execute import run_new, spec_file_of
+    from ctxsweep.cli.execute import run_new, spec_file_of, values_of
+    from ctxsweep.runs.spec import SimulationSpec
 
     file = spec_file_of(arguments)
     if file.paths or file.sample:
         raise InputError(f"{arguments.spec} names traces: run it with `ctxsweep replay --spec`")
-    if "agent" in file.values:
-        raise InputError(f"{arguments.spec} names an agent: run it with `ctxsweep evaluate --spec`")
-    return run_new(arguments, file, _scenario_options(arguments))
+    values = values_of(SimulationSpec, arguments, file)
+    values["options"] = values.get("options", {}) | _scenario_options(arguments)
+    return run_new(arguments, file, SimulationSpec.from_values(values, "bad sweep"))
 
 
 def _scenario_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -83,6 +84,7 @@ def _resume(arguments: argparse.Namespace) -> int:
     from ctxsweep.analysis.results import load_results
     from ctxsweep.cli.execute import run_plan
     from ctxsweep.cli.output import print_results
+    from ctxsweep.runs.spec import EvaluationSpec
     from ctxsweep.sweeps.launch import replan, resume
     from ctxsweep.sweeps.store.sweeps import Status
 
@@ -91,7 +93,7 @@ def _resume(arguments: argparse.Namespace) -> int:
         print_results(load_results(store, sweep), as_json=arguments.json)
         return 0
     changes: dict[str, Any] = {}
-    if sweep.spec.agent:
+    if isinstance(sweep.spec, EvaluationSpec):
         changes["agent"] = live_flags.agent_values(arguments, dict(sweep.spec.agent))
     elif arguments.max_turns or arguments.timeout:
         raise InputError("--max-turns and --timeout are for an evaluation")

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from ctxsweep.analysis.diagnosis import Finding, is_miss, miss_in_words, source_of
 from ctxsweep.analysis.diagnosis_presence import Presence, Standing
 from ctxsweep.report.charts.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, faded, figure, label
-from ctxsweep.runtime.records import RunResult
+from ctxsweep.runs.records import RunResult
 
 MOST_ROWS, MOST_COLUMNS = 1200, 600
 """Past these, which no screen could tell apart, the map shows every n-th message or turn."""

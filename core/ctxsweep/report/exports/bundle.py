@@ -11,8 +11,7 @@ from typing import Any
 
 from ctxsweep.agent.scenarios.registry import available_scenarios
 from ctxsweep.analysis.summary import Run
-from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.runtime.records import RunResult, Turn
+from ctxsweep.runs.records import RunResult, Turn
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.store.blobs import get_traces
 from ctxsweep.sweeps.store.database import Store
@@ -30,7 +29,7 @@ class Bundle:
 
 
 def load_bundle(store: Store, sweep: Sweep) -> Bundle:
-    traces = get_traces(store, [trace.digest for trace in sweep.spec.traces])
+    traces = get_traces(store, [trace.digest for trace in sweep.kind.traces])
     return Bundle(sweep, whole_runs(store, sweep.id), traces)
 
 
@@ -85,7 +84,7 @@ class Redaction:
 
     def sweep(self, sweep: Sweep) -> Sweep:
         """Without a visitor's token, too."""
-        spec = SweepSpec.model_validate(self.value(sweep.spec.model_dump(mode="json")))
+        spec = sweep.spec.model_validate(self.value(sweep.spec.model_dump(mode="json")))
         described = self._fields(sweep, "message", "conditions", "series")
         return replace(sweep, owner=OWNER, spec=spec, **described)
 

@@ -18,11 +18,9 @@ from ctxsweep.report.charts.style import colour_of
 from ctxsweep.report.charts.turns import dollar_deltas, token_deltas
 from ctxsweep.report.headline import headline
 from ctxsweep.report.table import DIFFERENCES, columns_of_differences, columns_of_rows
-from ctxsweep.runs.kinds import SIMULATED
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, REREADS
 from ctxsweep.sweeps.store.database import Store
 
-_FOR_SCENARIOS = ("scenario", "options", "lengths", "seeds", "first_seed", "context_limit")
 _DRAWING = """
 function draw(element) {
   const {data, layout} = JSON.parse(element.dataset.figure);
@@ -117,13 +115,8 @@ def _configuration(store: Store, results: Results, series: str) -> dict[str, Any
 
 def _settings(results: Results) -> dict[str, str]:
     sweep = results.sweep
-    unused: tuple[str, ...] = _FOR_SCENARIOS if sweep.spec.named_cases else ()
-    unused += () if sweep.kind is SIMULATED else ("reader",)
-    values = sweep.spec.model_dump(mode="json") | {"traces": None}
-    values["tasks" if sweep.kind.on_tasks else "traces"] = list(sweep.trace_names.values())
-    (values["agent"] or {}).pop("tasks", None)
-    values["code"] = sweep.conditions.get("code")
-    return {name: _words(value) for name, value in values.items() if value and name not in unused}
+    values = sweep.kind.settings() | {"code": sweep.conditions.get("code")}
+    return {name: _words(value) for name, value in values.items() if value}
 
 
 def _words(value: Any) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 
 from ctxsweep.analysis.summary import Row
 from ctxsweep.report.exports.json_format import MAX_COUNT, RunRecord, SweepRecord, TranscriptRecord
+from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import MEASURES
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.records import series_name
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import from_openai
-from ctxsweep.runtime.records import series_name
 from ctxsweep.sweeps.store.sweeps import Status
 
 # A run's figures become fields of its row, and must not take the place of these.
@@ -20,25 +20,25 @@ _ROW_FIELDS = {
 _MAX_REPEATS = 4
 
 
-def check_sweep(record: SweepRecord, spec: SweepSpec) -> None:
-    evidence = spec.kind.evidence
+def check_sweep(record: SweepRecord, kind: Kind) -> None:
+    evidence = kind.evidence
     _require(record.evidence == evidence, f"its spec is of a {evidence} sweep, unlike its label")
     scenario = record.conditions.get("scenario", {})
     is_named = isinstance(scenario, dict) and isinstance(scenario.get("name", ""), str)
     _require(is_named, "conditions.scenario should be an object with a name")
     digests = {trace.digest for trace in record.traces}
-    _require(digests == {ref.digest for ref in spec.traces}, "its traces are not those of its spec")
+    _require(digests == {ref.digest for ref in kind.traces}, "its traces are not those of its spec")
     _require(len({run.key for run in record.runs}) == len(record.runs), "two runs have one key")
     count = len(record.runs)
     is_whole = count == record.planned if record.status == Status.DONE else count <= record.planned
     _require(is_whole, f"it has {count:,} runs, and {record.planned:,} were planned")
     for number, message in enumerate(record.messages):
         _require(_is_message(message), f"messages.{number} is no OpenAI chat message")
-    series, tasks = set(record.series), {task.digest for task in spec.named_cases}
+    series, tasks = set(record.series), {task.digest for task in kind.tasks}
     for number, run in enumerate(record.runs):
         place = f"runs.{number}"
-        has_cell = run.trace in digests if digests else run.length in spec.lengths and not run.trace
-        has_cell = run.trace in tasks and run.seed is not None if spec.agent else has_cell
+        has_cell = run.trace in digests if digests else run.length in kind.lengths and not run.trace
+        has_cell = run.trace in tasks and run.seed is not None if tasks else has_cell
         is_own = run.evidence == evidence and series_name(run.spec, run.memory) in series
         _require(has_cell and is_own, f"{place} is no part of this sweep's grid")
         _check_run(run, place)

@@ -8,7 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from ctxsweep.runtime.records import Ending, Evidence, Item, MissedNeed, Turn
+from ctxsweep.agent.items import Item
+from ctxsweep.runs.records import Evidence, MissedNeed, Turn
+from ctxsweep.runtime.records import Ending
 from ctxsweep.sweeps.store.sweeps import Status
 
 FORMAT = "ctxsweep-sweep"

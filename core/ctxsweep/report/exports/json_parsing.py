@@ -15,10 +15,11 @@ from ctxsweep.pricing.prices import parse_price
 from ctxsweep.report.exports.bundle import Bundle
 from ctxsweep.report.exports.json_checks import check_sweep
 from ctxsweep.report.exports.json_format import FORMAT, VERSION, RunRecord, SweepRecord, TraceRecord
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.kinds import kind_of
+from ctxsweep.runs.records import RunResult
+from ctxsweep.runs.spec import ALL_FIELDS, spec_from_json
 from ctxsweep.runtime.errors import InputError, brief, printable
 from ctxsweep.runtime.history.transcript import Transcript
-from ctxsweep.runtime.records import RunResult
 from ctxsweep.sweeps.store.sweeps import OWNER, Sweep
 
 MAX_TEXT_BYTES = 4 * 2**30
@@ -83,17 +84,17 @@ class _Texts:
 
 
 def _bundle(record: SweepRecord) -> Bundle:
-    known = {name: value for name, value in record.spec.items() if name in SweepSpec.model_fields}
-    spec = SweepSpec.checked(known, "spec")
+    known = {name: value for name, value in record.spec.items() if name in ALL_FIELDS}
+    spec = spec_from_json(known)
     if spec.price:
         parse_price(spec.price)
-    check_sweep(record, spec)
+    check_sweep(record, kind_of(spec))
     texts = _Texts(record.messages)
     # A trace is stored under the digest of what the file holds, whatever the file calls it.
     traces = {entry.digest: _trace(entry, texts) for entry in record.traces}
-    refs = tuple(
-        ref.model_copy(update={"digest": traces[ref.digest].digest}) for ref in spec.traces
-    )
+    if refs := kind_of(spec).traces:
+        stored = [ref.model_copy(update={"digest": traces[ref.digest].digest}) for ref in refs]
+        spec = spec.model_copy(update={"traces": tuple(stored)})
     runs = [_run(run, texts) for run in record.runs]
     runs = [replace(r, trace=traces[r.trace].digest) if r.trace in traces else r for r in runs]
     created_at = record.created_at
@@ -102,7 +103,7 @@ def _bundle(record: SweepRecord) -> Bundle:
     copied = ("id", "name", "status", "message", "conditions", "series", "planned")
     sweep = Sweep(
         **{name: getattr(record, name) for name in copied},
-        spec=spec.model_copy(update={"traces": refs}),
+        spec=spec,
         protocol="",
         digest="",
         owner=OWNER,

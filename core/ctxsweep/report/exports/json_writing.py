@@ -5,11 +5,12 @@ from dataclasses import fields
 from importlib.metadata import version
 from typing import Any
 
+from ctxsweep.agent.items import Item
 from ctxsweep.analysis.results import sweep_as_json
 from ctxsweep.report.exports.bundle import Bundle
 from ctxsweep.report.exports.json_format import FORMAT, VERSION, origin_key
+from ctxsweep.runs.records import MissedNeed, RunResult, Turn
 from ctxsweep.runtime.history.transcript import Transcript
-from ctxsweep.runtime.records import Item, MissedNeed, RunResult, Turn
 from ctxsweep.sweeps.store.tables import columns_of
 
 

@@ -67,7 +67,7 @@ def unpublish(store: Store, sweep: Sweep) -> None:
 
 def _still_held(store: Store, sweep: Sweep) -> list[str]:
     """Warnings of other sweeps with its logs: published ones and, once it is deleted, any."""
-    logs = {trace.digest for trace in sweep.spec.traces}
+    logs = {trace.digest for trace in sweep.kind.traces}
     holders = [s for s in list_sweeps(store) if s.owner == OWNER and logs & s.trace_names.keys()]
     is_deleted = all(holder.id != sweep.id for holder in holders)
     found = {
@@ -89,16 +89,6 @@ def delete(store: Store, sweep: Sweep) -> None:
 
 def public_copy(store: Store, sweep: Sweep) -> Sweep | None:
     return sweep_with_id(store, copy_id(sweep))
-
-
-def exposure(sweep: Sweep) -> str:
-    """What publishing or passing on an export lays open."""
-    if sweep.kind.on_tasks:
-        return "the full text of your agent's runs: every prompt, reply, tool call and tool result"
-    if count := len(sweep.trace_names):
-        traces = "its trace" if count == 1 else f"its {count} traces"
-        return f"the full text of {traces}: every prompt, reply, tool call and tool result"
-    return "the full text of its runs: every prompt, document and reply"
 
 
 def copy_id(sweep: Sweep) -> str:

@@ -1,12 +1,10 @@
-"""What the runner's threads do with an evaluated job, and what the user is told meanwhile."""
+"""The session of an evaluation, in which the user's own agent runs."""
 
 import inspect
 import json
-import threading
 import time
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -26,36 +24,29 @@ from ctxsweep.runs.evaluation.meter import CallLog, SpendingLimit
 from ctxsweep.runs.evaluation.threads import RunRecording
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.live.faults import Keys
-from ctxsweep.runs.live.journal import Journal, dollars, journal_file
+from ctxsweep.runs.live.journal import Journal, dollars
 from ctxsweep.runs.live.model import Breaker
 from ctxsweep.runs.measures.measure import SCORE, SPENT, WITHOUT_USAGE
-from ctxsweep.runs.plan import Plan
-from ctxsweep.runs.subject import Task, scores_of
+from ctxsweep.runs.paid_session import PaidSession, SessionSettings
+from ctxsweep.runs.records import RunResult
+from ctxsweep.runs.spec import EvaluationSpec
+from ctxsweep.runs.subject import Subject, Task, scores_of
 from ctxsweep.runtime.errors import InputError, printable
 from ctxsweep.runtime.history.counters import make_counter
-from ctxsweep.runtime.records import Ending, RunEnded, RunResult, SweepPaused
+from ctxsweep.runtime.records import Ending, RunEnded, SweepPaused
 
 _LONGEST_REASON = 300
 
 
-class Evaluation:
-    """One sitting. Without a `folder` for its journal, it can only be rehearsed."""
+class EvaluationSession(PaidSession):
+    """Runs the user's agent on its tasks, and collects what the user should be told meanwhile."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        sweep_id: str = "",
-        folder: Path | None = None,
-        stop: threading.Event | None = None,
-    ) -> None:
-        assert plan.subject and plan.spec.agent
-        self._plan, self._subject, self._spec = plan, plan.subject, plan.spec.agent
-        journal = Journal(folder and journal_file(folder, sweep_id))
-        self._purse, self._is_new = (
-            SpendingLimit(self._spec, plan.spec.price, journal),
-            not journal.tokens,
-        )
-        self._stop, self._keys, self._breaker = stop or threading.Event(), Keys(), Breaker()
+    def __init__(self, spec: EvaluationSpec, subject: Subject, settings: SessionSettings) -> None:
+        self._spec, self._subject, self._settings = spec.agent, subject, settings
+        journal = Journal(settings.journal_path)
+        self._limit = SpendingLimit(spec.agent, spec.price, journal)
+        self._is_new = not journal.tokens
+        self._stop, self._keys, self._breaker = settings.stop, Keys(), Breaker()
         self._named_model = cache(self._make_named_model)
         self._is_async = inspect.iscoroutinefunction(self._subject.make_agent)
         self._has_built = not self._is_new
@@ -63,18 +54,17 @@ class Evaluation:
         self._unattached, self._was_attached = 0, False
         self._forecast = ""
 
-    def rehearse(self) -> None:
+    def rehearse(self, job: Job) -> None:
         """Build the agent once, and ask it nothing."""
-        job = next(self._plan.jobs())
         log = self._log(job)
         try:
             self._build(job, log, AgentRunner(log, self._spec.timeout))
         finally:
             log.close()
 
-    def work(self, job: Job) -> RunResult:
+    def run(self, job: Job) -> RunResult:
         self._breaker.check()
-        if self._is_new and self._unattached >= len(self._plan.configurations):
+        if self._is_new and self._unattached >= len(self._settings.configurations):
             raise SweepPaused(f"the strategy was never attached: {HOW_TO_ATTACH}")
         started = time.perf_counter()
         while (result := self._run(job)) is None:
@@ -82,7 +72,7 @@ class Evaluation:
         result.seconds = time.perf_counter() - started
         result.reason = printable(self._keys.without_any(result.reason))
         if result.ending is not Ending.DONE:
-            where = f"{result.spec} on {job.sweep.case_name(job.trace, job.seed)}"
+            where = f"{result.spec} on {self._spec.run_name(job.trace, job.seed)}"
             said = f"The run of {where} {result.ending.words}: {result.reason}"
             self._first_faults.setdefault(result.ending, said)
         self._breaker.note(result.reason if result.ending is Ending.ERROR else None)
@@ -94,26 +84,26 @@ class Evaluation:
 
     def notices(self, finished: int, seconds_left: float | None) -> tuple[str, ...]:
         """All that there has been to say so far."""
-        plan, purse = self._plan, self._purse
-        if not self._forecast and seconds_left and finished >= len(plan.configurations):
-            scale, caps = plan.size / finished, purse.budget.caps
-            is_short = purse.journal.usd * scale > caps.max_cost
-            is_short |= purse.journal.tokens * scale > (caps.max_total_tokens or float("inf"))
+        settings, limit = self._settings, self._limit
+        if not self._forecast and seconds_left and finished >= len(settings.configurations):
+            scale, caps = settings.size / finished, limit.budget.caps
+            is_short = limit.journal.usd * scale > caps.max_cost
+            is_short |= limit.journal.tokens * scale > (caps.max_total_tokens or float("inf"))
             self._forecast = (
                 f"From the first {finished} runs: about {self._amount(scale)} in all, and "
                 f"{max(seconds_left, 1):,.0f} s more."
-                + " Expect a pause at the cap; the evaluation can then be resumed."
-                * is_short
             )
+            if is_short:
+                self._forecast += " Expect a pause at the cap; the evaluation can then be resumed."
         unpriced = [
             f"No price is known for {model!r}, so its tokens are capped, at "
             f"{self._spec.token_cap:,} in all. --price gives it one."
-            for model in list(purse.unpriced)
+            for model in list(limit.unpriced)
         ]
         return (*unpriced, *self._first_faults.values(), *filter(None, [self._forecast]))
 
     def _amount(self, scale: float) -> str:
-        journal = self._purse.journal
+        journal = self._limit.journal
         tokens = f"{journal.tokens * scale:,.0f} tokens"
         return f"{dollars(journal.usd * scale)} for {tokens}" if journal.usd else tokens
 
@@ -170,7 +160,8 @@ class Evaluation:
         if isinstance(error, SweepPaused):
             raise error
         if isinstance(error, RunEnded):
-            return RunEnded(error.ending, "the check: " * log.is_checking + error.reason)
+            where = "the check: " if log.is_checking else ""
+            return RunEnded(error.ending, where + error.reason)
         causes = (error, error.__cause__)
         fault = next((fault for raised, fault in log.faults if raised in causes), None)
         if fault and (not fault.billable or "timeout" in type(error).__name__.lower()):
@@ -195,11 +186,11 @@ class Evaluation:
         answered = [call for call in log.calls if call.reply]
         result.figures[WITHOUT_USAGE.key] = sum(call.reported is None for call in answered)
         if main := recording.main:
-            result.model = self._purse.served_as.get(main.model, main.model)
-            if job.configuration == self._plan.configurations[0]:
+            result.model = self._limit.served_as.get(main.model, main.model)
+            if job.configuration == self._settings.configurations[0]:
                 result.params = job.params | {"tools": _schemas(main.tools)}
-        if answered and all(c.reported and self._purse.price_of(c.model) for c in answered):
-            paid = self._purse.journal.paid_by(job.key)
+        if answered and all(c.reported and self._limit.price_of(c.model) for c in answered):
+            paid = self._limit.journal.paid_by(job.key)
             result.figures[SPENT.key] = sum(entry.usd for entry in paid)
         return result
 
@@ -210,7 +201,7 @@ class Evaluation:
         # These two count with the agent's own model, which a record of its calls does not have.
         counter = job.sweep.counter if job.sweep.counter not in ("model", "usage") else None
         made = make_counter(counter or "approximate")
-        return CallLog(self._purse, job.key, made, self._keys, self._stop)
+        return CallLog(self._limit, job.key, made, self._keys, self._stop)
 
     def _make_named_model(self) -> BaseChatModel | None:
         if (live := self._spec.named_model) is None:

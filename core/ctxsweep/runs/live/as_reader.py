@@ -9,14 +9,15 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from ctxsweep.agent.answers import holds_answer
+from ctxsweep.agent.items import Item
 from ctxsweep.agent.models.readers import load_reader
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.live.account import hit_output_limit
 from ctxsweep.runs.live.calls import Misses, said
 from ctxsweep.runs.live.model import LiveModel
 from ctxsweep.runs.play import Played, play, simulated
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.history.messages import from_openai, text_of
-from ctxsweep.runtime.records import Item, RunResult
 
 _PROMPT = "Read this record of a conversation, then {}\n\n<record>\n{}\n</record>\n\n{}"
 _ONE = "answer the question after it in one short sentence."

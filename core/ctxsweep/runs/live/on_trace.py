@@ -11,15 +11,17 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
+from ctxsweep.agent.items import Item
 from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.live.calls import Misses, check_calls, said
 from ctxsweep.runs.live.model import LiveModel
 from ctxsweep.runs.measures.values import values_in
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.replay import replay
 from ctxsweep.runtime.history.messages import calls_of, from_openai, leaves, text_of
 from ctxsweep.runtime.history.transcript import Transcript
-from ctxsweep.runtime.records import Ending, Item, RunResult
+from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.tools import with_schemas
 

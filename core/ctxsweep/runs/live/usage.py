@@ -10,10 +10,10 @@ from langchain_core.messages import BaseMessage
 from ctxsweep.pricing.prices import Price, find_price, parse_price
 from ctxsweep.pricing.usage import Usage as Usage
 from ctxsweep.pricing.usage import reported_usage as reported_usage
+from ctxsweep.runs.records import Turn
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import full_text_of, to_openai
-from ctxsweep.runtime.records import Turn
 
 _FRAMING_TOKENS = 100
 _TOOL_PROMPT_TOKENS = 600

@@ -1,16 +1,12 @@
 """The measures. Rows, tables, charts, floors, advice and exports all draw on this one list."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, auto
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ctxsweep.runtime.records import Ending
-
-if TYPE_CHECKING:
-    from ctxsweep.analysis.summary import Run
-    from ctxsweep.runs.kinds import Kind
 
 
 class Unit(Enum):
@@ -32,6 +28,45 @@ class Better(IntEnum):
     HIGHER = 1
 
 
+class Scope(Enum):
+    """The kinds of run whose rows always have a measure."""
+
+    ALL = auto()
+    REPLAYS = auto()
+    EVALUATIONS = auto()
+
+
+class Reporter(Protocol):
+    """A kind of run, as far as the measures need to know it."""
+
+    def reports(self, measure: "Measure") -> bool: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasuredRun:
+    """The part of a stored run that measures read. `run[measure]` is its figure, or None."""
+
+    kind: Reporter
+    ending: Ending
+    quality: float | None
+    needs: int | None
+    needs_kept: int | None
+    needs_in_context: int | None
+    quotes: int | None
+    quotes_kept: int | None
+    rereads: int | None
+    user_text_kept: float | None
+    truncated_turns: int | None
+    figures: Mapping[str, float]
+    """Those that it stored, and the measures' totals over its turns."""
+
+    def __getitem__(self, measure: "Measure") -> float | None:
+        amount = measure.amount(self)
+        if amount is None or measure.per is None:
+            return amount
+        return amount / among if (among := self[measure.per]) else None
+
+
 @dataclass(frozen=True, eq=False)
 class Measure:
     key: str
@@ -43,9 +78,9 @@ class Measure:
     axis: str = ""
     """A fuller title, for charts."""
     better: Better = Better.NEITHER
-    on: "Callable[[Kind], bool] | None" = None
-    """The kinds of run whose rows always have it. Other rows do if one of their runs does."""
-    of: "Callable[[Run], float | None] | None" = None
+    on: Scope | None = None
+    """Rows outside this scope have the measure only if one of their runs does."""
+    of: Callable[[MeasuredRun], float | None] | None = None
     """A run's figure, where that is neither made from its turns nor among its stored `figures`."""
     sum_of: str = ""
     """The column of priced turns that adds up to a run's figure; likewise `peak_of`."""
@@ -57,10 +92,10 @@ class Measure:
     interval: bool = False
     unmeasurable: str = ""
     """Why a sound run may have no figure."""
-    taken: "Callable[[Run], bool]" = lambda run: True
+    taken: Callable[[MeasuredRun], bool] = lambda run: True
     """Whether a run measured it, which older ones did not. A row needs that of all its runs."""
 
-    def amount(self, run: "Run") -> float | None:
+    def amount(self, run: MeasuredRun) -> float | None:
         if not self.taken(run):
             return None
         return self.of(run) if self.of else run.figures.get(self.key)
@@ -71,7 +106,8 @@ class Measure:
 
     @property
     def why_none(self) -> str:
-        return f"{self.key} is not measurable" + f": {self.unmeasurable}" * bool(self.unmeasurable)
+        reason = f": {self.unmeasurable}" if self.unmeasurable else ""
+        return f"{self.key} is not measurable{reason}"
 
 
 MEASURES: dict[str, Measure] = {}
@@ -106,101 +142,90 @@ def _undefined(key: str) -> Measure:
     return Measure(key, unit=Unit.SHARE, axis=axis, better=Better.HIGHER, interval=True)
 
 
-def _all(kind: "Kind") -> bool:
-    return True
+def _solved(run: MeasuredRun) -> float | None:
+    return float(run.quality == 1) if run.kind.reports(SOLVED) else None
 
 
-def _on_traces(kind: "Kind") -> bool:
-    return kind.on_traces
-
-
-def _on_tasks(kind: "Kind") -> bool:
-    return kind.on_tasks
-
-
-def _solved(run: "Run") -> float | None:
-    return float(run.quality == 1) if run.kind.on_tasks else None
-
-
-def _has_quotes(run: "Run") -> bool:
+def _has_quotes(run: MeasuredRun) -> bool:
     return run.quotes is not None
 
 
-def _has_rereads(run: "Run") -> bool:
+def _has_rereads(run: MeasuredRun) -> bool:
     return run.rereads is not None
 
 
 # fmt: off
 QUALITY: Measure = define(Measure(
     "quality", "quality", Unit.SHARE, axis="quality (share of items right)", better=Better.HIGHER,
-    on=lambda kind: kind.main is QUALITY, of=lambda run: run.quality, interval=True,
+    of=lambda run: run.quality, interval=True,
 ))
 for _shape in ("figures", "words"):
     define(replace(_undefined(f"quality_{_shape}"), title=f"on {_shape}"))
-NEEDS = define(Measure("needs", on=_on_traces, of=lambda run: run.needs, summed=True))
+NEEDS = define(Measure("needs", on=Scope.REPLAYS, of=lambda run: run.needs, summed=True))
 RETENTION = define(Measure(
     "retention", "retention", Unit.SHARE, axis="retention (share of needs in view)",
-    better=Better.HIGHER, on=_on_traces, of=lambda run: run.needs_kept, per=NEEDS, interval=True,
+    better=Better.HIGHER, on=Scope.REPLAYS, of=lambda run: run.needs_kept, per=NEEDS, interval=True,
     unmeasurable="no tool call reuses an earlier value",
 ))
 IN_CONTEXT = define(Measure(
     "retention_in_context", "in context", Unit.SHARE, axis="retention in context",
-    better=Better.HIGHER, on=_on_traces, of=lambda run: run.needs_in_context, per=NEEDS,
+    better=Better.HIGHER, on=Scope.REPLAYS, of=lambda run: run.needs_in_context, per=NEEDS,
 ))
 QUOTES = define(Measure(
-    "quotes", on=_on_traces, of=lambda run: run.quotes, summed=True, taken=_has_quotes,
+    "quotes", on=Scope.REPLAYS, of=lambda run: run.quotes, summed=True, taken=_has_quotes,
 ))
 QUOTE_RETENTION = define(Measure(
     "quote_retention", "quotes", Unit.SHARE, axis="quotes in view", better=Better.HIGHER,
-    on=_on_traces, of=lambda run: run.quotes_kept, per=QUOTES, taken=_has_quotes,
+    on=Scope.REPLAYS, of=lambda run: run.quotes_kept, per=QUOTES, taken=_has_quotes,
     unmeasurable="no tool call quotes an earlier line",
 ))
-TURNS = define(Measure("turns", "turns", on=_all, peak_of="turn"))
+TURNS = define(Measure("turns", "turns", on=Scope.ALL, peak_of="turn"))
 REREADS = define(Measure(
     "rereads_per_100_turns", "re-reads/100", Unit.NUMBER, axis="re-reads per 100 turns",
-    better=Better.LOWER, on=_on_traces, of=lambda run: 100 * (run.rereads or 0), per=TURNS,
+    better=Better.LOWER, on=Scope.REPLAYS, of=lambda run: 100 * (run.rereads or 0), per=TURNS,
     taken=_has_rereads,
 ))
 CLEAN_SHARE = define(Measure(
     "clean_share", unit=Unit.SHARE, axis="traces with no re-read", better=Better.HIGHER,
-    on=_on_traces, of=lambda run: float(not run.rereads), taken=_has_rereads,
+    on=Scope.REPLAYS, of=lambda run: float(not run.rereads), taken=_has_rereads,
 ))
 USER_TEXT_KEPT = define(Measure(
     "user_text_kept", unit=Unit.SHARE, axis="user text in view", better=Better.HIGHER,
-    on=_on_traces, of=lambda run: run.user_text_kept and run.user_text_kept * (run[TURNS] or 0),
+    on=Scope.REPLAYS,
+    of=lambda run: run.user_text_kept and run.user_text_kept * (run[TURNS] or 0),
     per=TURNS, taken=_has_quotes, unmeasurable="no turn follows a human message",
 ))
 TRUNCATED_TURNS = define(Measure(
     "truncated_turns", unit=Unit.NUMBER, axis="truncated turns per run", better=Better.LOWER,
-    on=_on_traces, of=lambda run: run.truncated_turns, taken=_has_quotes,
+    on=Scope.REPLAYS, of=lambda run: run.truncated_turns, taken=_has_quotes,
 ))
 INPUT_TOKENS = define(Measure(
-    "input_tokens", "input", axis="input tokens per run", better=Better.LOWER, on=_all,
+    "input_tokens", "input", axis="input tokens per run", better=Better.LOWER, on=Scope.ALL,
     sum_of="billed_tokens",
 ))
 define(Measure("reported_input_tokens", "reported"))
 define(Measure("estimated_input_tokens", "estimated"))
-define(Measure("output_tokens", on=_all, sum_of="billed_output_tokens"))
+define(Measure("output_tokens", on=Scope.ALL, sum_of="billed_output_tokens"))
 PEAK = define(Measure(
-    "peak_tokens", "peak", axis="largest view (tokens)", on=_all, peak_of="view_tokens",
+    "peak_tokens", "peak", axis="largest view (tokens)", on=Scope.ALL, peak_of="view_tokens",
 ))
 COST = define(Measure(
     "cost_usd", "cost", Unit.DOLLARS, axis="dollars per run, with caching", better=Better.LOWER,
-    on=_all, sum_of="cost_usd",
+    on=Scope.ALL, sum_of="cost_usd",
 ))
 COST_WITH_REREADS = define(Measure(
     "cost_with_rereads_usd", "with re-reads", Unit.DOLLARS, axis="dollars per run, with re-reads",
-    better=Better.LOWER, on=_on_traces, sum_of="cost_with_rereads_usd", taken=_has_rereads,
+    better=Better.LOWER, on=Scope.REPLAYS, sum_of="cost_with_rereads_usd", taken=_has_rereads,
 ))
 UNCACHED = define(Measure(
     "cost_uncached_usd", "uncached", Unit.DOLLARS, axis="dollars per run, without caching",
-    better=Better.LOWER, on=_all, sum_of="cost_uncached_usd",
+    better=Better.LOWER, on=Scope.ALL, sum_of="cost_uncached_usd",
 ))
-SOLVED = define(Measure("solved", on=_on_tasks, of=_solved, summed=True))
+SOLVED: Measure = define(Measure("solved", on=Scope.EVALUATIONS, of=_solved, summed=True))
 COST_PER_SOLVED = define(Measure(
     "cost_per_solved_usd", "per solved", Unit.DOLLARS, axis="dollars per solved task",
-    better=Better.LOWER, on=_on_tasks, of=lambda r: r[COST] if r.kind.on_tasks else None,
-    per=SOLVED,
+    better=Better.LOWER, on=Scope.EVALUATIONS, per=SOLVED,
+    of=lambda run: run[COST] if run.kind.reports(SOLVED) else None,
 ))
 TOOL_CALLS = define(Measure("tool_calls", unit=Unit.NUMBER))
 REPEATED_CALLS = define(Measure(
@@ -216,7 +241,7 @@ RECORDED_COST = define(Measure("recorded_cost_usd", "recorded bill", Unit.DOLLAR
 RECORDED_TURNS = define(Measure("recorded_turns"))
 define(Measure("recorded_runs", of=lambda r: None if r[RECORDED_COST] is None else 1, summed=True))
 TOKEN_SCALE = define(Measure("token_scale", unit=Unit.NUMBER))
-FLAGGED = define(Measure("flagged_turns", on=_all, sum_of="flagged"))
-define(Measure("warned_turns", on=_all, sum_of="request_lost"))
-define(Measure("strategy_seconds", unit=Unit.NUMBER, on=_all, sum_of="strategy_seconds"))
+FLAGGED = define(Measure("flagged_turns", on=Scope.ALL, sum_of="flagged"))
+define(Measure("warned_turns", on=Scope.ALL, sum_of="request_lost"))
+define(Measure("strategy_seconds", unit=Unit.NUMBER, on=Scope.ALL, sum_of="strategy_seconds"))
 # fmt: on

@@ -9,17 +9,11 @@ from typing import Any
 
 import pandas as pd
 
+from ctxsweep.agent.items import Item
+from ctxsweep.runs.records import Evidence, MissedNeed, RunResult, Turn, series_name
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.transcript import Transcript
-from ctxsweep.runtime.records import (
-    Ending,
-    Evidence,
-    Item,
-    MissedNeed,
-    RunResult,
-    Turn,
-    series_name,
-)
+from ctxsweep.runtime.records import Ending
 from ctxsweep.sweeps.store.blobs import digest_of_blob, get_blobs, put_blobs
 from ctxsweep.sweeps.store.database import Connection, Store
 from ctxsweep.sweeps.store.tables import columns_of, dicts, insert

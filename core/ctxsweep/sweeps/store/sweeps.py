@@ -8,10 +8,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from ctxsweep.runs.kinds import Kind
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.kinds import Kind, kind_of
+from ctxsweep.runs.records import Evidence
+from ctxsweep.runs.spec import SweepSpec, spec_as_json, spec_from_json
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.records import Evidence
 from ctxsweep.sweeps.store.database import Connection, Store
 from ctxsweep.sweeps.store.locks import try_lock
 from ctxsweep.sweeps.store.runs import delete_runs
@@ -51,7 +51,7 @@ class Sweep:
 
     @property
     def kind(self) -> Kind:
-        return self.spec.kind
+        return kind_of(self.spec)
 
     @property
     def evidence(self) -> Evidence:
@@ -69,7 +69,7 @@ class Sweep:
 
     @property
     def trace_names(self) -> dict[str, str]:
-        return {trace.digest: trace.name for trace in self.spec.named_cases}
+        return {trace.digest: trace.name for trace in self.kind.traces + self.kind.tasks}
 
     @property
     def scenario_name(self) -> str:
@@ -87,7 +87,7 @@ def put_sweep(connection: Connection, sweep: Sweep, run_keys: Sequence[str]) -> 
     """Store a sweep and the runs that it refers to, in place of any with its id."""
     _forget(connection, sweep.id)
     row = vars(sweep) | {"evidence": sweep.evidence, "conditions": json.dumps(sweep.conditions)}
-    row["spec"] = json.dumps(sweep.spec.model_dump(mode="json"))
+    row["spec"] = json.dumps(spec_as_json(sweep.spec))
     insert(connection, "sweeps", {name: [value] for name, value in row.items()})
     count = len(run_keys)
     planned: dict[str, Sequence[Any]] = {
@@ -200,6 +200,6 @@ def _select(store: Store, condition: str, parameters: list[Any]) -> list[Sweep]:
         for row in rows:
             has_died = row["status"] == Status.RUNNING and not is_being_run(store, row["id"])
             row["status"] = Status.INTERRUPTED if has_died else Status(row["status"])
-            row["spec"] = SweepSpec.model_validate(json.loads(row["spec"]))
+            row["spec"] = spec_from_json(json.loads(row["spec"]), f"sweep {row['id']}")
             row["conditions"] = json.loads(row["conditions"])
     return [Sweep(**row) for row in rows]

@@ -10,14 +10,14 @@ import streamlit as st
 from ctxsweep.analysis.summary import of_series
 from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.log_tools import with_tools
-from ctxsweep.runs.plan import Plan, make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runtime.budgets import stops_between
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import role_of
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.job_order import JobOrder
+from ctxsweep.sweeps.plan import Plan, make_plan
 from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.explore.sliders import Sliders, strategy_sliders
@@ -62,7 +62,7 @@ def explore_logs(areas: Areas) -> Shown | None:
         bold = strategies[sliders.strategies.index(sliders.bold)]
         sliders = Sliders(strategies, sliders.max_tokens, sliders.window, bold)
         values = {"strategies": strategies, "window": sliders.window, "counter": counter}
-        spec = SweepSpec.checked(values, "These settings cannot be run")
+        spec = ReplaySpec.checked(values, "These settings cannot be run")
         stops = sorted(
             {*stops, *typed_budgets(further)}, key=lambda n: (abs(math.log(n / middle)), n)
         )
@@ -96,7 +96,7 @@ def _stops(_traces: Sequence[Trace], digests: tuple[str, ...]) -> list[int]:
 
 
 def _largest_allowed(
-    spec: SweepSpec, traces: Sequence[Trace], budget: int, stops: list[int]
+    spec: ReplaySpec, traces: Sequence[Trace], budget: int, stops: list[int]
 ) -> Plan:
     """With as many of the first stops as the limits leave room for."""
 
@@ -157,5 +157,5 @@ def _wait_briefly(sweep: Sweep, series: str, price: str | None) -> None:
 def _has(sweep: Sweep, series: str, price: str | None) -> bool:
     runs = data.results_of(sweep, price).runs
     return min(len(of_series(runs, name)) for name in (sweep.series[0], series)) == len(
-        sweep.spec.traces
+        sweep.kind.traces
     )

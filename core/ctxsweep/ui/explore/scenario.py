@@ -8,14 +8,14 @@ from streamlit.delta_generator import DeltaGenerator
 from ctxsweep.agent.models.readers import DEFAULT_READER, available_readers
 from ctxsweep.agent.scenarios.base import Scenario
 from ctxsweep.agent.scenarios.registry import available_scenarios
-from ctxsweep.runs.plan import make_plan
+from ctxsweep.runs.records import series_name
 from ctxsweep.runs.spec import (
     DEFAULT_MAX_TOKENS,
     DEFAULT_SEEDS,
-    SweepSpec,
+    SimulationSpec,
 )
 from ctxsweep.runtime.budgets import STOPS, stops_between
-from ctxsweep.runtime.records import series_name
+from ctxsweep.sweeps.plan import make_plan
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.explore.sliders import open_slider, strategy_sliders
 from ctxsweep.ui.live_controls import LiveChoice, live_controls
@@ -44,7 +44,7 @@ def explore_scenario(areas: Areas) -> Shown | None:
         # A link can put any of the curves in bold, until a slider moves.
         asked, names = selection(), [series_name(c.spec, c.memory) for c in plan.configurations]
         focus = asked.series if asked.series in names else focus
-        length = asked.length if asked.length in plan.spec.lengths else None
+        length = asked.length if asked.length in plan.kind.lengths else None
         sweep = data.sweep_of(plan)
         # All at once, since each change draws the top bar again.
         settle(
@@ -63,7 +63,7 @@ def explore_scenario(areas: Areas) -> Shown | None:
 
 def _controls(
     for_strategy: DeltaGenerator, for_scenario: DeltaGenerator
-) -> tuple[SweepSpec, str, str | None, LiveChoice | None]:
+) -> tuple[SimulationSpec, str, str | None, LiveChoice | None]:
     values: dict[str, Any] = {}
     with for_scenario, st.container(border=True):
         usual, more = st.container(), st.expander("More")
@@ -78,7 +78,7 @@ def _controls(
             budgets = _further_budgets()
             values["counter"] = counter_control()
             for key, label, least in _SELDOM_SET:
-                default = SweepSpec.model_fields[key].default
+                default = SimulationSpec.model_fields[key].default
                 values[key] = controls.number(label, key, default, least, 10**9)
             live = live_controls(replay=False)
         with usual:
@@ -91,7 +91,7 @@ def _controls(
         sliders = strategy_sliders(stops, DEFAULT_MAX_TOKENS, scenario.default_strategies)
     values |= {"strategies": sliders.strategies, "window": sliders.window}
     values |= {"max_tokens": (sliders.max_tokens, *budgets), "live": live.spec if live else None}
-    spec = SweepSpec.checked(values, "These settings cannot be run")
+    spec = SimulationSpec.checked(values, "These settings cannot be run")
     memory = next(reversed(spec.memory or scenario.default_memory), None)
     return spec, series_name(sliders.focus, memory), price, live
 

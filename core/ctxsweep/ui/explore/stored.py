@@ -25,9 +25,9 @@ def explore_stored(areas: Areas) -> Shown:
         focus, price = series_control(sweep), price_control()
         with sliders:
             _sliders(sweep, focus)
-        if sweep.kind.on_traces or sweep.scenario_name:
+        if sweep.kind.traces or sweep.scenario_name:
             again = replace(with_settings_of(sweep, selection()), sweep=None)
-            again = _on_its_logs(again, focus) if sweep.kind.on_traces else again
+            again = _on_its_logs(again, focus) if sweep.kind.traces else again
             link_to("sweep", "Back to the sliders", again, price=price or sweep.spec.own_price)
             if lacking := beyond_sliders(sweep):
                 st.caption(f"The sliders go without {plain(', '.join(lacking))}.")

@@ -9,11 +9,11 @@ from datetime import UTC, datetime, timedelta
 from time import monotonic
 
 from ctxsweep.agent.models.readers import builtin_readers
-from ctxsweep.runs.plan import Plan
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps import launch
+from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store.blobs import bytes_of
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import OWNER, Sweep, delete_sweep, list_sweeps
@@ -36,13 +36,14 @@ def owners_part(plan: Plan) -> str | None:
         return "use a token counter other than the approximate one"
     if not all(Spec(configuration.spec).is_builtin for configuration in plan.configurations):
         return "run strategies that are not built in"
-    if plan.reader and plan.reader != builtin_readers().get(plan.reader.name):
+    scenario, reader = plan.inputs.scenario, plan.inputs.reader
+    if reader and reader != builtin_readers().get(reader.name):
         return "use a reader that is not built in"
     try:
         for configuration in plan.configurations:
             parse_strategy(configuration.spec, trusted=False)
-        if plan.scenario:
-            plan.scenario.checked(plan.scenario.changed(), "scenario", trusted=False)
+        if scenario:
+            scenario.checked(scenario.changed(), "scenario", trusted=False)
     except InputError:
         return "name code, a file or an endpoint"
     return None
@@ -50,7 +51,7 @@ def owners_part(plan: Plan) -> str | None:
 
 def check_size(plan: Plan) -> None:
     trace_bytes = sum(len(trace.content) for trace in plan.traces.values())
-    cells = plan.kind.cells(plan.spec)
+    cells = plan.kind.cells()
     longest = max(cell.length or 0 for cell in cells)
     # Counting a scenario's turns takes time too, so a length that will be refused is not counted.
     turns = sum(plan.turns_in(c.length, c.trace) for c in cells) if longest <= MAX_LENGTH else 0

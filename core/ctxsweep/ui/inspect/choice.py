@@ -11,8 +11,8 @@ from ctxsweep.analysis.diagnosis import Finding, diagnose
 from ctxsweep.analysis.diagnosis_presence import Presence
 from ctxsweep.analysis.summary import Run, is_sound
 from ctxsweep.runs.measures.measure import QUALITY
+from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.history.transcript import Transcript
-from ctxsweep.runtime.records import RunResult
 from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice
@@ -39,7 +39,7 @@ def run_control(runs: Sequence[Run]) -> Run:
     def title(seed: str) -> str:
         run = by_seed[seed]
         quality = "no score" if run[QUALITY] is None else f"{run[QUALITY]:.2f}"
-        name = f"run {int(seed) + 1}" if run.kind.on_tasks else f"seed {seed}"
+        name = f"run {int(seed) + 1}" if run.kind.repeats_cases else f"seed {seed}"
         return f"{name} · {quality}{'' if is_sound([run]) else ' ×'}"
 
     seed = choice(

@@ -6,7 +6,8 @@ import streamlit as st
 from ctxsweep.analysis.diagnosis import is_miss, miss_in_words
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Run, prices_of
-from ctxsweep.runtime.records import Ending, Evidence, RunResult
+from ctxsweep.runs.records import Evidence, RunResult
+from ctxsweep.runtime.records import Ending
 from ctxsweep.ui.inspect.causes import show_causes
 from ctxsweep.ui.inspect.choice import Opened, open_run
 from ctxsweep.ui.inspect.message_list import show_messages
@@ -33,7 +34,9 @@ def show_run(results: Results, chosen: Run) -> None:
         st.success("Nothing was missed.", icon=":material/check_circle:")
     # One container whatever it holds, so that the map below keeps its place.
     with st.container():
-        parts_at = show_parting(results, chosen, opened) if chosen.kind.on_tasks else None
+        parts_at = (
+            show_parting(results, chosen, opened) if chosen.kind.compares_with_baseline else None
+        )
         show_causes(results, chosen, opened)
         if run.needs is not None:
             show_rereads(chosen, run)

@@ -7,7 +7,7 @@ import streamlit as st
 from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.log_tools import guess_tools, nameable_tools, with_tools
-from ctxsweep.runs.spec import DEFAULT_WINDOW, SweepSpec
+from ctxsweep.runs.spec import DEFAULT_WINDOW, ReplaySpec
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.ui.controls import asked, choices, number, warn
 from ctxsweep.ui.live_controls import LiveChoice, live_controls
@@ -15,7 +15,7 @@ from ctxsweep.ui.strategy_controls import counter_control, strategy_names, strat
 from ctxsweep.ui.widgets import typed_budgets
 
 
-def replay_controls(traces: Sequence[Trace]) -> tuple[SweepSpec, LiveChoice | None]:
+def replay_controls(traces: Sequence[Trace]) -> tuple[ReplaySpec, LiveChoice | None]:
     names = strategy_names()
     chosen = choices(
         "Strategies",
@@ -44,7 +44,7 @@ def replay_controls(traces: Sequence[Trace]) -> tuple[SweepSpec, LiveChoice | No
     values |= {"max_tokens": typed_budgets(budgets) or (4000,)}
     values["strategies"] = with_tools(specs, traces, warn)
     values |= {"live": live.spec if live else None}
-    return SweepSpec.checked(values, "These settings cannot be run"), live
+    return ReplaySpec.checked(values, "These settings cannot be run"), live
 
 
 def _with_settings(name: str, tools: str) -> str:

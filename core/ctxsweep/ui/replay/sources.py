@@ -69,10 +69,10 @@ def chosen_logs() -> Logs:
         return Logs(replace(reading, warnings=warnings, settings=choices.settings))
     if linked:
         sweep = data.get_sweep(linked)
-        if sweep.kind.on_tasks:
+        if sweep.kind.tasks:
             traces = data.baseline_of(sweep)
             return Logs(Reading(traces, files=[trace.name for trace in traces]), sweep)
-        if not sweep.kind.on_traces:
+        if not sweep.kind.traces:
             raise InputError("That sweep holds no logs to replay.")
         traces = _stored_traces(sweep, sweep.id, sweep.protocol)
         # A stored trace has only its name, which is its file's with `#2` or ` (2)` after it.
@@ -121,7 +121,7 @@ def _note_new_logs() -> None:
 
 def _stored_logs_control(linked: str | None) -> None:
     """Each set of logs once, under the first sweep that stored it."""
-    sweeps = [s for s in data.visible_sweeps() if s.kind.on_traces and not is_trial(s)]
+    sweeps = [s for s in data.visible_sweeps() if s.kind.traces and not is_trial(s)]
     sweeps = [s for s in sweeps if s.id == linked or set(s.trace_names) != {_sample().digest}]
     sweeps.sort(key=lambda sweep: sweep.id == linked)  # The last of each set stands for it.
     by_logs = {frozenset(sweep.trace_names): sweep for sweep in sweeps}

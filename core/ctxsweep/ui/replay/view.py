@@ -82,7 +82,7 @@ def _show_by_history(results: Results, focus: str) -> None:
     budget = next((row.max_tokens for row in results.rows if row.series == focus), None)
     budget = budget or results.sweep.spec.max_tokens[0]
     rows = [row for row in results.rows if row.max_tokens in (None, budget)]
-    is_quick = len(results.sweep.spec.traces) <= _QUICK_TRACES
+    is_quick = len(results.sweep.kind.traces) <= _QUICK_TRACES
     if not (is_quick or toggle("Against the length of the history", "by_history", False)):
         return
     series = tuple(row.series for row in rows)

@@ -6,13 +6,13 @@ from functools import partial
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.agent.answers import holds_answer
+from ctxsweep.agent.items import Item
 from ctxsweep.agent.memory import PRESETS
 from ctxsweep.agent.scenarios.base import Grade, Instance, Scenario
 from ctxsweep.agent.scenarios.chat.policy import next_reply
 from ctxsweep.agent.scenarios.chat.script import Probe, Script, make_script
 from ctxsweep.agent.scenarios.chat.wording import SYSTEM
 from ctxsweep.runtime.history.messages import text_of
-from ctxsweep.runtime.records import Item
 
 
 class ChatScenario(Scenario):

@@ -6,6 +6,7 @@ from functools import partial
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.agent.answers import holds_answer
+from ctxsweep.agent.items import Item
 from ctxsweep.agent.scenarios.base import Grade, Instance, Round, Scenario
 from ctxsweep.agent.scenarios.desk import reading_tool, writing_tool, writings
 from ctxsweep.agent.scenarios.support.policy import next_reply
@@ -19,7 +20,6 @@ from ctxsweep.agent.scenarios.support.tickets import (
     make_queue,
 )
 from ctxsweep.runtime.history.messages import leaves
-from ctxsweep.runtime.records import Item
 
 _TURNS_PER_TICKET = 3
 _NOUN = "order or article"

@@ -1,8 +1,8 @@
 import pytest
 
-from ctxsweep.runs.plan import make_plan
-from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.plan import make_plan
 from tests.stored_sweeps import small_plan
 
 
@@ -36,16 +36,16 @@ def test_raising_a_live_sweeps_cap_does_not_make_it_another_sweep():
 
 def test_a_change_of_code_changes_every_key(monkeypatch):
     before = keys()
-    monkeypatch.setattr("ctxsweep.runs.plan.code_versions", lambda: {"source": "edited"})
+    monkeypatch.setattr("ctxsweep.runs.kinds.base.code_versions", lambda: {"source": "edited"})
     assert not before & keys()
 
 
 def test_a_grid_past_the_limit_is_refused_with_its_size():
     with pytest.raises(InputError, match="4,000,004,000 runs, past the limit of 20,000"):
-        make_plan(SweepSpec(strategies="trimming", max_tokens=range(1, 1_000_001), seeds=1000))
+        make_plan(SimulationSpec(strategies="trimming", max_tokens=range(1, 1_000_001), seeds=1000))
 
 
 def test_the_default_strategies_are_the_scenarios():
-    assert make_plan(SweepSpec(scenario="chat")).spec.strategies == ("trimming",)
-    assert make_plan(SweepSpec(scenario="chat", strategies=())).spec.strategies == ()
-    assert "selective" in make_plan(SweepSpec()).spec.strategies
+    assert make_plan(SimulationSpec(scenario="chat")).spec.strategies == ("trimming",)
+    assert make_plan(SimulationSpec(scenario="chat", strategies=())).spec.strategies == ()
+    assert "selective" in make_plan(SimulationSpec()).spec.strategies

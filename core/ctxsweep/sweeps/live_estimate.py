@@ -11,11 +11,11 @@ from ctxsweep.runs.live.as_reader import batches, play_perfectly
 from ctxsweep.runs.live.journal import dollars
 from ctxsweep.runs.live.on_trace import samples
 from ctxsweep.runs.live.usage import Usage, price_of
-from ctxsweep.runs.plan import Plan
+from ctxsweep.runs.records import Turn
 from ctxsweep.runs.replay import replay
 from ctxsweep.runtime.history.messages import to_openai
 from ctxsweep.runtime.history.tokens import TokenCounter
-from ctxsweep.runtime.records import Turn
+from ctxsweep.sweeps.plan import Plan
 
 ASSUMED_SECONDS = 3.0
 """For a call, until the check has timed one."""
@@ -42,7 +42,7 @@ class Forecast:
 def estimate(plan: Plan) -> Forecast:
     price = price_of(plan.spec)
     # Jobs come seed by seed, and one seed stands for the others.
-    jobs = list(islice(plan.jobs(), plan.size // (1 if plan.traces else plan.spec.seeds)))
+    jobs = list(islice(plan.jobs(), plan.size // max(len(plan.kind.seeds), 1)))
     if len(jobs) > _MOST_REHEARSED:
         jobs = random.Random(0).sample(jobs, _MOST_REHEARSED)
     calls = list({request: usage for job in jobs for request, usage in _calls(job)}.values())
@@ -77,9 +77,10 @@ def describe(plan: Plan, expected: Forecast, per_call: float | None = None) -> l
         f"About {expected.calls:,} calls, {expected.input_tokens:,} tokens in and "
         f"{expected.output_tokens:,} out: {cost}.",
         f"About {time}, at {pace}, {live.concurrency} at a time.",
-        f"The cap is {' and '.join(caps)}."
-        + " Expect the sweep to pause there; it can then be resumed." * short,
+        f"The cap is {' and '.join(caps)}.",
     ]
+    if short:
+        lines[-1] += " Expect the sweep to pause there; it can then be resumed."
     if live.mode == "agent" and not plan.traces:
         lines.append("A real agent may take more turns than the simulated one, up to three times.")
     return lines

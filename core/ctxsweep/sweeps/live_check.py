@@ -4,6 +4,7 @@ import secrets
 import threading
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, HumanMessage
@@ -11,15 +12,15 @@ from langchain_core.messages import AIMessage, HumanMessage
 from ctxsweep.runs.live.account import Account, NoRoomToReply
 from ctxsweep.runs.live.calls import check_calls
 from ctxsweep.runs.live.client import endpoint_of, provider_of
-from ctxsweep.runs.live.estimate import Forecast
 from ctxsweep.runs.live.faults import ADVICE, Fault
-from ctxsweep.runs.live.journal import CapReached, Entry, Journal
+from ctxsweep.runs.live.journal import CapReached, Journal
 from ctxsweep.runs.live.usage import Usage, reported_usage
-from ctxsweep.runs.plan import Plan
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import calls_of
 from ctxsweep.runtime.records import RunEnded, SweepPaused
+from ctxsweep.sweeps.live_estimate import Forecast
+from ctxsweep.sweeps.plan import Plan
 
 _PAYER = "check"
 _FILLER = "The clerk copied the entries into a fresh book before the morning tide. "
@@ -51,8 +52,12 @@ class Checked:
         return next((finding for finding in self.findings if finding.level == "failed"), None)
 
 
-def take_check_calls(plan: Plan) -> list[Entry]:
-    return _journals.pop(plan.digest, Journal()).paid_by(_PAYER)
+def record_check_calls(plan: Plan, journal_path: Path) -> None:
+    """Move the calls of the plan's check, if it had one, into its sweep's journal."""
+    if checked := _journals.pop(plan.digest, None):
+        journal = Journal(journal_path)
+        for entry in checked.paid_by(_PAYER):
+            journal.write(entry)
 
 
 def prepare(plan: Plan, api_key: str | None) -> Account:

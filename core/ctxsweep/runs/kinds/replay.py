@@ -1,0 +1,69 @@
+"""A replay: strategies run over recorded conversations. A real model may repeat their calls."""
+
+from typing import TYPE_CHECKING, Any
+
+from ctxsweep.runs.job import Job
+from ctxsweep.runs.kinds.base import Inputs, OfflineKind
+from ctxsweep.runs.measures.measure import QUALITY, RETENTION, Measure, Scope
+from ctxsweep.runs.records import Cell, Evidence, RunResult
+from ctxsweep.runs.spec import ReplaySpec, TraceRef
+from ctxsweep.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    from ctxsweep.runs.live.model import LiveModel
+
+
+class Replay(OfflineKind):
+    spec: ReplaySpec
+
+    name = "replay"
+    case_noun = "trace"
+    grid_axes = "logs"
+    scope = Scope.REPLAYS
+    offline_evidence = Evidence.REPLAYED
+    offline_caveat = (
+        "Recorded conversations. The views are exact, but how the agent would have acted on "
+        "a smaller view is not known: its re-reads are an estimate."
+    )
+
+    @property
+    def main(self) -> Measure:
+        return QUALITY if self.spec.live else RETENTION
+
+    @property
+    def traces(self) -> tuple[TraceRef, ...]:
+        return self.spec.traces
+
+    def cells(self) -> list[Cell]:
+        return [Cell(trace=trace.digest) for trace in self.traces]
+
+    @property
+    def subject(self) -> str:
+        return self.traces[0].name if len(self.traces) == 1 else f"{len(self.traces)} traces"
+
+    @property
+    def stored_text(self) -> str:
+        traces = "its trace" if len(self.traces) == 1 else f"its {len(self.traces)} traces"
+        return f"the full text of {traces}: every prompt, reply, tool call and tool result"
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"traces": [trace.name for trace in self.traces]}
+
+    def load(self, given: Inputs, *, trusted: bool) -> tuple[ReplaySpec, Inputs]:
+        if not given.traces:
+            raise InputError("a replay needs at least one conversation")
+        refs = tuple(TraceRef(name=trace.name, digest=key) for key, trace in given.traces.items())
+        return self.spec.model_copy(update={"traces": refs}), Inputs(traces=given.traces)
+
+    def run(self, job: Job) -> RunResult:
+        from ctxsweep.runs.replay import replay
+
+        return replay(job)
+
+    def run_live(self, job: Job, model: "LiveModel") -> RunResult:
+        from ctxsweep.runs.live.on_trace import run_on_trace
+
+        return run_on_trace(job, model)
+
+    def _job_inputs(self, inputs: Inputs, cell: Cell) -> dict[str, Any]:
+        return {"trace_content": inputs.traces[str(cell.trace)].content}
