@@ -1,6 +1,5 @@
 import streamlit as st
 
-from ctxsweep.analysis.advice.advisor import advised_id
 from ctxsweep.ui import data
 from ctxsweep.ui.advise_view import show_advice
 from ctxsweep.ui.navigation import settle
@@ -13,7 +12,7 @@ which, prices = st.columns([3, 2])
 with which:
     sweep = sweep_picker()
 # The sweep that a search ran in holds only its last step.
-if (source := advised_id(sweep)) and source in {visible.id for visible in data.visible_sweeps()}:
+if (source := sweep.advises_on) and source in {visible.id for visible in data.visible_sweeps()}:
     sweep = data.get_sweep(source)
     settle(sweep=source)
     st.caption(f"This is advice on {plain(sweep_title(sweep))}, which that search was for.")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from ctxsweep.analysis.advice.advisor import advise, advised_id, working_name, working_sweep
+from ctxsweep.analysis.advice.advisor import advise, working_name, working_sweep
 from ctxsweep.analysis.advice.cases import Cases, Step
 from ctxsweep.analysis.advice.growth import BudgetRange, baseline_runs, budget_range
 from ctxsweep.analysis.advice.outcome import Advice, Rival
@@ -28,7 +28,7 @@ from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.runner import Progress
 from ctxsweep.sweeps.store.database import Store
-from ctxsweep.sweeps.store.sweeps import OWNER, Status, Sweep, list_sweeps, sweep_with_id
+from ctxsweep.sweeps.store.sweeps import OWNER, Purpose, Status, Sweep, list_sweeps, sweep_with_id
 
 _WIDTH = 96
 
@@ -174,7 +174,7 @@ def report_on(
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> AdviceReport:
     # After one search, `latest` is the sweep that it ran in.
-    sweep = sweep_with_id(store, advised_id(sweep) or sweep.id) or sweep
+    sweep = sweep_with_id(store, sweep.advises_on or sweep.id) or sweep
     results = load_results(store, sweep, price)
     baseline = baseline_runs(results.runs)
     report = AdviceReport(results, budget_range(baseline, load_turns(store, longest(baseline))))
@@ -189,7 +189,9 @@ def report_on(
         if working:
             runner = launch.resume(store, working, plan)
         else:
-            runner = launch.begin(store, plan, name=working_name(sweep))
+            runner = launch.begin(
+                store, plan, name=working_name(sweep), purpose=Purpose.SEARCH, advises_on=sweep.id
+            )
         working = runner.run(workers=workers, on_progress=on_progress)
         if working.status != Status.DONE:
             raise InputError(f"the search was {working.status}; ask again, and its runs are reused")

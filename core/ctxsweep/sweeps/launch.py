@@ -17,11 +17,18 @@ from ctxsweep.sweeps.runner import Runner
 from ctxsweep.sweeps.store.blobs import get_traces, put_traces
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.locks import try_lock
-from ctxsweep.sweeps.store.sweeps import OWNER, Status, Sweep, job_file, put_sweep
+from ctxsweep.sweeps.store.sweeps import OWNER, Purpose, Status, Sweep, job_file, put_sweep
 
 
 def begin(
-    store: Store, plan: Plan, *, name: str = "", owner: str = OWNER, source: str | None = None
+    store: Store,
+    plan: Plan,
+    *,
+    name: str = "",
+    owner: str = OWNER,
+    source: str | None = None,
+    purpose: Purpose = Purpose.USER,
+    advises_on: str | None = None,
 ) -> Runner:
     created_at = datetime.now(UTC).replace(tzinfo=None)
     sweep = Sweep(
@@ -29,6 +36,8 @@ def begin(
         name=name,
         owner=owner,
         source=source,
+        purpose=purpose,
+        advises_on=advises_on,
         published=False,
         created_at=created_at,
         **_from_plan(plan),

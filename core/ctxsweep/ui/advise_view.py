@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.analysis.advice.advisor import advise, advised_id, working_name, working_sweep
+from ctxsweep.analysis.advice.advisor import advise, working_name, working_sweep
 from ctxsweep.analysis.advice.cases import Fetch, Step
 from ctxsweep.analysis.advice.growth import baseline_runs, budget_range
 from ctxsweep.analysis.advice.outcome import Advice
@@ -19,7 +19,7 @@ from ctxsweep.report.charts.curves import frontier_chart
 from ctxsweep.runs.measures.measure import REREADS
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps import launch
-from ctxsweep.sweeps.store.sweeps import Status, Sweep
+from ctxsweep.sweeps.store.sweeps import Purpose, Status, Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import asked, optional_number
 from ctxsweep.ui.explore.logs import stop_working_ahead
@@ -87,7 +87,7 @@ class Searching:
         """All of a user's searches on one sweep share a working sweep, and so take turns."""
         own = (current_access().owner, self.report.results.sweep.id)
         sweeps = [job.runner.sweep for job in launch.all_running()]
-        return [sweep for sweep in sweeps if (sweep.owner, advised_id(sweep)) == own]
+        return [sweep for sweep in sweeps if (sweep.owner, sweep.advises_on) == own]
 
     def _advise(self, fetch: Fetch | None) -> Advice:
         results, budgets = self.report.results, self.report.budgets
@@ -107,7 +107,9 @@ class Searching:
             if working := working_sweep(data.visible_sweeps(), sweep, current_access().owner):
                 self.working = data.start_in(working, plan)
             else:
-                self.working = data.start(plan, sweep, name=working_name(sweep))
+                self.working = data.start(
+                    plan, sweep, name=working_name(sweep), purpose=Purpose.SEARCH
+                )
 
     def _fetch(self, step: Step) -> list[Run]:
         if step not in self.fetched:

@@ -30,7 +30,6 @@ from ctxsweep.ui.widgets import (
     chart,
     evidence_note,
     flag_warnings,
-    is_trial,
     length_control,
     priced,
 )
@@ -95,7 +94,7 @@ def _like_with_like(
 
     def rank(sweep: Sweep) -> tuple[Any, ...]:
         held = len(set(sweep.series) & set(series))
-        return (not selected or sweep.id != selected.id, is_trial(sweep), -held, sweep.created_at)
+        return (not selected or sweep.id != selected.id, sweep.is_trial, -held, sweep.created_at)
 
     ranked = sorted(sweeps.values(), key=rank)
     first = selected if selected and selected.protocol == ranked[0].protocol else ranked[0]
@@ -147,7 +146,7 @@ def _show_alike(
             if point := clicked_point(length_curves(rows, unit, main, bold), "curves"):
                 stored = chosen[point[0]]
                 holders = [s for s in stored.sweeps if point[1] in s.kind.lengths]
-                sweep = min(holders, key=lambda s: (s.id != selection().sweep, is_trial(s)))
+                sweep = min(holders, key=lambda s: (s.id != selection().sweep, s.is_trial))
                 go_to("inspect", sweep=sweep.id, series=stored.series, length=point[1])
     with st.container(border=True):
         left, right = st.columns(2)

@@ -25,7 +25,7 @@ from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store import runs as stored_runs
 from ctxsweep.sweeps.store import sweeps as stored_sweeps
 from ctxsweep.sweeps.store.database import Store
-from ctxsweep.sweeps.store.sweeps import Status, Sweep
+from ctxsweep.sweeps.store.sweeps import Purpose, Status, Sweep
 from ctxsweep.ui.guard import SWEEPS_READ, Access, check_launch, current_access, require_owner
 
 _growing: WeakKeyDictionary[launch.Running, dict[str | None, list[Run]]] = WeakKeyDictionary()
@@ -93,6 +93,7 @@ def start(
     source: Sweep | None,
     *,
     name: str = "",
+    purpose: Purpose = Purpose.USER,
     api_key: str | None = None,
     agenda: JobOrder | None = None,
 ) -> Sweep:
@@ -101,7 +102,10 @@ def start(
     owner, followed = current_access().owner, None
     if source:
         followed = source.source if get_sweep(source.id).owner == owner else source.id
-    started = launch.begin(store(), plan, name=name, owner=owner, source=followed)
+    advised = source.id if source and purpose is Purpose.SEARCH else None
+    started = launch.begin(
+        store(), plan, name=name, owner=owner, source=followed, purpose=purpose, advises_on=advised
+    )
     started.agenda = agenda
     launch.start(started, api_key)
     return started.sweep

@@ -20,7 +20,7 @@ from ctxsweep.ui.hosting.sessions import current_viewer
 from ctxsweep.ui.navigation import address_of, link_to, selection
 from ctxsweep.ui.selection import Selection
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import is_trial, price_control, stop_without, sweep_title
+from ctxsweep.ui.widgets import price_control, stop_without, sweep_title
 
 _PAGE_SIZE = 10
 _EXPORTS = {
@@ -38,7 +38,7 @@ def show_sweeps() -> None:
     sweeps = [sweep for sweep in sweeps if sweep not in copies.values()]
     stop_without(sweeps, "stored" if access.is_owner else "published")
     # Each move of a slider stores a sweep, so those that someone cared about come first.
-    sweeps.sort(key=lambda s: (not (s.published or s.id in copies), is_trial(s), not s.name))
+    sweeps.sort(key=lambda s: (not (s.published or s.id in copies), s.is_trial, not s.name))
     sweeps.sort(key=lambda sweep: not _is_selected(sweep, copies.get(sweep.id, sweep)))
     with st.container(width=320):
         price_control()

@@ -6,7 +6,6 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from ctxsweep.analysis.advice.advisor import advised_id
 from ctxsweep.analysis.summary import Row, Run, faults_by_series, notes_of, prices_of
 from ctxsweep.pricing.prices import DEFAULT_PRICE, parse_price
 from ctxsweep.runs.kinds import Kind
@@ -27,8 +26,6 @@ CHART_CONFIG = {
 }
 
 _MOST_LISTED = 40
-TRIAL = "fix: "
-"""How the name of a sweep that tries a fix begins."""
 
 _PRICES = (
     DEFAULT_PRICE,
@@ -124,18 +121,13 @@ def stop_without(sweeps: Sized, state: str = "stored") -> None:
         st.stop()
 
 
-def is_trial(sweep: Sweep) -> bool:
-    """Whether it only tries a fix, or a search's candidates, on another sweep's data."""
-    return sweep.name.startswith(TRIAL) or advised_id(sweep) is not None
-
-
 def selected_sweep() -> Sweep:
     """The selection's, else the newest. With none, the page ends."""
     linked = selection().sweep
     if linked is None:
         sweeps = data.visible_sweeps()
         stop_without(sweeps)
-        linked = min(sweeps, key=is_trial).id
+        linked = min(sweeps, key=lambda sweep: sweep.is_trial).id
     try:
         sweep = data.get_sweep(linked)
     except InputError:
@@ -151,7 +143,7 @@ def selected_sweep() -> Sweep:
 
 def sweep_picker() -> Sweep:
     sweep = selected_sweep()
-    sweeps = {s.id: s for s in data.visible_sweeps() if not is_trial(s)} | {sweep.id: sweep}
+    sweeps = {s.id: s for s in data.visible_sweeps() if not s.is_trial} | {sweep.id: sweep}
 
     def what_carries_over(sweep_id: str) -> dict[str, object]:
         old, new = selection(), sweeps[sweep_id]

@@ -4,11 +4,11 @@ import re
 import duckdb
 import pytest
 
-from ctxsweep.sweeps.launch import replan
+from ctxsweep.sweeps.launch import begin, replan
 from ctxsweep.sweeps.store import schema
-from ctxsweep.sweeps.store.sweeps import list_sweeps
+from ctxsweep.sweeps.store.sweeps import Purpose, list_sweeps, update_sweep
 from tests.histories import ROOT
-from tests.stored_sweeps import swept
+from tests.stored_sweeps import small_plan, swept
 from tests.sweeps.store.freeze import VERSIONS, contents
 
 
@@ -48,3 +48,34 @@ def test_the_docs_name_every_column_and_their_queries_find_rows(store):
         queries = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
         assert len(queries) >= 3
         assert all(connection.execute(query).fetchall() for query in queries)
+
+
+@pytest.mark.parametrize(
+    ("name", "purpose", "advises_on"),
+    [
+        ("", "user", None),
+        ("fix: window:size=2", "fix", None),
+        ("fix: retries", "user", None),
+        ("advice on 0123456789ab", "search", "0123456789ab"),
+        ("advice on budgets", "user", None),
+    ],
+)
+def test_an_older_sweeps_purpose_is_read_from_its_name(store, name, purpose, advises_on):
+    build(store, 2)
+    with duckdb.connect(store.path) as connection:
+        connection.execute("UPDATE sweeps SET name = ? WHERE evidence = 'replayed'", [name])
+    (sweep,) = [sweep for sweep in list_sweeps(store) if sweep.evidence == "replayed"]
+    assert (sweep.purpose, sweep.advises_on) == (purpose, advises_on)
+
+
+def test_a_new_sweeps_name_says_nothing_of_its_purpose(store):
+    begin(store, small_plan(lengths=0, seeds=1), name="fix: baseline").run(workers=1)
+    assert [sweep.is_trial for sweep in list_sweeps(store)] == [False]
+
+
+def test_naming_a_searchs_sweep_makes_it_the_users(store):
+    plan = small_plan(lengths=0, seeds=1)
+    sweep = begin(store, plan, purpose=Purpose.SEARCH, advises_on="other").run(workers=1)
+    assert [(s.is_trial, s.advises_on) for s in list_sweeps(store)] == [(True, "other")]
+    update_sweep(store, sweep.id, name="worth keeping")
+    assert [(s.is_trial, s.advises_on) for s in list_sweeps(store)] == [(False, None)]

@@ -27,25 +27,18 @@ from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.spec import BASELINE
 from ctxsweep.sweeps.store.sweeps import Status, Sweep
 
-_WORKING = "advice on "
-
 
 def working_name(sweep: Sweep) -> str:
     """The name of the one sweep that all the steps of a search run in."""
-    return _WORKING + sweep.id
+    return f"advice on {sweep.id}"
 
 
 def working_sweep(sweeps: Iterable[Sweep], advised: Sweep, owner: str) -> Sweep | None:
     """Every search on a sweep runs in the same one, so asking again adds none to the list."""
-    own = (s for s in sweeps if s.name == working_name(advised) and s.owner == owner)
+    own = (s for s in sweeps if s.advises_on == advised.id and s.owner == owner)
     return next(
         (s for s in own if s.status != Status.RUNNING and not s.imported and not s.published), None
     )
-
-
-def advised_id(sweep: Sweep) -> str | None:
-    """For a sweep that a search ran in, the id of the one that it advised on."""
-    return sweep.name.removeprefix(_WORKING) if sweep.name.startswith(_WORKING) else None
 
 
 def advise(

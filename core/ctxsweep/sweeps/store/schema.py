@@ -75,7 +75,16 @@ UPDATE sweeps SET source = (
 ) WHERE owner != '';
 """
 
-MIGRATIONS = [_FIRST, _SECOND]
+_THIRD = """
+ALTER TABLE sweeps ADD COLUMN purpose VARCHAR DEFAULT 'user';
+ALTER TABLE sweeps ADD COLUMN advises_on VARCHAR;
+-- Until now only a sweep's name told its purpose. Ours held an id, or one of its own series.
+UPDATE sweeps SET purpose = 'search', advises_on = name[11:]
+WHERE regexp_full_match(name, 'advice on p?[0-9a-f]{12}');
+UPDATE sweeps SET purpose = 'fix' WHERE name LIKE 'fix: %' AND list_contains(series, name[6:]);
+"""
+
+MIGRATIONS = [_FIRST, _SECOND, _THIRD]
 """`MIGRATIONS[n]` takes a file from version n to version n + 1."""
 
 

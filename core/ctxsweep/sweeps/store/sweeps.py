@@ -29,6 +29,16 @@ class Status(StrEnum):
     PAUSED = "paused"
 
 
+class Purpose(StrEnum):
+    """Why a sweep was started. Pages list the user's own first, and often leave the others out."""
+
+    USER = "user"
+    SEARCH = "search"
+    """It runs the steps of a search for advice on another sweep."""
+    FIX = "fix"
+    """It tries a fix that Inspect proposed for a run of another sweep."""
+
+
 @dataclass(frozen=True)
 class Sweep:
     id: str
@@ -48,6 +58,14 @@ class Sweep:
     imported: bool = False
     source: str | None = None
     """The id of someone else's sweep that it was made from, and whose access it follows."""
+    purpose: Purpose = Purpose.USER
+    advises_on: str | None = None
+    """For a search, the id of the sweep that the advice is about."""
+
+    @property
+    def is_trial(self) -> bool:
+        """Whether it only tries a fix, or a search's candidates, on another sweep's data."""
+        return self.purpose is not Purpose.USER
 
     @property
     def kind(self) -> Kind:
@@ -113,6 +131,10 @@ def update_sweep(
             "status = coalesce(?, status), message = coalesce(?, message) WHERE id = ?",
             [name, published, status, message, sweep_id],
         )
+        if name is not None:
+            # A sweep that the user has named is theirs, and no later search may overwrite it.
+            query = "UPDATE sweeps SET purpose = ?, advises_on = NULL WHERE id = ?"
+            connection.execute(query, [Purpose.USER, sweep_id])
 
 
 def list_sweeps(store: Store, visible_to: str | None = None) -> list[Sweep]:
@@ -201,5 +223,6 @@ def _select(store: Store, condition: str, parameters: list[Any]) -> list[Sweep]:
             has_died = row["status"] == Status.RUNNING and not is_being_run(store, row["id"])
             row["status"] = Status.INTERRUPTED if has_died else Status(row["status"])
             row["spec"] = spec_from_json(json.loads(row["spec"]), f"sweep {row['id']}")
+            row["purpose"] = Purpose(row["purpose"])
             row["conditions"] = json.loads(row["conditions"])
     return [Sweep(**row) for row in rows]

@@ -16,7 +16,6 @@ from ctxsweep.ui.selection import REPLAY_CONTROLS, Changes
 from ctxsweep.ui.sliders import spec_of
 from ctxsweep.ui.strategy_controls import strategy_names, strategy_settings
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import is_trial
 
 
 class Source(StrEnum):
@@ -45,7 +44,7 @@ def source_control() -> Source:
     def changes(chosen: str) -> Changes:
         sweep = None
         if chosen == Source.STORED:
-            stored = (own.id for own in data.visible_sweeps() if not is_trial(own))
+            stored = (own.id for own in data.visible_sweeps() if not own.is_trial)
             sweep = selection().sweep or next(stored, None)
         # A budget or a pin that suits one kind of data seldom suits another.
         gone = dict.fromkeys(() if sweep else ("max_tokens", "strategy", "pin", "series", "trace"))

@@ -7,13 +7,13 @@ from ctxsweep.analysis.diagnosis import TITLES, Cause, Finding, finding_in_words
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Run, of_series
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.sweeps.store.sweeps import Status
+from ctxsweep.sweeps.store.sweeps import Purpose, Status
 from ctxsweep.ui import data
 from ctxsweep.ui.inspect.choice import Opened
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.progress import show_status
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import TRIAL, priced
+from ctxsweep.ui.widgets import priced
 
 _NO_FIX = {Cause.MISREAD: "The view was already small, so no setting of the history would help."}
 
@@ -51,7 +51,9 @@ def _show_fix(
     try:
         if clicked:
             plan = data.replan(sweep, trial_changes(sweep, opened.run, fix))
-            trial = data.sweep_of(plan) or data.start(plan, sweep, name=TRIAL + fix.series)
+            trial = data.sweep_of(plan) or data.start(
+                plan, sweep, name=f"fix: {fix.series}", purpose=Purpose.FIX
+            )
             trials[name] = trial.id
             st.rerun()
         if name in trials:

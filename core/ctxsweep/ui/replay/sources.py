@@ -23,7 +23,6 @@ from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.navigation import change, selection
 from ctxsweep.ui.replay.reading import reading_controls
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import is_trial
 
 _MOST_ERRORS_SHOWN = 5
 _MOST_VISITORS_FILES = 12
@@ -121,7 +120,7 @@ def _note_new_logs() -> None:
 
 def _stored_logs_control(linked: str | None) -> None:
     """Each set of logs once, under the first sweep that stored it."""
-    sweeps = [s for s in data.visible_sweeps() if s.kind.traces and not is_trial(s)]
+    sweeps = [s for s in data.visible_sweeps() if s.kind.traces and not s.is_trial]
     sweeps = [s for s in sweeps if s.id == linked or set(s.trace_names) != {_sample().digest}]
     sweeps.sort(key=lambda sweep: sweep.id == linked)  # The last of each set stands for it.
     by_logs = {frozenset(sweep.trace_names): sweep for sweep in sweeps}
