@@ -3,6 +3,7 @@
 import json
 import re
 
+from ctxsweep.runtime.history.counters import AUTO
 from ctxsweep.runtime.strategies.spec import Part, Spec
 
 _AGENT = """\
@@ -56,14 +57,12 @@ _SAME_SCALE = 0.02
 _BUDGET = re.compile(r"(?<=[:,]max_tokens=)\d+")
 
 
-def snippet(spec: Spec | str, counter: str = "approximate", scale: float | None = None) -> str:
+def snippet(spec: Spec | str, counter: str = AUTO, scale: float | None = None) -> str:
     """Python that uses the strategy in `create_agent`. `scale` is a calibrated replay's."""
     return _fill(_AGENT, spec, counter, scale)
 
 
-def graph_snippet(
-    spec: Spec | str, counter: str = "approximate", scale: float | None = None
-) -> str:
+def graph_snippet(spec: Spec | str, counter: str = AUTO, scale: float | None = None) -> str:
     """Python that uses the strategy in a hand-built `StateGraph`."""
     return _fill(_GRAPH, spec, counter, scale)
 
@@ -90,7 +89,7 @@ def _fill(template: str, spec: Spec | str, counter: str, scale: float | None) ->
             note += _SCALE_NOTE.format(scale=scale, measured=measured)
             portable, counter = scaled, "usage"
     arguments = _literal(portable)
-    if counter != "approximate":
+    if counter != AUTO:
         arguments += f", counter={_literal(counter)}"
     adds_tools = any(part.name == "offload" or part.value("recall") for part in parts)
     return template.format(arguments=arguments, note=note, tools=_ADDED_TOOLS * adds_tools)

@@ -110,7 +110,7 @@ def test_bad_names_say_why(name, cause):
 @pytest.mark.parametrize("kind", ["image_url", "input_image", "file"])
 def test_an_attachment_is_not_counted_as_its_base64(kind):
     message = HumanMessage([{"type": kind, kind: {"url": "data:;base64," + "1A" * 200_000}}])
-    assert make_counter()(message) < 100
+    assert make_counter("approximate")(message) < 100
     assert approximation_warning([message]) is None
 
 

@@ -10,6 +10,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import ToolRuntime
 from pydantic import Field
 
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import calls_of, to_openai
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.viewer import Viewer, recorded_views
@@ -51,7 +52,7 @@ def without_id(message):
 
 def replayed(spec, messages, model=None):
     """The views that a replay measures."""
-    viewer = Viewer(parse_strategy(spec, trusted=True), model=model)
+    viewer = Viewer(parse_strategy(spec, trusted=True), make_counter(), model)
     return [plain(viewing.view) for _, viewing in recorded_views(messages, viewer)]
 
 

@@ -193,7 +193,7 @@ def test_embeddings_that_raise_give_way_to_keywords(tmp_path):
 
 def test_each_call_is_reported():
     events = []
-    huge = [exchange("a"), exchange("b", "x" * 9000), exchange("c"), exchange("d")]
+    huge = [exchange("a"), exchange("b", "x" * 12_000), exchange("c"), exchange("d")]
     messages = conversation(*huge, [AIMessage("Done."), HumanMessage("y" * 9000), AIMessage("No.")])
     recording = Recording(messages)
     layer = ctxsweep.middleware("batched:max_tokens=500", on_turn=events.append)

@@ -158,7 +158,8 @@ def test_only_older_claudes_are_taken_to_think_manually(name, is_manual):
 def test_the_bill_is_the_one_that_a_replay_shows(name, spec, write, server):
     mock = Claude(LONG, thinks=False) if name == CLAUDE else ChatServer(LONG)
     model = claude(server, mock) if name == CLAUDE else openai(server, mock, name)
-    tools = list(map(convert_to_openai_tool, play(write(spec), LONG, model).names["tools"]))
+    code = write(spec, "approximate")  # The mocks bill in this unit.
+    tools = list(map(convert_to_openai_tool, play(code, LONG, model).names["tools"]))
     price = find_price(name)
     shown = priced(replayed(spec, Trace("t", LONG, model=name, tools=tools)).turns, price)
     assert mock.billed["cache_read"] > mock.billed["input"]

@@ -1,4 +1,4 @@
-"""Token counters by name, and when the approximate one should not be trusted."""
+"""Token counters by name."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -9,11 +9,18 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.messages import BaseMessage, HumanMessage
 
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.estimate import estimate_text_tokens
 from ctxsweep.runtime.history.messages import full_text_of
-from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.runtime.history.tokens import BlockCounter, TokenCounter
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
+
+AUTO = "auto"
+"""The default: an estimate by script and by kind of block, corrected wherever usage is known."""
+
+FOLLOW_USAGE = (AUTO, "usage")
+"""The counters that a provider's usage corrects. `usage` starts from the approximate count."""
 
 COUNTER_CHOICES = ("approximate", "tiktoken", "tiktoken:cl100k_base")
 """What a page may offer: none names a path, and none needs a live model."""
@@ -21,7 +28,7 @@ COUNTER_CHOICES = ("approximate", "tiktoken", "tiktoken:cl100k_base")
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """Kana, Han and Hangul, for use inside a character class."""
 
-_KNOWN = "approximate, tiktoken, tiktoken:ENCODING, tiktoken:MODEL, hf:NAME, hf:PATH, model"
+_KNOWN = "auto, approximate, tiktoken, tiktoken:ENCODING, tiktoken:MODEL, hf:NAME, hf:PATH, model"
 _SAMPLE_CHARACTERS = 2000
 _FAR_OFF = (
     (re.compile(f"[{CJK}]"), 0.1, "Chinese, Japanese or Korean", "2.2 to 3.5"),
@@ -30,18 +37,25 @@ _FAR_OFF = (
 _CountText = Callable[[str], int]
 
 
-def make_counter(name: str = "approximate", model: "BaseChatModel | None" = None) -> TokenCounter:
+def make_counter(name: str = AUTO, model: "BaseChatModel | None" = None) -> TokenCounter:
     """A fresh counter for one conversation."""
     kind, _, which = name.partition(":")
-    if name == "approximate":
-        return TokenCounter()
+    if name == AUTO:
+        return auto_counter()
+    if name in ("approximate", "usage"):
+        return TokenCounter(name=name)
     if name == "model":
-        return TokenCounter(_model_counter(model), name)
+        return BlockCounter(_model_counter(model), name)
     if kind == "tiktoken":
-        return TokenCounter(_tiktoken_counter(which or "o200k_base"), name)
+        return BlockCounter(_tiktoken_counter(which or "o200k_base"), name)
     if kind == "hf" and which:
-        return TokenCounter(_hugging_face_counter(which), name)
+        return BlockCounter(_hugging_face_counter(which), name)
     raise InputError(f"unknown token counter {name!r} (known: {_KNOWN})")
+
+
+def auto_counter(scale: float = 1.0) -> TokenCounter:
+    """`scale` is how many of the provider's tokens there are to each estimated one."""
+    return BlockCounter(estimate_text_tokens, AUTO, scale)
 
 
 def check_counter(name: str, *, live: bool, trusted: bool = True) -> None:
@@ -70,7 +84,7 @@ def _tiktoken_counter(which: str) -> _CountText:
     except (OSError, ValueError) as error:
         raise InputError(
             f"tiktoken could not download its vocabulary {name} ({type(error).__name__}). Set "
-            "TIKTOKEN_CACHE_DIR to a folder that holds it, or use the approximate counter"
+            "TIKTOKEN_CACHE_DIR to a folder that holds it, or use the counter auto"
         ) from error
     return lambda text: len(encoding.encode_ordinary(text))
 

@@ -13,6 +13,8 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
+from ctxsweep.runtime.history.blocks import text_in
+
 PIN = "ctxsweep_pin"
 """True in a message's `additional_kwargs` keeps it in every view."""
 NOTE = "ctxsweep_note"
@@ -52,15 +54,11 @@ def same(one: BaseMessage, other: BaseMessage) -> bool:
 
 
 def text_of(message: BaseMessage) -> str:
-    """The visible text: no thinking, images or tool calls."""
+    """The visible text, with that of documents: no thinking, images or tool calls."""
     content = message.content
     if isinstance(content, str):
         return content
-    return "\n".join(
-        block if isinstance(block, str) else str(block.get("text", ""))
-        for block in content
-        if is_text_block(block)
-    )
+    return "\n".join(text for text in map(text_in, content) if text is not None)
 
 
 def is_text_block(block: str | dict[Any, Any]) -> bool:
@@ -121,9 +119,9 @@ def full_text_of(message: BaseMessage) -> str:
 
 
 def with_text(message: BaseMessage, text: str) -> BaseMessage:
-    """A copy under the same id, with other text. Blocks that are not text stay."""
+    """A copy under the same id, with this text in place of all that `text_of` reads."""
     content = message.content
-    others = [] if isinstance(content, str) else [b for b in content if not is_text_block(b)]
+    others = [] if isinstance(content, str) else [b for b in content if text_in(b) is None]
     blocks = [*others, {"type": "text", "text": text}]
     return message.model_copy(update={"content": blocks if others else text})
 

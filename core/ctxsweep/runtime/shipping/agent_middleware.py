@@ -14,12 +14,12 @@ from langchain_core.tools import BaseTool
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
+from ctxsweep.runtime.history.counters import AUTO
 from ctxsweep.runtime.shipping.cache_marks import MARK, marked_request
 from ctxsweep.runtime.shipping.clients import setting
 from ctxsweep.runtime.shipping.events import TurnEvent
 from ctxsweep.runtime.shipping.manager import HistoryManager, PreparedCall
 from ctxsweep.runtime.shipping.saved import SEPARATOR, merged
-from ctxsweep.runtime.shipping.usage import USAGE
 
 
 class _State(AgentState[Any]):
@@ -89,7 +89,7 @@ def _with_update(response: ModelResponse[Any], call: PreparedCall) -> ExtendedMo
 def middleware(
     spec: str,
     *,
-    counter: str = "approximate",
+    counter: str = AUTO,
     model: BaseChatModel | None = None,
     on_turn: Callable[[TurnEvent], object] | None = None,
     shadow: bool = False,
@@ -103,6 +103,5 @@ def middleware(
     manager = HistoryManager(
         spec, counter=counter, model=model, on_turn=on_turn, shadow=shadow, cache=cache, name=name
     )
-    needs_manager = on_turn or shadow or counter == USAGE
-    own = None if needs_manager else manager._strategy.as_middleware(model)
+    own = None if on_turn or shadow else manager._strategy.as_middleware(model)
     return own if isinstance(own, AgentMiddleware) else StrategyMiddleware(manager)

@@ -12,7 +12,7 @@ from typing import Self
 
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.history import History
-from ctxsweep.runtime.history.messages import role_of, text_of
+from ctxsweep.runtime.history.messages import role_of
 from ctxsweep.runtime.strategies.users.guard import on_a_thread
 from ctxsweep.runtime.strategies.viewer import Viewing
 
@@ -33,12 +33,12 @@ class TurnEvent:
     @classmethod
     def of(cls, history: History, viewing: Viewing, scale: float, seconds: float) -> Self:
         unseen = takewhile(lambda message: role_of(message) != "assistant", reversed(history))
-        results = {m.id: text_of(m) for m in unseen if role_of(m) == "tool"}
+        results = {m.id: m.content for m in unseen if role_of(m) == "tool"}
         return cls(
             history_tokens=round(history.tokens() * scale),
             view_tokens=round(viewing.tokens * scale),
             cut=viewing.cut,
-            truncated=any(text_of(m) != results[m.id] for m in viewing.view if m.id in results),
+            truncated=any(m.content != results[m.id] for m in viewing.view if m.id in results),
             over_budget=viewing.cap is not None and viewing.tokens > viewing.cap,
             seconds=seconds,
             fallback=viewing.spending.fallback,

@@ -17,17 +17,18 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import MessagesState
 
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.history.counters import check_counter, make_counter
+from ctxsweep.runtime.history.counters import AUTO, FOLLOW_USAGE, check_counter, make_counter
 from ctxsweep.runtime.history.growth import Digests
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import role_of, same
+from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.shipping import saved as saving
 from ctxsweep.runtime.shipping.added_tools import as_langchain_tool
 from ctxsweep.runtime.shipping.cache_marks import marked_view
 from ctxsweep.runtime.shipping.clients import provider_of, setting
 from ctxsweep.runtime.shipping.events import Reporter, TurnEvent
 from ctxsweep.runtime.shipping.saved import SEPARATOR, STATE_KEY, Basis, Saved
-from ctxsweep.runtime.shipping.usage import MARGIN, USAGE, UsageScale
+from ctxsweep.runtime.shipping.usage import UsageScale
 from ctxsweep.runtime.strategies.base import State, View
 from ctxsweep.runtime.strategies.chain import Chain
 from ctxsweep.runtime.strategies.providers import Provider
@@ -101,7 +102,7 @@ class HistoryManager:
         self,
         spec: str,
         *,
-        counter: str = "approximate",
+        counter: str = AUTO,
         model: BaseChatModel | None = None,
         on_turn: Callable[[TurnEvent], object] | None = None,
         shadow: bool = False,
@@ -109,14 +110,14 @@ class HistoryManager:
         name: str = "",
     ) -> None:
         strategy = parse_strategy(spec, trusted=True)
-        self._counter = "approximate" if counter == USAGE else counter
+        self._counter = counter
         check_counter(self._counter, live=True)
         # A chain keeps in its own state what its parts delete, and leaves the thread alone.
         self._strategy = Chain(parts=(strategy,)) if shadow and strategy.deletes else strategy
         # Without folders, so that the state outlives a move of the user's own file.
         self._key = SEPARATOR.join([name or "", _FOLDER.sub("", strategy.spec)])
         self._key += f"{SEPARATOR}shadow" * shadow
-        self._model, self._reporter, self._uses_usage = model, Reporter(on_turn), counter == USAGE
+        self._model, self._reporter = model, Reporter(on_turn)
         self._shadow, self._cache = shadow, cache and not shadow
         self._tools = [] if shadow else list(map(as_langchain_tool, strategy.added_tools))
         self._tools_are_taken = not self._tools
@@ -196,11 +197,11 @@ class HistoryManager:
             edits: list[BaseMessage] = []
             if saved.is_outdated(warm.digests):
                 saved, edits = saved.forgotten(), list(saving.unloaded(stored, warm.digests))
-            gauge = self._gauge(saved, reply, given, warm.viewer)
+            gauge = self._gauge(saved, reply, given, warm.viewer.counter, tools)
             scale = gauge.scale if gauge else 1.0
             sending = Sending(
                 preamble=f"{tools}{'marked' * wants_marks} ",
-                scale=scale * MARGIN if gauge else 1.0,
+                scale=gauge.with_margin if gauge else 1.0,
                 after_others=bool(entries) or strategy.deletes or _has_carriers(stored, saved),
             )
             with unguarded():
@@ -229,13 +230,18 @@ class HistoryManager:
         return provider_of(self._model, reply)
 
     def _gauge(
-        self, saved: Saved, reply: BaseMessage | None, given: View, viewer: Viewer
+        self,
+        saved: Saved,
+        reply: BaseMessage | None,
+        given: View,
+        counter: TokenCounter,
+        tools: str,
     ) -> UsageScale | None:
-        if not self._uses_usage:
+        if counter.name not in FOLLOW_USAGE:
             return None
-        if saved.gauge is None:
-            return UsageScale.of_opening(given, viewer.counter)
-        return saved.gauge.after(saved.sent, reply)
+        if saved.gauge is None or saved.gauge.counter != counter.name:
+            return UsageScale.of_opening(given, counter, tools)
+        return saved.gauge.after(saved.sent, reply).with_tools(tools)
 
     def _advanced(self, saved: Saved, state: State, stored: View, digests: Digests) -> Saved:
         own = {key: value for key, value in state.items() if key != FITTING}

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
+from ctxsweep.runtime.history.blocks import kind_of, text_in, unwrapped
 from ctxsweep.runtime.history.messages import (
     CALL_BLOCKS,
     REASONING,
@@ -20,6 +21,9 @@ from ctxsweep.runtime.history.tokens import TokenCounter
 
 _LEAST_OF_A_REPLY = 200
 """Characters of a reply's text, and of each argument, that always stay: a path, say."""
+_OUTPUT_BLOCKS = ("_result", "_output", "mcp_call", "code_interpreter_call", "resource")
+"""How the kinds of block end that hold what a tool returned, such as `mcp_tool_result`."""
+_OUTPUT_KEYS = ("text", "content", "output", "stdout", "stderr", "logs")
 
 
 def shorten_to_fit(
@@ -59,10 +63,17 @@ def _shortened(message: BaseMessage, characters: int) -> BaseMessage:
 
 
 def shorten(message: BaseMessage, characters: int) -> BaseMessage:
-    """Keep that many characters of the text's start and end, around a marker."""
+    """Keep that many characters of the text's start and end, around a marker.
+
+    Documents and search results that have to be shortened become plain text.
+    """
     text = text_of(message)
     short = shorten_text(text, characters)
-    return message if short is text else with_text(message, short)
+    message = message if short is text else with_text(message, short)
+    if isinstance(message.content, str):
+        return message
+    blocks = [b if text_in(b) is not None else _tool_output(b, characters) for b in message.content]
+    return message if blocks == message.content else message.model_copy(update={"content": blocks})
 
 
 def shorten_text(text: str, characters: int) -> str:
@@ -99,6 +110,9 @@ def shorten_reply(message: BaseMessage, characters: int) -> BaseMessage:
         extras.pop("tool_calls", None)
     if all(message.__dict__[field] == value for field, value in update.items()):
         return message
+    usage = message.__dict__.get("usage_metadata") or {}
+    if usage and "reasoning" not in usage.get("output_token_details", {}):
+        update["usage_metadata"] = None  # Or what was cut would be counted as hidden thinking.
     return message.model_copy(update=update)
 
 
@@ -118,11 +132,31 @@ def _block(block: Any, characters: int, arguments: dict[str | None, dict[str, An
         short = arguments[call_id]
         forms = {"input": short, "args": short, "arguments": json.dumps(short, default=str)}
         return block | {key: form for key, form in forms.items() if key in block}
-    return block
+    return _tool_output(block, characters)
+
+
+def _tool_output(block: Any, characters: int) -> Any:
+    """Shorten the texts inside a block that has to keep its form, such as a server's result."""
+    return _inner_texts(block, characters) if _is_tool_output(block) else block
+
+
+def _is_tool_output(block: Any) -> bool:
+    return kind_of(unwrapped(block)).endswith(_OUTPUT_BLOCKS)
+
+
+def _inner_texts(value: Any, characters: int, is_text: bool = False) -> Any:
+    if isinstance(value, list):
+        return [_inner_texts(inner, characters, is_text) for inner in value]
+    if isinstance(value, dict) and "encrypted_content" not in value:
+        keys = (*_OUTPUT_KEYS, "data") if value.get("type") == "text" else _OUTPUT_KEYS
+        return {key: _inner_texts(inner, characters, key in keys) for key, inner in value.items()}
+    return shorten_text(value, characters) if is_text and isinstance(value, str) else value
 
 
 def _length(message: BaseMessage) -> int:
     """No part of the message is longer than this."""
     if role_of(message) == "tool":
-        return len(text_of(message))
+        blocks = [] if isinstance(message.content, str) else message.content
+        outputs = [block for block in blocks if text_in(block) is None and _is_tool_output(block)]
+        return max([len(text_of(message)), *(len(str(block)) for block in outputs)])
     return len(str([message.content, calls_of(message), message.additional_kwargs.get(REASONING)]))
