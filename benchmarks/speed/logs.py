@@ -37,8 +37,11 @@ _REFUSALS = {
 
 def measure(folder):
     path = folder / "export.jsonl"
-    for what, records in (("LangSmith runs", _runs), ("whole conversations", _conversations)):
-        calls = _write(path, records)
+    for what, records in (
+        ("LangSmith runs", langsmith_runs),
+        ("whole conversations", whole_conversations),
+    ):
+        calls = write_log(path, records, _SIZE)
         peak, seconds = _used(_READ.format(calls=calls), path)
         what = f"peak memory for {calls:,} calls as {what}, read in {seconds:.0f} CPU s / the file"
         yield Ratio(what, peak, path.stat().st_size / 1e6, "MB", at_most=3)
@@ -57,7 +60,7 @@ def _used(work, path):
     return map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())
 
 
-def _write(path, records):
+def write_log(path, records, size):
     """Returns the number of model calls in it."""
     calls = 0
     with path.open("wb") as file:
@@ -66,7 +69,7 @@ def _write(path, records):
             calls += sum(message["type"] == "ai" for message in messages)
             for record in records(thread, messages):
                 file.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
-            if file.tell() >= _SIZE:
+            if file.tell() >= size:
                 break
     return calls
 
@@ -83,7 +86,7 @@ def _messages(thread):
 
     for step in range(10):
         usage = {"input_tokens": 900 * step + 50, "output_tokens": 80}
-        billed = {"usage_metadata": usage, "response_metadata": {"model_name": "gpt-4o"}}
+        billed = {"usage_metadata": usage, "response_metadata": {"model_name": "gpt-5.4"}}
         call = {"name": "find", "args": {"id": f"{thread}-{step}"}, "id": f"c{thread}-{step}"}
         say("human", 150)
         say("ai", 100, tool_calls=[call], **billed)
@@ -93,7 +96,7 @@ def _messages(thread):
     return messages
 
 
-def _runs(thread, messages):
+def langsmith_runs(thread, messages):
     for at in range(len(messages) - 1, 0, -2):
         yield {
             "id": f"run-{thread}-{at}",
@@ -105,5 +108,5 @@ def _runs(thread, messages):
         }
 
 
-def _conversations(thread, messages):
+def whole_conversations(thread, messages):
     yield {"id": thread, "messages": messages}

@@ -10,7 +10,7 @@ from ctxsweep.runs.garbage import collect_rarely
 from ctxsweep.runtime.discovery import modules_of
 from ctxsweep.runtime.errors import InputError, UserError
 
-_FIRST = ("dashboard", "sweep", "replay", "evaluate", "advise", "stored")
+_FIRST = ("dashboard", "bill", "sweep", "replay", "evaluate", "advise", "stored")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,0 +1,1 @@
+"""The bill in words, tables and JSON."""

@@ -1,0 +1,154 @@
+"""The model calls of a log with their prices: as recorded, or estimated where it has no usage."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+
+from ctxsweep.logs.trace import Call, Request, SideCall, Trace
+from ctxsweep.pricing.cache_rules import CacheRule
+from ctxsweep.pricing.price_list import PriceList
+from ctxsweep.pricing.prices import Price, Terms
+from ctxsweep.pricing.usage import Usage
+from ctxsweep.runtime.history.messages import role_of
+from ctxsweep.runtime.history.tokens import TokenCounter
+
+
+@dataclass(frozen=True)
+class BilledCall:
+    """One model call and what it cost, in dollars."""
+
+    call: Call
+    model: str | None
+    usage: Usage
+    price: Price
+    position: int | None
+    """The index of its reply in the trace. None for a side call, such as a summariser's."""
+    input_usd: float
+    output_usd: float
+    other_input_usd: float
+    """The input of the call's other steps. Their output is in `output_usd`."""
+    price_factor: float
+    """The cost that the log gives over the cost at `price`, or else 1. The dollars include it."""
+
+    @property
+    def usd(self) -> float:
+        return self.input_usd + self.other_input_usd + self.output_usd
+
+    @property
+    def is_recorded(self) -> bool:
+        return bool(self.call.input_tokens or self.call.cost_usd)
+
+
+def billed_calls(trace: Trace, prices: PriceList, counter: TokenCounter) -> list[BilledCall]:
+    """The trace's turns in order, and then its side calls in order."""
+    return [
+        *_turns(trace, prices, _Sizes(trace, counter)),
+        *(_side_call(side, trace, prices) for side in trace.side_calls),
+    ]
+
+
+def seconds_between(earlier: Call, later: Call) -> float | None:
+    if earlier.timestamp is None or later.timestamp is None:
+        return None
+    return max(later.timestamp - earlier.timestamp, 0)
+
+
+class _Sizes:
+    """Token counts of a trace. They are made on demand, since most logs record their usage."""
+
+    def __init__(self, trace: Trace, counter: TokenCounter) -> None:
+        self._trace, self._counter = trace, counter
+
+    @cached_property
+    def schemas(self) -> int:
+        return self._counter.schemas(self._trace.tools)
+
+    @cached_property
+    def _before(self) -> list[int]:
+        return list(accumulate(map(self._counter, self._trace.messages), initial=0))
+
+    @property
+    def system_and_schemas(self) -> int:
+        has_system = role_of(self._trace.messages[0]) == "system"
+        return self.schemas + self._before[1 if has_system else 0]
+
+    def prompt(self, position: int, call: Call) -> int:
+        return self.schemas + ((call.request and call.request.tokens) or self._before[position])
+
+    def reply(self, position: int) -> int:
+        return self._counter(self._trace.messages[position])
+
+
+def _turns(trace: Trace, prices: PriceList, sizes: _Sizes) -> Iterator[BilledCall]:
+    previous = None
+    for position in range(max(trace.carried, 1), len(trace.messages)):
+        if role_of(trace.messages[position]) != "assistant":
+            continue
+        call = trace.calls.get(position) or Call()
+        price = _price(call, call.model, trace, prices)
+        usage = call.usage or _estimated_input(call, position, previous, sizes, price.cache)
+        if usage.output is None:
+            usage = replace(usage, output=sizes.reply(position))
+        previous = _billed(call, usage, position, trace, prices)
+        yield previous
+
+
+def _estimated_input(
+    call: Call, position: int, previous: BilledCall | None, sizes: _Sizes, rule: CacheRule
+) -> Usage:
+    """The prompt's size, and what the model's cache rule would have read and written of it."""
+    request, prompt = call.request or Request(), sizes.prompt(position, call)
+    if previous and previous.position is not None:
+        # What a provider reported beyond our count of the previous prompt is in this one too.
+        prompt += max(previous.usage.input - sizes.prompt(previous.position, previous.call), 0)
+    if prompt < rule.shortest or (rule.needs_marks and request.asks_for_cache is False):
+        return Usage(prompt, None, 0, 0)
+    read = 0
+    if previous and not (request.system_change or request.tools_change):
+        read = min(previous.usage.input, prompt) // rule.step * rule.step
+        if request.history_edited:
+            keeps_opening = rule.needs_marks or not rule.breakpoints
+            read = min(read, sizes.system_and_schemas) if keeps_opening else 0
+        if read < rule.shortest or (seconds_between(previous.call, call) or 0) > rule.seconds:
+            read = 0
+    return Usage(prompt, None, read, prompt - read)
+
+
+def _side_call(side: SideCall, trace: Trace, prices: PriceList) -> BilledCall:
+    usage = side.call.usage or Usage(side.approximate_input, None)
+    if usage.output is None:
+        usage = replace(usage, output=side.approximate_output)
+    return _billed(side.call, usage, None, trace, prices)
+
+
+def _price(call: Call, model: str | None, trace: Trace, prices: PriceList) -> Price:
+    return prices.price(Terms(call.timestamp, call.service_tier, call.speed), model, trace.model)
+
+
+def _billed(
+    call: Call, usage: Usage, position: int | None, trace: Trace, prices: PriceList
+) -> BilledCall:
+    price = _price(call, call.model, trace, prices)
+    input_usd, output_usd, other_usd = usage.input_cost(price), usage.output_cost(price), 0.0
+    for step in usage.other_steps:
+        own = _price(call, step.model or call.model, trace, prices)
+        other_usd += step.input_cost(own)
+        output_usd += step.output_cost(own)
+    listed, factor = input_usd + output_usd + other_usd, 1.0
+    if call.cost_usd and not prices.chosen:
+        if listed:
+            factor = call.cost_usd / listed
+        else:
+            other_usd = call.cost_usd
+    return BilledCall(
+        call=call,
+        model=call.model or trace.model,
+        usage=usage,
+        price=price,
+        position=position,
+        input_usd=input_usd * factor,
+        output_usd=output_usd * factor,
+        other_input_usd=other_usd * factor,
+        price_factor=factor,
+    )
