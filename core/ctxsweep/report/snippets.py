@@ -29,7 +29,7 @@ from langgraph.prebuilt import ToolNode, tools_condition
 
 def call_model(state: ctxsweep.ManagedState):
     turn = manager.prepare(state, system_prompt)
-    reply = model.bind_tools(tools).invoke(turn.view)
+    reply = turn.invoke(model.bind_tools(tools))
     return turn.update(reply)
 
 

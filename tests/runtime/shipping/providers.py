@@ -47,6 +47,7 @@ class Mock:
     def __init__(self, recording):
         self.replies = [message for message in recording if message.type == "ai"]
         self.requests, self.entries, self.billed = [], set(), Counter()
+        self.reads = []
 
     def cost(self, rates):
         return sum(getattr(rates, kind) * count for kind, count in self.billed.items()) / 1e6
@@ -59,17 +60,22 @@ class Mock:
         usage = Counter(cache_read=read, cache_write=write, input=sizes[-1] - read - write)
         usage["output"] = tokens(reply)
         self.billed.update(usage)
+        self.reads.append(read)
         return usage
 
 
 class Claude(Mock):
-    def __init__(self, recording, *, thinks=True):
+    def __init__(self, recording, *, thinks=True, window=None):
         super().__init__(recording)
         self.thinks, self.thoughts_sent = thinks, []
+        self.window, self.overflows = window, 0
 
     def answer(self, body):
         units, marks = self._units(body)
         self._check_shape(body["messages"])
+        if self.window and (size := sum(map(tokens, units))) > self.window:
+            self.overflows += 1
+            raise Refused(f"prompt is too long: {size} tokens > {self.window} maximum")
         self._check_marks(marks, body.get("cache_control"), len(units))
         is_manual = body.get("thinking", {}).get("type") == "enabled"
         opens_loop = self._check_loop(body["messages"]) if is_manual else True
@@ -108,7 +114,7 @@ class Claude(Mock):
         """The prompt as (role, block), without the marks, and the marks by their place."""
         units = [("tools", tool) for tool in body.get("tools", [])]
         for message in [{"role": "system", "content": body.get("system")}, *body["messages"]]:
-            units += [(message["role"], block) for block in _blocks(message)]
+            units += [(message["role"], _hoisted(block)) for block in _blocks(message)]
         marks = {i: b["cache_control"] for i, (_, b) in enumerate(units) if "cache_control" in b}
         bare = [(role, {k: v for k, v in b.items() if k != "cache_control"}) for role, b in units]
         return bare, marks
@@ -163,6 +169,34 @@ class Claude(Mock):
 def _blocks(message):
     content = message["content"] or []
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _hoisted(block):
+    """A mark on the last part of a tool result stands for one on the result."""
+    parts = block.get("content")
+    if not (isinstance(parts, list) and parts and "cache_control" in parts[-1]):
+        return block
+    last = dict(parts[-1])
+    return block | {"cache_control": last.pop("cache_control"), "content": [*parts[:-1], last]}
+
+
+def check_server_tools(messages):
+    """A server tool's result follows its call, in the same reply or at the start of the next."""
+    waiting = set()
+    for message in messages:
+        blocks = _blocks(message)
+        if message["role"] == "user":
+            only_results = all(block["type"] == "tool_result" for block in blocks)
+            require(only_results or not waiting, "text follows a server call that is running")
+            continue
+        earlier = set(waiting)
+        for block in blocks:
+            if block["type"] in ("server_tool_use", "mcp_tool_use"):
+                waiting.add(block["id"])
+            elif block["type"].endswith("_tool_result"):
+                require(block["tool_use_id"] in waiting, "a server result has no call")
+                waiting.remove(block["tool_use_id"])
+        require(not earlier & waiting, "a server call has no result")
 
 
 def _events(message):
@@ -249,6 +283,8 @@ def serving():
             except Refused as reason:
                 error = {"type": "invalid_request_error", "message": str(reason)}
                 status, answer = 400, {"type": "error", "error": error}
+                if self.path.startswith("/model/"):  # Bedrock
+                    answer = {"__type": "ValidationException", "message": str(reason)}
             kind, text = "application/json", json.dumps(answer)
             if isinstance(answer, list):
                 kind = "text/event-stream"

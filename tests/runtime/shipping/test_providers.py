@@ -21,7 +21,7 @@ from ctxsweep.runtime.strategies.providers import Provider
 from tests.histories import conversation, exchange
 from tests.replays import priced, replayed
 from tests.runtime.shipping.agents import Recording, ask, thread
-from tests.runtime.shipping.providers import ChatServer, Claude, serving
+from tests.runtime.shipping.providers import ChatServer, Claude
 
 CLAUDE, OLDER_CLAUDE = "claude-sonnet-5-5", "claude-haiku-4-5"
 MARK = {"type": "ephemeral"}
@@ -40,12 +40,6 @@ def work(rounds, reads, lines):
 
 
 SHORT, LONG = work(2, 4, 12), work(2, 8, 130)
-
-
-@pytest.fixture(scope="module")
-def server():
-    with serving() as server:
-        yield server
 
 
 def claude(server, mock, name=CLAUDE, **settings):

@@ -35,7 +35,7 @@ def assert_sound(history, viewing):
     assert history[history.task_index] in viewing.view
     if findings.over_budget:
         least = Cutter(history, pinned(history)).view(history.block_starts[-1])
-        least = ViewRepair(history, Provider(), deletes=False).mended(least, 0)
+        least = ViewRepair(history, Provider(), deletes=False).repaired(least, 0)
         reserved = viewing.state.get(FITTING, {}).get("reserve", 0)
         assert history.counter.total(least) + reserved > viewing.cap
         shortest = history.counter.total(shorten_to_fit(least, 0, history.counter))

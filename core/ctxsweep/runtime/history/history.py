@@ -2,11 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from typing import overload
+from typing import Any, overload
 
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.runtime.history.messages import has_thinking, is_pinned, role_of, text_of
+from ctxsweep.runtime.history.server_blocks import (
+    compaction_in,
+    server_call_id,
+    unpaired_server_tools,
+)
 from ctxsweep.runtime.history.tokens import TokenCounter
 
 
@@ -26,6 +31,13 @@ class History(Sequence[BaseMessage]):
         """How many system messages the history opens with."""
         self.thinks = False
         """Whether any message has a thinking block."""
+        self.compaction_index: int | None = None
+        """The newest message with a provider's compaction of the history before it."""
+        self.server_calls: dict[str, Any] = {}
+        """By id, the calls to server tools that are not answered in the reply that makes them."""
+        self.late_server_results: set[str] = set()
+        """The ids of the server calls that a later reply answers."""
+        self._running_server_calls: dict[str, int] = {}
         self._pinned: dict[int | str, int] = {}
         self._messages: list[BaseMessage] = []
         self._tokens_before = [0]
@@ -36,7 +48,7 @@ class History(Sequence[BaseMessage]):
         self.extend(messages)
 
     def extend(self, messages: Iterable[BaseMessage]) -> None:
-        """For the adapters. A strategy never changes its history."""
+        """Add messages at the end. A strategy never does this to its own history."""
         for message in messages:
             index, role = len(self._messages), role_of(message)
             self._messages.append(message)
@@ -47,12 +59,15 @@ class History(Sequence[BaseMessage]):
             if role == "user":
                 self.human_indices.append(index)
                 self._round_opener, self.always_thinks = None, True
+                self._running_server_calls.clear()
             elif role == "assistant":
                 if self._round_opener is None:
                     self._round_opener = index
                 thinks = has_thinking(message)
                 self.always_thinks &= thinks
                 self.thinks |= thinks
+                if not isinstance(message.content, str):
+                    self._index_server_blocks(message, index)
             elif role == "system" and index == self.system_count:
                 self.system_count += 1
             elif role == "system":
@@ -60,6 +75,18 @@ class History(Sequence[BaseMessage]):
                 self._pinned[text_of(message) or index] = index
             if is_pinned(message):
                 self._pinned[index] = index
+
+    def _index_server_blocks(self, reply: BaseMessage, index: int) -> None:
+        if compaction_in(reply):
+            self.compaction_index = index
+        calls, results = unpaired_server_tools(reply)
+        for block in reply.content:
+            if (call_id := server_call_id(block)) in calls:
+                self.server_calls[call_id] = block
+                self._running_server_calls[call_id] = index
+        self.late_server_results |= results
+        for call_id in results:
+            self._running_server_calls.pop(call_id, None)
 
     @overload
     def __getitem__(self, index: int) -> BaseMessage: ...
@@ -89,8 +116,15 @@ class History(Sequence[BaseMessage]):
 
     @property
     def pinned_blocks(self) -> set[range]:
-        """Those that hold a message which the app has pinned, or a later system message."""
-        return set(map(self.block_at, self._pinned.values()))
+        """The blocks that no view may lose.
+
+        They hold a message that the app has pinned, a later system message, the newest
+        compaction, or a call to a server tool that is still running.
+        """
+        indices = [*self._pinned.values(), *self._running_server_calls.values()]
+        if self.compaction_index is not None:
+            indices.append(self.compaction_index)
+        return set(map(self.block_at, indices))
 
     @property
     def task_index(self) -> int | None:
@@ -113,7 +147,7 @@ class History(Sequence[BaseMessage]):
         return self._messages
 
     def is_all_of(self, messages: list[BaseMessage]) -> bool:
-        """Whether they are this whole history. It makes no copy."""
+        """Whether `messages` is this whole history."""
         return messages is self._messages or messages == self._messages
 
     def followed_by(self, messages: list[BaseMessage]) -> "History":

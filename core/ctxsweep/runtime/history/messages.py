@@ -22,6 +22,8 @@ NOTE = "ctxsweep_note"
 STALE = "ctxsweep_stale"
 """Marks a copy that has lost thinking which its provider would refuse."""
 REASONING = "reasoning_content"
+REASONING_DETAILS = "reasoning_details"
+"""Where, in `additional_kwargs`, a reply from OpenRouter keeps its signed thinking."""
 CALL_BLOCKS = ("tool_use", "tool_call", "function_call")
 _ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant", "developer": "system"}
 
@@ -83,17 +85,39 @@ def is_thinking(block: str | dict[Any, Any]) -> bool:
 
 
 def has_thinking(message: BaseMessage) -> bool:
-    return not isinstance(message.content, str) and any(map(is_thinking, message.content))
+    """Whether the message holds Claude's signed thinking, in its content or in OpenRouter's way."""
+    in_content = not isinstance(message.content, str) and any(map(is_thinking, message.content))
+    return in_content or _has_openrouter_thinking(message)
+
+
+def _has_openrouter_thinking(message: BaseMessage) -> bool:
+    """Other models' details, such as Gemini's signatures, do not go stale and must be sent back."""
+    details = message.additional_kwargs.get(REASONING_DETAILS)
+    return isinstance(details, list) and any(
+        str(detail["format"]).startswith("anthropic")
+        if detail.get("format") not in (None, "unknown")
+        else detail.get("signature")
+        for detail in details
+        if isinstance(detail, dict)
+    )
 
 
 def without_thinking(message: BaseMessage) -> BaseMessage:
     if not has_thinking(message):
         return message
-    blocks = [block for block in message.content if not is_thinking(block)]
-    # A message with nothing in it is refused.
+    extras = message.additional_kwargs | {STALE: True}
+    if _has_openrouter_thinking(message):
+        extras = {k: v for k, v in extras.items() if k not in (REASONING_DETAILS, REASONING)}
+    stripped = message.model_copy(update={"additional_kwargs": extras})
+    if isinstance(message.content, str):
+        return stripped if message.content or calls_of(message) else with_blocks(stripped, [])
+    return with_blocks(stripped, [block for block in message.content if not is_thinking(block)])
+
+
+def with_blocks(message: BaseMessage, blocks: list[Any]) -> BaseMessage:
+    """A copy with other content. It is never left empty, which providers refuse."""
     content = blocks or ([] if calls_of(message) else [{"type": "text", "text": "[...]"}])
-    marks = message.additional_kwargs | {STALE: True}
-    return message.model_copy(update={"content": content, "additional_kwargs": marks})
+    return message.model_copy(update={"content": content})
 
 
 def leaves(value: Any) -> Iterator[str]:

@@ -12,7 +12,7 @@ from ctxsweep.runtime.history.messages import STALE, has_thinking, is_note, role
 
 @dataclass(frozen=True)
 class Findings:
-    """Each field is the reason for the finding, or None."""
+    """What is wrong with a view. Each field holds the reason for a finding, or None."""
 
     invalid: str | None = None
     empty: str | None = None
@@ -21,7 +21,7 @@ class Findings:
 
     @property
     def flagged(self) -> bool:
-        """A lost request is only a warning."""
+        """Whether the view is faulty. A lost request is only a warning."""
         return bool(self.invalid or self.empty or self.over_budget)
 
     def __str__(self) -> str:
@@ -36,7 +36,10 @@ def check_view(
     pairs: "PairCheck | None" = None,
     lineage: object = None,
 ) -> Findings:
-    """`tokens` is the view's size by the strategy's counter, where that is not the history's."""
+    """Check that a provider would accept the view, and that it holds what it must.
+
+    `tokens` is the view's size by the strategy's counter, where that is not the history's.
+    """
     over_budget = None
     if cap is not None:
         tokens = history.counter.total(view) if tokens is None else tokens

@@ -4,22 +4,34 @@ import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, NotRequired
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import RemoveMessage, SystemMessage
+from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
 from ctxsweep.runtime.history.counters import AUTO
-from ctxsweep.runtime.shipping.cache_marks import MARK, marked_request
-from ctxsweep.runtime.shipping.clients import setting
+from ctxsweep.runtime.shipping.cache_marks import marked_request
+from ctxsweep.runtime.shipping.clients import MarkForm
 from ctxsweep.runtime.shipping.events import TurnEvent
-from ctxsweep.runtime.shipping.manager import HistoryManager, PreparedCall
+from ctxsweep.runtime.shipping.fallbacks import has_fallbacks, with_own_marks
+from ctxsweep.runtime.shipping.manager import HistoryManager
+from ctxsweep.runtime.shipping.prepared_call import PreparedCall
 from ctxsweep.runtime.shipping.saved import SEPARATOR, merged
+
+_DEEP_SUMMARISER = "SummarizationMiddleware"
+"""In deepagents, a middleware of this name replaces the summariser, in a subagent too."""
+_IN_A_DEEP_AGENT = (
+    "This is a deep agent, whose own summariser still runs on the uncut history, and whose "
+    "general-purpose subagent is not managed. Use ctxsweep.middleware(..., deep_agent=True), for "
+    "the agent and for each subagent that you declare."
+)
 
 
 class _State(AgentState[Any]):
@@ -27,14 +39,19 @@ class _State(AgentState[Any]):
 
 
 class StrategyMiddleware(AgentMiddleware[_State, Any]):
+    """The middleware that sends a manager's view in place of the agent's history."""
+
     state_schema = _State
 
-    def __init__(self, manager: HistoryManager) -> None:
-        self._manager, self.tools = manager, manager.tools
+    def __init__(self, manager: HistoryManager, *, deep_agent: bool = False) -> None:
+        self._manager, self.tools, self._deep_agent = manager, manager.tools, deep_agent
 
     @property
     def name(self) -> str:
-        """An agent refuses two of one name. Shadows, and those given a name, may be many."""
+        """The name, which must be unique in an agent. Shadows and named ones may be many."""
+        # A shadow cuts nothing, so the agent still needs its summariser.
+        if self._deep_agent and not self._manager._shadow:
+            return _DEEP_SUMMARISER
         manager, own = self._manager, super().name
         is_apart = manager._shadow or not manager._key.startswith(SEPARATOR)
         return f"{own}[{manager._key}]" if is_apart else own
@@ -43,8 +60,8 @@ class StrategyMiddleware(AgentMiddleware[_State, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
         call = self._prepare(request)
-        self._manager._reporter.report(call._event)
-        return _with_update(handler(self._with_view(request, call)), call)
+        self._manager._reporter.report(call._attempt.event)
+        return _with_update(call._send(lambda: handler(self._with_view(request, call))), call)
 
     async def awrap_model_call(
         self,
@@ -52,32 +69,48 @@ class StrategyMiddleware(AgentMiddleware[_State, Any]):
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
         call = await asyncio.to_thread(self._prepare, request)
-        await self._manager._reporter.areport(call._event)
-        return _with_update(await handler(self._with_view(request, call)), call)
+        await self._manager._reporter.areport(call._attempt.event)
+        response = await call._asend(lambda: handler(self._with_view(request, call)))
+        return _with_update(response, call)
 
     def _prepare(self, request: ModelRequest[Any]) -> PreparedCall:
+        manager = self._manager
+        if not (self._deep_agent or manager._shadow) and _runs_in_a_deep_agent():
+            manager._reporter.warn_once(_IN_A_DEEP_AGENT)
         tools = [(t.name, t.description) if isinstance(t, BaseTool) else t for t in request.tools]
         digest = hashlib.sha256(ascii(tools).encode()).hexdigest()[:12]
-        return self._manager._call(
-            request.state, request.system_message, request.messages, request.model, digest
-        )
+        given = (request.state, request.system_message, request.messages, request.model, digest)
+        return PreparedCall(partial(manager._attempt, *given), manager._reporter)
 
     def _with_view(self, request: ModelRequest[Any], call: PreparedCall) -> ModelRequest[Any]:
         if self._manager._shadow:
             return request
         view: list[Any] = call.view
-        settings = request.model_settings
-        if call._wants_marks:
-            bound = setting(request.model, MARK)
-            view, settings = marked_request(view, request.tools, settings, bound)
+        model, settings, marks = request.model, request.model_settings, call._attempt.marks
+        if self._manager._cache and has_fallbacks(model):
+            model = with_own_marks(model)
+        elif marks:
+            # A deep agent adds to the system prompt further in and marks it, up to Claude's limit.
+            is_theirs = marks is MarkForm.ANTHROPIC and _runs_in_a_deep_agent()
+            view, settings = marked_request(
+                view, model, request.tools, settings, system=not is_theirs
+            )
         system = None
         if request.system_message and view and isinstance(view[0], SystemMessage):
             system, *view = view
-        return request.override(system_message=system, messages=view, model_settings=settings)
+        return request.override(
+            model=model, system_message=system, messages=view, model_settings=settings
+        )
+
+
+def _runs_in_a_deep_agent() -> bool:
+    metadata = ensure_config()["metadata"]
+    is_main_agent = metadata.get("ls_integration") == "deepagents"
+    return is_main_agent or "deepagents" in (metadata.get("lc_versions") or {})
 
 
 def _with_update(response: ModelResponse[Any], call: PreparedCall) -> ExtendedModelResponse[Any]:
-    response, update = replace(response, result=call._stamped(response.result)), call.update()
+    response, update = replace(response, result=call._with_state(response.result)), call.update()
     if update["messages"][:1] == [RemoveMessage(id=REMOVE_ALL_MESSAGES)]:
         # The agent stores the reply before it applies this update, which would wipe it.
         update["messages"] += response.result
@@ -95,13 +128,17 @@ def middleware(
     shadow: bool = False,
     cache: bool = True,
     name: str = "",
+    deep_agent: bool = False,
 ) -> AgentMiddleware[Any, Any]:
     """The strategy `spec`, for `create_agent(middleware=[...])`.
 
-    `model` writes the summaries, in place of the agent's own. The rest is as in `HistoryManager`.
+    `model` writes the summaries, in place of the agent's own. `deep_agent=True` is for
+    `create_deep_agent`, where it replaces the summariser. The rest is as in `HistoryManager`.
     """
     manager = HistoryManager(
         spec, counter=counter, model=model, on_turn=on_turn, shadow=shadow, cache=cache, name=name
     )
-    own = None if on_turn or shadow else manager._strategy.as_middleware(model)
-    return own if isinstance(own, AgentMiddleware) else StrategyMiddleware(manager)
+    own = None if on_turn or shadow or deep_agent else manager._strategy.as_middleware(model)
+    if isinstance(own, AgentMiddleware):
+        return own
+    return StrategyMiddleware(manager, deep_agent=deep_agent)

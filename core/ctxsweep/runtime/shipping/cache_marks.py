@@ -1,4 +1,7 @@
-"""Claude caches only up to a mark. Ours go after the system prompt and on the newest message."""
+"""Claude's cache marks, in the form that each client takes.
+
+Claude caches only up to a mark. Ours go after the system prompt and on the newest message.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -6,56 +9,72 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.runtime.history.messages import role_of
+from ctxsweep.runtime.shipping.clients import MarkForm, destination_of, setting
 from ctxsweep.runtime.strategies.base import View
 
-MARK = "cache_control"
+_MARK, _CACHE_POINT = "cache_control", "cachePoint"
 _MOST_MARKS = 4
 _FIVE_MINUTES = {"type": "ephemeral"}
+_ONE_HOUR = {"type": "ephemeral", "ttl": "1h"}
 
 
 def marked_request(
-    view: View, tools: list[Any], settings: dict[str, Any], bound: Any
+    view: View, model: Any, tools: list[Any], settings: dict[str, Any], *, system: bool = True
 ) -> tuple[View, dict[str, Any]]:
-    """The view and the model's settings. `bound` is a mark that the model itself carries.
+    """The view and the model's settings, with marks for one client.
 
-    The newest message is marked by a setting, which a caching middleware further in replaces.
+    Where the client allows it, the newest message is marked by a setting. A caching middleware
+    further in replaces that setting, and `ModelFallbackMiddleware` removes it for other providers.
     """
-    on_request = settings.get(MARK) or bound
-    on_tools = _marks_in([getattr(tool, "extras", tool) for tool in tools])
+    form = destination_of(model).marks
+    if form is None:
+        return view, settings
+    on_tools = list(_marks_in([getattr(tool, "extras", tool) for tool in tools]))
+    if form in (MarkForm.GATEWAY, MarkForm.OPENAI):
+        body = settings.get("extra_body") or setting(model, "extra_body") or {}
+        has_own = _MARK in body or setting(model, _MARK)
+        return view if has_own else marked_view(view, form, len(on_tools)), settings
+    on_request = settings.get(_MARK) or setting(model, _MARK)
     later = [*_marks_in([message.content for message in view]), *filter(None, [on_request])]
-    free = _MOST_MARKS - len([*on_tools, *later])
+    if form is MarkForm.CONVERSE:  # From the setting, this client places every mark itself.
+        return view, settings if on_request else settings | {_MARK: _mark_before(later)}
+    free = _MOST_MARKS - len(on_tools) - len(later)
     if free > 0 and not on_request and view and not _is_marked(view[-1]):
-        settings, free = settings | {MARK: _FIVE_MINUTES}, free - 1
-    return _with_system_marked(view, later, free), settings
+        settings, free = settings | {_MARK: _FIVE_MINUTES}, free - 1
+    return _with_system_marked(view, form, later, free) if system else view, settings
 
 
-def marked_view(view: View) -> View:
-    """For a caller who sends the messages alone."""
-    # All are given as blocks, so that a message reads the same once its mark has moved on.
-    view = [m if role_of(m) == "assistant" else _as_blocks(m) for m in view]
+def marked_view(view: View, form: MarkForm, used: int = 0) -> View:
+    """The view with the marks in its messages. `used` counts the marks elsewhere in the request."""
+    # They are given as blocks, so that a message reads the same once its mark has moved on.
+    view = [_as_blocks(m) if _takes_blocks(m, form) else m for m in view]
     theirs = list(_marks_in([message.content for message in view]))
-    free = _MOST_MARKS - len(theirs)
-    newest = next((i for i in reversed(range(len(view))) if _can_be_marked(view[i])), None)
+    free = _MOST_MARKS - used - len(theirs)
+    newest = next((i for i in reversed(range(len(view))) if _can_be_marked(view[i], form)), None)
     if free > 0 and newest is not None and not any(map(_is_marked, view[newest:])):
-        view[newest], free = _marked(view[newest], _FIVE_MINUTES), free - 1
-    return _with_system_marked(view, theirs, free)
+        view[newest], free = _marked(view[newest], form, _FIVE_MINUTES), free - 1
+    return _with_system_marked(view, form, theirs, free)
 
 
-def _with_system_marked(view: View, later: list[Any], free: int) -> View:
-    if not view or role_of(view[0]) != "system":
+def _with_system_marked(view: View, form: MarkForm, later: list[Any], free: int) -> View:
+    if not view or role_of(view[0]) != "system" or not _takes_blocks(view[0], form):
         return view
-    system = _as_blocks(view[0])
-    if free > 0 and _can_be_marked(system) and not _is_marked(system):
-        # A mark for an hour may not follow a shorter one.
-        is_long = any(mark.get("ttl") == "1h" for mark in later)
-        system = _marked(system, _FIVE_MINUTES | ({"ttl": "1h"} if is_long else {}))
+    system, mark = _as_blocks(view[0]), _mark_before(later)
+    if form is MarkForm.BEDROCK and mark == _ONE_HOUR:  # That client would send it as 5 minutes.
+        return view
+    if free > 0 and _can_be_marked(system, form) and not _is_marked(system):
+        system = _marked(system, form, mark)
     return [system, *view[1:]]
+
+
+def _mark_before(later: list[Any]) -> dict[str, str]:
+    """The mark that may come before these: one for an hour may not follow a shorter one."""
+    return _ONE_HOUR if any(mark.get("ttl") == "1h" for mark in later) else _FIVE_MINUTES
 
 
 def _marks_in(value: Any) -> Iterator[Any]:
     if isinstance(value, Mapping):
-        if isinstance(value.get(MARK), Mapping):
-            yield value[MARK]
+        yield from (value[k] for k in (_MARK, _CACHE_POINT) if isinstance(value.get(k), Mapping))
         value = [value.get("content"), value.get("extras")]
     for inner in value if isinstance(value, list) else ():
         if not isinstance(inner, str):
@@ -66,10 +85,17 @@ def _is_marked(message: BaseMessage) -> bool:
     return any(_marks_in(message.content))
 
 
-def _can_be_marked(message: BaseMessage) -> bool:
-    """Empty text cannot be."""
-    last = message.content[-1] if message.content and role_of(message) != "assistant" else None
-    return isinstance(last, dict) and bool(last.get("text", "other").strip())
+def _takes_blocks(message: BaseMessage, form: MarkForm) -> bool:
+    role = role_of(message)
+    return role == "tool" if form is MarkForm.RESULTS_ONLY else role != "assistant"
+
+
+def _can_be_marked(message: BaseMessage, form: MarkForm) -> bool:
+    """Whether its last block takes a mark: text that is not empty, or any block at Anthropic."""
+    last = message.content[-1] if message.content and _takes_blocks(message, form) else None
+    if not isinstance(last, dict):
+        return False
+    return bool(last["text"].strip()) if last.get("type") == "text" else form is MarkForm.ANTHROPIC
 
 
 def _as_blocks(message: BaseMessage) -> BaseMessage:
@@ -79,6 +105,24 @@ def _as_blocks(message: BaseMessage) -> BaseMessage:
     return message.model_copy(update={"content": [{"type": "text", "text": text}]})
 
 
-def _marked(message: BaseMessage, mark: dict[str, str]) -> BaseMessage:
-    blocks: Any = message.content
-    return message.model_copy(update={"content": [*blocks[:-1], blocks[-1] | {MARK: mark}]})
+def _marked(message: BaseMessage, form: MarkForm, mark: dict[str, str]) -> BaseMessage:
+    blocks: list[Any] = list(message.content)
+    if form is MarkForm.CONVERSE:
+        blocks.append({_CACHE_POINT: mark | {"type": "default"}})
+    elif form is MarkForm.OPENAI and role_of(message) == "tool":
+        blocks[-1] = _MarkedResultText(blocks[-1] | {_MARK: mark})
+    else:
+        blocks[-1] = blocks[-1] | {_MARK: mark}
+    return message.model_copy(update={"content": blocks})
+
+
+class _MarkedResultText(dict[str, Any]):
+    """A text block of a tool result that keeps its mark on the way through `ChatOpenAI`.
+
+    That client rebuilds a result's text blocks without their marks, and has no setting for a mark
+    that gateways share. A tool loop would then never be cached. It passes on any block for which
+    `"text" in block` is false, so this one answers no to that, and is otherwise a plain dict.
+    """
+
+    def __contains__(self, key: object) -> bool:
+        return key != "text" and super().__contains__(key)

@@ -19,6 +19,8 @@ from ctxsweep.runtime.strategies.viewer import Viewing
 
 @dataclass(frozen=True)
 class TurnEvent:
+    """What `on_turn` is told before each model call."""
+
     history_tokens: int
     view_tokens: int
     cut: bool
@@ -29,9 +31,12 @@ class TurnEvent:
     seconds: float
     fallback: str | None = None
     """Why the summariser or the embeddings were done without, if they were."""
+    thread_id: str | None = None
 
     @classmethod
-    def of(cls, history: History, viewing: Viewing, scale: float, seconds: float) -> Self:
+    def of(
+        cls, history: History, viewing: Viewing, scale: float, seconds: float, thread_id: str | None
+    ) -> Self:
         unseen = takewhile(lambda message: role_of(message) != "assistant", reversed(history))
         results = {m.id: m.content for m in unseen if role_of(m) == "tool"}
         return cls(
@@ -42,11 +47,12 @@ class TurnEvent:
             over_budget=viewing.cap is not None and viewing.tokens > viewing.cap,
             seconds=seconds,
             fallback=viewing.spending.fallback,
+            thread_id=thread_id,
         )
 
 
 class Reporter:
-    """Calls `on_turn`, which can never fail a turn."""
+    """Calls `on_turn` and logs warnings. A failure in `on_turn` never fails the turn."""
 
     def __init__(self, on_turn: Callable[[TurnEvent], object] | None) -> None:
         if on_turn is not None and not callable(on_turn):
@@ -56,13 +62,13 @@ class Reporter:
         self._lock = threading.Lock()
 
     def report(self, event: TurnEvent | None) -> None:
-        with self._forgiving():
+        with self._logging_errors():
             if (waiting := self._notify(event)) is not None:
                 # On a thread, because this one may already run an event loop.
                 on_a_thread(None, lambda: asyncio.run(asyncio.wait_for(waiting, None)))
 
     async def areport(self, event: TurnEvent | None) -> None:
-        with self._forgiving():
+        with self._logging_errors():
             if (waiting := self._notify(event)) is not None:
                 await waiting
 
@@ -78,7 +84,7 @@ class Reporter:
         return result if inspect.isawaitable(result) else None
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _logging_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:

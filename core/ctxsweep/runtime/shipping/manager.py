@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Annotated, Any
 
 from langchain_core.language_models import BaseChatModel
@@ -25,9 +26,16 @@ from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.shipping import saved as saving
 from ctxsweep.runtime.shipping.added_tools import as_langchain_tool
 from ctxsweep.runtime.shipping.cache_marks import marked_view
-from ctxsweep.runtime.shipping.clients import provider_of, setting
+from ctxsweep.runtime.shipping.clients import Destination, destination_of, setting
 from ctxsweep.runtime.shipping.events import Reporter, TurnEvent
-from ctxsweep.runtime.shipping.saved import SEPARATOR, STATE_KEY, Basis, Saved
+from ctxsweep.runtime.shipping.prepared_call import Attempt, PreparedCall
+from ctxsweep.runtime.shipping.saved import (
+    SEPARATOR,
+    STATE_KEY,
+    SavedState,
+    ThreadSnapshot,
+    field_of,
+)
 from ctxsweep.runtime.shipping.usage import UsageScale
 from ctxsweep.runtime.strategies.base import State, View
 from ctxsweep.runtime.strategies.chain import Chain
@@ -36,11 +44,19 @@ from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.users.guard import unguarded
 from ctxsweep.runtime.strategies.viewer import FITTING, Sending, Viewer, Viewing, deletions
 
-_WARM_CONVERSATIONS = 64
+_MOST_CACHED_VIEWERS = 64
 _FOLDER = re.compile(r"[^+=,]*[/\\]")
 _VIEW_IS_IGNORED = (
     "With use_previous_response_id=True the provider keeps the whole history and bills it, so "
     "the strategy has no effect. Set it to False."
+)
+_NO_KEY = (
+    f"the state has no {STATE_KEY!r} key, so the strategy would forget between turns: "
+    "derive the graph's state, and the node's annotation, from ctxsweep.ManagedState"
+)
+_NO_FIELD = (
+    f"the state has no {STATE_KEY!r} field, so the strategy would forget between turns: "
+    f"add `{STATE_KEY}: dict | None = None` to its class"
 )
 _TOOLS_ARE_LEFT = (
     "This strategy needs a tool to read back what it cuts, and the graph has not taken it. Use "
@@ -61,29 +77,9 @@ class ManagedState(MessagesState):
     ctxsweep: Annotated[dict[str, Any], saving.merged]
 
 
-@dataclass(frozen=True)
-class PreparedCall:
-    view: View
-    """What to send to the model, system prompt included."""
-    _entries: State
-    _edits: list[BaseMessage] = field(default_factory=list)
-    _carried: tuple[str, Saved] | None = None
-    _event: TurnEvent | None = None
-    _wants_marks: bool = False
-
-    def update(self, *replies: BaseMessage) -> dict[str, Any]:
-        """What the node returns: the model's reply, any deletions, and the strategy's state."""
-        return {"messages": [*self._edits, *self._stamped(replies)], STATE_KEY: self._entries}
-
-    def _stamped(self, replies: Sequence[BaseMessage]) -> list[BaseMessage]:
-        if self._carried and replies and isinstance(replies[0], BaseMessage):
-            return [saving.carrying(replies[0], *self._carried), *replies[1:]]
-        return list(replies)
-
-
 @dataclass
-class _Warm:
-    """What spares one conversation the work of earlier turns."""
+class _CachedViewer:
+    """One conversation's viewer, kept in memory so that earlier turns' work is not repeated."""
 
     viewer: Viewer
     digests: Digests = field(default_factory=Digests)
@@ -116,14 +112,15 @@ class HistoryManager:
         self._strategy = Chain(parts=(strategy,)) if shadow and strategy.deletes else strategy
         # Without folders, so that the state outlives a move of the user's own file.
         self._key = SEPARATOR.join([name or "", _FOLDER.sub("", strategy.spec)])
-        self._key += f"{SEPARATOR}shadow" * shadow
+        if shadow:
+            self._key += f"{SEPARATOR}shadow"
         self._model, self._reporter = model, Reporter(on_turn)
         self._shadow, self._cache = shadow, cache and not shadow
         self._tools = [] if shadow else list(map(as_langchain_tool, strategy.added_tools))
         self._tools_are_taken = not self._tools
         self._watchers: list[Callable[[History, Viewing], object]] = []
         """For measuring. Each sees every call's history, view and spending, and may raise."""
-        self._warm: OrderedDict[tuple[str | None, int, Provider], _Warm] = OrderedDict()
+        self._viewers: OrderedDict[tuple[str | None, int, Provider], _CachedViewer] = OrderedDict()
         self._lock = threading.Lock()
 
     @property
@@ -132,106 +129,125 @@ class HistoryManager:
         self._tools_are_taken = True
         return self._tools
 
-    def prepare(
-        self, state: Mapping[str, Any], system_prompt: str | SystemMessage | None = None
-    ) -> PreparedCall:
+    def prepare(self, state: Any, system_prompt: str | SystemMessage | None = None) -> PreparedCall:
+        """Make this turn's view. `state` is the node's: a dict, a dataclass or a Pydantic model."""
         call = self._for_node(state, system_prompt)
-        self._reporter.report(call._event)
+        self._reporter.report(call._attempt.event)
         return call
 
     async def aprepare(
-        self, state: Mapping[str, Any], system_prompt: str | SystemMessage | None = None
+        self, state: Any, system_prompt: str | SystemMessage | None = None
     ) -> PreparedCall:
         """`prepare`, off the event loop: a summary or an embedding can take seconds."""
         call = await asyncio.to_thread(self._for_node, state, system_prompt)
-        await self._reporter.areport(call._event)
+        await self._reporter.areport(call._attempt.event)
         return call
 
-    def _for_node(
-        self, state: Mapping[str, Any], system_prompt: str | SystemMessage | None
-    ) -> PreparedCall:
-        if STATE_KEY not in state:
-            raise InputError(
-                f"the state has no {STATE_KEY!r} key, so the strategy would forget between turns: "
-                "derive the graph's state, and the node's annotation, from ctxsweep.ManagedState"
-            )
+    def _for_node(self, state: Any, system_prompt: str | SystemMessage | None) -> PreparedCall:
+        if field_of(state, STATE_KEY, ...) is ...:
+            raise InputError(_NO_KEY if isinstance(state, Mapping) else _NO_FIELD)
         if not self._tools_are_taken:
             self._reporter.warn_once(_TOOLS_ARE_LEFT)
         system = SystemMessage(system_prompt) if isinstance(system_prompt, str) else system_prompt
-        call = self._call(state, system, state["messages"])
-        return replace(call, view=marked_view(call.view)) if call._wants_marks else call
+        unmarked = partial(self._attempt, state, system, field_of(state, "messages"), None, "")
 
-    def _call(
+        def attempt(limit: int | None) -> Attempt:
+            made = unmarked(limit)
+            return replace(made, view=marked_view(made.view, made.marks)) if made.marks else made
+
+        return PreparedCall(attempt, self._reporter)
+
+    def _attempt(
         self,
-        state: Mapping[str, Any],
+        state: Any,
         system: SystemMessage | None,
         messages: Sequence[BaseMessage],
-        agents_model: Any = None,
-        tools: str = "",
-    ) -> PreparedCall:
-        """`messages` may hold some that the state does not, added for this call alone."""
+        agents_model: Any,
+        tools: str,
+        limit: int | None,
+    ) -> Attempt:
+        """A view for one model call, without cache marks.
+
+        `messages` may hold some that the state does not, added for this call alone. `tools` is a
+        digest of the tools, and `limit` the size to stay under on a retry.
+        """
         asked = [system, *messages] if system else list(messages)
         if setting(agents_model or self._model, "use_previous_response_id"):
             self._reporter.warn_once(_VIEW_IS_IGNORED)
         if not self._shadow:
-            return self._managed(state, asked, agents_model, tools)
+            return self._managed(state, asked, agents_model, tools, limit)
         try:
-            return replace(self._managed(state, asked, agents_model, tools), view=asked)
+            made = self._managed(state, asked, agents_model, tools, None)
         except Exception as error:
             self._reporter.warn_once(f"The shadow view failed with a {type(error).__name__}", error)
-            return PreparedCall(asked, state.get(STATE_KEY) or {})
+            return Attempt(asked, field_of(state, STATE_KEY) or {})
+        return replace(made, view=asked, size=None)
 
     def _managed(
-        self, state: Mapping[str, Any], asked: View, agents_model: Any, tools: str
-    ) -> PreparedCall:
+        self, state: Any, asked: View, agents_model: Any, tools: str, limit: int | None
+    ) -> Attempt:
         started, strategy = time.perf_counter(), self._strategy
-        stored, entries = list(state["messages"]), state.get(STATE_KEY) or {}
-        is_nested = "|" in ensure_config()["configurable"].get("checkpoint_ns", "")
+        stored, entries = list(field_of(state, "messages")), field_of(state, STATE_KEY) or {}
+        config = ensure_config()["configurable"]
+        is_nested = "|" in config.get("checkpoint_ns", "")
         label = "" if self._shadow else strategy.label
         saved = saving.load(self._key, label, entries, stored if is_nested else [])
         reply = saved.reply_in(stored)
-        provider = self._provider(agents_model, reply, stored)
-        wants_marks = self._cache and provider.is_claude
+        destination = self._destination(agents_model, reply, stored)
+        marks = destination.marks if self._cache else None
         given = _with_ids(asked, stored)
-        with self._warmed(stored, self._model or agents_model, provider) as warm:
+        with self._cached_viewer(
+            stored, self._model or agents_model, destination.provider
+        ) as cached:
             edits: list[BaseMessage] = []
-            if saved.is_outdated(warm.digests):
-                saved, edits = saved.forgotten(), list(saving.unloaded(stored, warm.digests))
-            gauge = self._gauge(saved, reply, given, warm.viewer.counter, tools)
+            if saved.is_outdated(cached.digests):
+                saved, edits = (
+                    saved.forgotten(),
+                    list(saving.outdated_carriers(stored, cached.digests)),
+                )
+            gauge = self._gauge(saved, reply, given, cached.viewer.counter, tools)
             scale = gauge.scale if gauge else 1.0
             sending = Sending(
-                preamble=f"{tools}{'marked' * wants_marks} ",
+                preamble=f"{tools}marked " if marks else f"{tools} ",
                 scale=gauge.with_margin if gauge else 1.0,
                 after_others=bool(entries) or strategy.deletes or _has_carriers(stored, saved),
+                limit=limit or saved.limit,
             )
             with unguarded():
-                viewing = warm.viewer.view(given, saved.state | {FITTING: saved.fitting}, sending)
-            history = warm.viewer.history
+                viewing = cached.viewer.view(given, saved.state | {FITTING: saved.fitting}, sending)
+            history, seconds = cached.viewer.history, time.perf_counter() - started
+            event = TurnEvent.of(history, viewing, scale, seconds, config.get("thread_id"))
             saved = replace(
-                self._advanced(saved, viewing.state, stored, warm.digests),
+                self._advanced(saved, viewing.state, stored, cached.digests),
                 after=stored[-1].id if stored else None,
                 sent=history.tokens() if self._shadow else viewing.tokens,
                 gauge=gauge,
+                # Pinned messages can hold a view above the limit, which then says too little.
+                limit=max(limit, event.view_tokens) if limit else saved.limit,
             )
-            entries = saving.tidied(entries, stored, warm.digests) | {self._key: asdict(saved)}
+            entries = saving.without_outdated_text(entries, stored, cached.digests) | {
+                self._key: asdict(saved)
+            }
             for watcher in self._watchers:
                 watcher(history, viewing)
-            event = TurnEvent.of(history, viewing, scale, time.perf_counter() - started)
         if strategy.deletes and (edits := _edits(stored, given, viewing.kept)) and is_nested:
             self._reporter.warn_once(_PARENT_KEEPS_ALL)
         carried = (self._key, saved) if is_nested else None
-        return PreparedCall(viewing.view, entries, edits, carried, event, wants_marks)
+        size = min(filter(None, [event.view_tokens, strategy.cap, sending.limit]), default=None)
+        return Attempt(viewing.view, entries, edits, carried, event, marks, size)
 
-    def _provider(self, agents_model: Any, reply: BaseMessage | None, stored: View) -> Provider:
+    def _destination(
+        self, agents_model: Any, reply: BaseMessage | None, stored: View
+    ) -> Destination:
         if agents_model is not None:
-            return provider_of(agents_model)
+            return destination_of(agents_model)
         if reply is None and self._model is None:
             reply = next((m for m in reversed(stored) if role_of(m) == "assistant"), None)
-        return provider_of(self._model, reply)
+        return destination_of(self._model, reply)
 
     def _gauge(
         self,
-        saved: Saved,
+        saved: SavedState,
         reply: BaseMessage | None,
         given: View,
         counter: TokenCounter,
@@ -243,35 +259,39 @@ class HistoryManager:
             return UsageScale.of_opening(given, counter, tools)
         return saved.gauge.after(saved.sent, reply).with_tools(tools)
 
-    def _advanced(self, saved: Saved, state: State, stored: View, digests: Digests) -> Saved:
+    def _advanced(
+        self, saved: SavedState, state: State, stored: View, digests: Digests
+    ) -> SavedState:
         own = {key: value for key, value in state.items() if key != FITTING}
         saved = replace(saved, turn=saved.turn + 1, fitting=state[FITTING])
         if own == saved.state and (saved.since or not own):
             return saved
-        source = Basis.of(stored, digests) if self._strategy.keeps_text else None
+        source = ThreadSnapshot.of(stored, digests) if self._strategy.keeps_text else None
         return replace(saved, state=own, since=saved.turn, source=source)
 
     @contextmanager
-    def _warmed(self, stored: View, model: Any, provider: Provider) -> Iterator[_Warm]:
-        # The key only finds a warm viewer, which checks for itself that the messages have grown.
+    def _cached_viewer(
+        self, stored: View, model: Any, provider: Provider
+    ) -> Iterator[_CachedViewer]:
+        # The key only finds a viewer, which checks for itself that the messages have grown.
         key = (stored[0].id if stored else None, id(model), provider)
         with self._lock:
-            warm = self._warm.pop(key, None)
+            cached = self._viewers.pop(key, None)
         contents = [message.content for message in stored]
-        if warm is None or contents[: len(warm.contents)] != warm.contents:
+        if cached is None or contents[: len(cached.contents)] != cached.contents:
             counter = make_counter(self._counter, model)
-            warm = _Warm(Viewer(self._strategy, counter, model, provider))
-        warm.contents = contents
-        warm.digests.follow(stored)
-        yield warm
+            cached = _CachedViewer(Viewer(self._strategy, counter, model, provider))
+        cached.contents = contents
+        cached.digests.follow(stored)
+        yield cached
         with self._lock:
-            self._warm[key] = warm
-            if len(self._warm) > _WARM_CONVERSATIONS:
-                self._warm.popitem(last=False)
+            self._viewers[key] = cached
+            if len(self._viewers) > _MOST_CACHED_VIEWERS:
+                self._viewers.popitem(last=False)
 
 
 def _with_ids(asked: View, stored: View) -> View:
-    """What is not stored is made anew on each call, and would have another id every time."""
+    """The messages, with a steady id on those that are made anew for each call."""
     ids = {message.id for message in stored} - {None}
     return [
         message if message.id in ids else message.model_copy(update={"id": f"ctxsweep-{i}"})
@@ -279,12 +299,12 @@ def _with_ids(asked: View, stored: View) -> View:
     ]
 
 
-def _has_carriers(stored: View, saved: Saved) -> bool:
+def _has_carriers(stored: View, saved: SavedState) -> bool:
     return not saved.turn and any(STATE_KEY in message.response_metadata for message in stored)
 
 
 def _edits(stored: list[BaseMessage], given: View, view: View) -> list[BaseMessage]:
-    """Do to the stored messages what the strategy did, and no more."""
+    """The update that does to the stored messages what the strategy did, and no more."""
     by_id = {message.id: message for message in stored}
     unchanged = {message.id: message for message in given}
     kept = []

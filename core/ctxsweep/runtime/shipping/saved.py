@@ -16,8 +16,13 @@ SEPARATOR = "|"
 """Between a manager's name and its spec. Keys without it are from release 0.1."""
 
 
+def field_of(state: Any, name: str, default: Any = None) -> Any:
+    """A field of a graph's state, which may be a dict, a dataclass or a Pydantic model."""
+    return state.get(name, default) if isinstance(state, Mapping) else getattr(state, name, default)
+
+
 @dataclass(frozen=True)
-class Basis:
+class ThreadSnapshot:
     """The thread as it was when the state last changed, which is all that the state can quote."""
 
     count: int
@@ -32,24 +37,31 @@ class Basis:
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedState:
+    """One manager's entry in a thread's state. Its field names are a stored format."""
+
     turn: int = 0
     state: State = field(default_factory=dict)
     """The strategy's own."""
     since: int = 0
     """The turn on which it last changed."""
-    source: Basis | None = None
+    source: ThreadSnapshot | None = None
     fitting: State = field(default_factory=dict)
     after: str | None = None
     """The thread's newest message at the last call."""
     sent: int = 0
     """The tokens of that call, as they were counted here."""
     gauge: UsageScale | None = None
+    limit: int | None = None
+    """The size that views stay under, since one was too long for the model's context."""
 
     @classmethod
     def read(cls, data: Mapping[str, Any]) -> Self:
         source, gauge = data.get("source"), data.get("gauge")
-        parts = {"source": source and Basis(**source), "gauge": gauge and UsageScale(**gauge)}
+        parts = {
+            "source": source and ThreadSnapshot(**source),
+            "gauge": gauge and UsageScale(**gauge),
+        }
         return cls(**{**data, **parts})
 
     def is_outdated(self, digests: Digests) -> bool:
@@ -70,7 +82,10 @@ class Saved:
 
 
 def merged(old: State, new: State) -> State:
-    """The reducer. A subgraph or a parallel node hands back older copies of others' entries."""
+    """The reducer of the state's key, which keeps the newer copy of each entry.
+
+    A subgraph or a parallel node hands back older copies of other managers' entries.
+    """
     if not new:  # How an app starts afresh.
         return {}
     return old | {
@@ -80,23 +95,29 @@ def merged(old: State, new: State) -> State:
     }
 
 
-def load(key: str, label: str, entries: State, carriers: Sequence[BaseMessage]) -> Saved:
+def load(key: str, label: str, entries: State, carriers: Sequence[BaseMessage]) -> SavedState:
     """The newer of the state's entry and the one on the `carriers`."""
-    saved = Saved.read(entries[key]) if key in entries else Saved(state=entries.get(label, {}))
+    saved = (
+        SavedState.read(entries[key])
+        if key in entries
+        else SavedState(state=entries.get(label, {}))
+    )
     carried = _carried(key, carriers)
     if (newest := next(carried, None)) is None or newest["turn"] <= saved.turn:
         return saved
     if "state" not in newest:
         full = next((entry for entry in carried if entry["turn"] == newest["since"]), {})
         newest = {**newest, "state": full.get("state", {})}
-    return Saved.read(newest)
+    return SavedState.read(newest)
 
 
-def tidied(entries: State, messages: Sequence[BaseMessage], digests: Digests) -> State:
-    """Without the text that the app has taken back, whichever manager had kept it."""
+def without_outdated_text(
+    entries: State, messages: Sequence[BaseMessage], digests: Digests
+) -> State:
+    """Every manager's entries, without text from messages that the app removed or edited."""
     tidy: State = {}
     for key, entry in entries.items():
-        saved = Saved.read(entry) if SEPARATOR in key else None
+        saved = SavedState.read(entry) if SEPARATOR in key else None
         if saved and saved.source and saved.is_outdated(digests):
             # Another manager of the graph may have a list of messages of its own.
             ends = (saved.source.first, saved.source.last)
@@ -105,22 +126,25 @@ def tidied(entries: State, messages: Sequence[BaseMessage], digests: Digests) ->
     return tidy
 
 
-def carrying(reply: BaseMessage, key: str, saved: Saved) -> BaseMessage:
-    """Only messages pass from a subgraph to its parent and back. A summary is carried once."""
+def carrying(reply: BaseMessage, key: str, saved: SavedState) -> BaseMessage:
+    """The reply with the state on it, since only messages pass from a subgraph to its parent.
+
+    A summary is carried once, on the turn that wrote it.
+    """
     entry = asdict(saved)
     if saved.since != saved.turn:
         del entry["state"]
     return _with_entries(reply, reply.response_metadata.get(STATE_KEY, {}) | {key: entry})
 
 
-def unloaded(messages: Sequence[BaseMessage], digests: Digests) -> Iterator[BaseMessage]:
+def outdated_carriers(messages: Sequence[BaseMessage], digests: Digests) -> Iterator[BaseMessage]:
     """Copies of the replies that carry outdated text, without it."""
     for message in messages:
         entries = message.response_metadata.get(STATE_KEY, {})
         sound = {
             key: entry
             for key, entry in entries.items()
-            if not (entry.get("state") and Saved.read(entry).is_outdated(digests))
+            if not (entry.get("state") and SavedState.read(entry).is_outdated(digests))
         }
         if len(sound) < len(entries):
             yield _with_entries(message, sound)

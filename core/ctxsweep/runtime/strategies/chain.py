@@ -13,6 +13,13 @@ from ctxsweep.runtime.strategies.tools import ThreadTool
 
 BY_CONTENT = "by_content"
 """The one key of a part's cache that outlives a change to its history."""
+_STAGES = "stages"
+"""The key of a chain's stages, which notice such a change for themselves."""
+
+
+def lasting_cache(cache: dict[str, Any]) -> dict[str, Any]:
+    """What is still of use in a strategy's cache once its history has been edited."""
+    return {key: value for key, value in cache.items() if key in (BY_CONTENT, _STAGES)}
 
 
 @dataclass
@@ -24,7 +31,7 @@ class _Stage:
     def advance(self, messages: View) -> History:
         before, self.history = self.history, self.history.followed_by(messages)
         if self.history is not before:
-            self.context.cache = {k: v for k, v in self.context.cache.items() if k == BY_CONTENT}
+            self.context.cache = lasting_cache(self.context.cache)
         return self.history
 
     def after_deletions(self, messages: View, state: State) -> View:
@@ -73,12 +80,12 @@ class Chain(Strategy):
     parts: tuple[Strategy, ...]
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
-        if "stages" not in context.cache:
-            context.cache["stages"] = [
+        if _STAGES not in context.cache:
+            context.cache[_STAGES] = [
                 _Stage(History(counter=history.counter), Context(context.model)) for _ in self.parts
             ]
         view, states = history[:], []
-        for i, (part, stage) in enumerate(zip(self.parts, context.cache["stages"], strict=True)):
+        for i, (part, stage) in enumerate(zip(self.parts, context.cache[_STAGES], strict=True)):
             before = state["parts"][i] if state else {"own": {}}
             is_followed = any(later.axis("max_tokens") for later in self.parts[i + 1 :])
             apply = part.apply_before_another if is_followed else part.apply

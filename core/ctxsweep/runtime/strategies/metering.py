@@ -21,6 +21,7 @@ class _Meter(BaseCallbackHandler):
     def __init__(self, spending: Spending, counter: TokenCounter) -> None:
         self._spending, self._counter = spending, counter
         self._prompts: dict[UUID, list[BaseMessage]] = {}
+        self.replies: list[BaseMessage] = []
 
     def on_chat_model_start(
         self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
@@ -29,7 +30,9 @@ class _Meter(BaseCallbackHandler):
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         prompt, reply = self._prompts.pop(run_id, []), response.generations[0][0]
-        usage = getattr(getattr(reply, "message", None), "usage_metadata", None) or {
+        if message := getattr(reply, "message", None):
+            self.replies.append(message)
+        usage = getattr(message, "usage_metadata", None) or {
             "input_tokens": sum(map(self._counter.measure, prompt)),
             "output_tokens": self._counter.count_text(reply.text),
         }
@@ -42,11 +45,15 @@ register_configure_hook(_METER, inheritable=True)
 
 
 @contextmanager
-def metered(spending: Spending, counter: TokenCounter) -> Iterator[None]:
-    """Add the usage that models report inside this block; where they report none, count it."""
-    token = _METER.set(_Meter(spending, counter))
+def metered(spending: Spending, counter: TokenCounter) -> Iterator[list[BaseMessage]]:
+    """Add the usage that models report inside this block; where they report none, count it.
+
+    It yields a list that collects the models' replies.
+    """
+    meter = _Meter(spending, counter)
+    token = _METER.set(meter)
     try:
-        yield
+        yield meter.replies
     finally:
         _METER.reset(token)
 

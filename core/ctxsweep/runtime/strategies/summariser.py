@@ -1,5 +1,6 @@
 """Folding messages into a running summary, by a real model or by extraction."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -43,6 +44,28 @@ alone, in at most {words} words.
 </messages>"""
 _WORDS_PER_TOKEN = 0.6
 _TASK_CHARACTERS = 4000
+_STOP_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_UNFINISHED = {
+    *("length", "max_tokens", "model_length", "model_context_window_exceeded", "incomplete"),
+    *("content_filter", "content_filtered", "guardrail_intervened", "refusal", "safety"),
+}
+"""What providers give under those keys for a reply that was cut off."""
+_INLINE_REASONING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+
+
+class FailedSummary(Exception):
+    """A summariser's reply that must not replace the history."""
+
+
+def summary_in(reply: BaseMessage) -> str:
+    """The summary that a reply holds. It raises `FailedSummary` if that is cut off or missing."""
+    for key in _STOP_KEYS:
+        if (reason := str(reply.response_metadata.get(key)).lower()) in _UNFINISHED:
+            raise FailedSummary(f"it was cut off, with a {key} of {reason}")
+    # Local servers leave a model's reasoning in the text.
+    if not (text := _INLINE_REASONING.sub("", text_of(reply)).strip()):
+        raise FailedSummary("the reply is empty, or holds only reasoning")
+    return text
 
 
 def fold(
@@ -60,13 +83,13 @@ def fold(
     for batch in _batches(messages, reads_at_once, counter):
         prompt = _PROMPT.format(
             words=max(int(limit * _WORDS_PER_TOKEN), 1),
-            task=_sealed(text_of(shorten(task, _TASK_CHARACTERS))) if task else "",
-            notes=_sealed(notes),
+            task=_escaped(text_of(shorten(task, _TASK_CHARACTERS))) if task else "",
+            notes=_escaped(notes),
             messages=get_buffer_string(list(map(_by_speaker, batch)), format="xml"),
         )
         model = context.model if writer == "model" else None
         written = _ask(model, prompt, counter, context) if model else ""
-        # An empty reply must not wipe the notes, and a model can overrun its limit.
+        # A failed summary must not wipe the notes, and a model can overrun its limit.
         if not written or counter.count_text(written) > limit:
             source = [note(written)] if written else [note(notes), *batch]
             written = extract(source, limit, counter.count_text)
@@ -85,26 +108,26 @@ def _ask(model: "BaseChatModel", prompt: str, counter: TokenCounter, context: Co
     try:
         with metered(context.spending, counter):
             # The tag keeps the notes out of the token stream that the agent's user sees.
-            return text_of(model.invoke(prompt, {"tags": ["nostream"]})).strip()
+            return summary_in(model.invoke(prompt, {"tags": ["nostream"]}))
     except Exception as error:
         context.fall_back(error, EXTRACTED)
         return ""
 
 
-def _sealed(text: str) -> str:
+def _escaped(text: str) -> str:
     """Text that can neither close its tag of the prompt nor open another."""
     return text.replace("<", "&lt;")
 
 
 def _by_speaker(message: BaseMessage) -> BaseMessage:
-    """An earlier part of a chain writes its note as a human message."""
+    """The message, with a strategy's note told apart from what the user said."""
     return ChatMessage(content=text_of(message), role="notes") if is_note(message) else message
 
 
 def _batches(
     messages: Sequence[BaseMessage], tokens: int, counter: TokenCounter
 ) -> Iterator[list[BaseMessage]]:
-    """A long history that arrives at once must not overflow the summariser."""
+    """The messages in batches of at most `tokens`, so that none overflows the summariser."""
     batch: list[BaseMessage] = []
     size = 0
     for message in messages:

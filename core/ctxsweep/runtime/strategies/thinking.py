@@ -1,4 +1,7 @@
-"""Claude's thinking is signed with all that came before it, so a cut makes it stale."""
+"""Removing Claude's stale thinking from a view.
+
+A thinking block is signed with all that came before it, so a cut makes it stale.
+"""
 
 from dataclasses import dataclass
 
@@ -6,13 +9,19 @@ from langchain_core.messages import BaseMessage
 
 from ctxsweep.runtime.history.growth import Digests
 from ctxsweep.runtime.history.history import History
-from ctxsweep.runtime.history.messages import has_thinking, is_thinking, role_of, without_thinking
+from ctxsweep.runtime.history.messages import (
+    REASONING_DETAILS,
+    has_thinking,
+    is_thinking,
+    role_of,
+    without_thinking,
+)
 from ctxsweep.runtime.strategies.base import View
 
 
 @dataclass(frozen=True)
-class Sent:
-    """The last view. It is kept in the state, so that what was stripped stays stripped."""
+class LastView:
+    """A record of the last view, kept in the state so that what was stripped stays stripped."""
 
     length: int = 0
     digest: str = ""
@@ -20,12 +29,14 @@ class Sent:
     """How many of its first messages went without their thinking."""
 
 
-class Stripper:
+class ThinkingStripper:
+    """Follows the views of one conversation, and strips the thinking that has gone stale."""
+
     def __init__(self) -> None:
         self._digests = Digests()
         self._stripped: dict[int, tuple[BaseMessage, BaseMessage]] = {}
 
-    def follow(self, view: View, last: Sent, preamble: str) -> tuple[Sent, bool]:
+    def follow(self, view: View, last: LastView, preamble: str) -> tuple[LastView, bool]:
         """The record of this view, and whether it only adds to the last one.
 
         `preamble` stands for what a request holds before its messages.
@@ -35,7 +46,7 @@ class Stripper:
         # Only the first new message was an answer to the last view. Others saw something else.
         is_fresh = grew and not any(map(has_thinking, view[last.length + 1 :]))
         digest = f"{preamble}{self._digests.of_first(len(view))}"
-        return Sent(len(view), digest, last.stale if is_fresh else len(view)), grew
+        return LastView(len(view), digest, last.stale if is_fresh else len(view)), grew
 
     def stripped(self, view: View, stale: int) -> View:
         known, self._stripped = self._stripped, {}
@@ -46,7 +57,7 @@ class Stripper:
 
 
 def with_opening_thought(view: View, history: History) -> View:
-    """Manual thinking needs the running tool loop to open with its block, whatever that takes."""
+    """The view with the thinking that opens the running tool loop, which manual thinking needs."""
     roles = list(map(role_of, view))
     loop = max((i for i, role in enumerate(roles) if role == "user"), default=0)
     if "assistant" not in roles[loop:]:
@@ -55,6 +66,8 @@ def with_opening_thought(view: View, history: History) -> View:
     opener, index = view[at], history.index_of(view[at].id)
     if index is None or has_thinking(opener) or not has_thinking(history[index]):
         return view
-    content = [*filter(is_thinking, history[index].content), *opener.content]
-    whole = history[index] if isinstance(opener.content, str) else None
-    return [*view[:at], whole or opener.model_copy(update={"content": content}), *view[at + 1 :]]
+    original = history[index]
+    if isinstance(opener.content, str) or REASONING_DETAILS in original.additional_kwargs:
+        return [*view[:at], original, *view[at + 1 :]]
+    content = [*filter(is_thinking, original.content), *opener.content]
+    return [*view[:at], opener.model_copy(update={"content": content}), *view[at + 1 :]]

@@ -1,4 +1,4 @@
-"""What a cut must not take from a view, and the order of roles that every provider accepts."""
+"""Repairing a view: putting back what a cut must not take, and making the role order valid."""
 
 from bisect import bisect_right
 
@@ -10,12 +10,14 @@ from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import (
     NOTE,
     calls_of,
+    is_note,
     is_pinned,
     note,
     role_of,
     same,
     text_of,
 )
+from ctxsweep.runtime.history.server_blocks import compaction_in
 from ctxsweep.runtime.strategies.base import View
 from ctxsweep.runtime.strategies.providers import Provider
 from ctxsweep.runtime.strategies.shortening import shorten_text
@@ -25,7 +27,10 @@ _REFUSED_AFTER = {"user": ("user", "tool"), "assistant": ("assistant", None)}
 
 
 class ViewRepair:
-    """For one history. What it writes is the same object from turn to turn."""
+    """Repairs the views of one history.
+
+    A message that it writes is the same object from turn to turn, so it is counted only once.
+    """
 
     def __init__(self, history: History, provider: Provider, *, deletes: bool) -> None:
         self._history, self._provider = history, provider
@@ -35,14 +40,18 @@ class ViewRepair:
         self._growth = Growth()
         self._restart()
 
-    def mended(self, view: View, characters: int, *, is_whole: bool = False) -> View:
-        """`is_whole` says that the view is all of the history, which then need not be read."""
+    def repaired(self, view: View, characters: int, *, is_whole: bool = False) -> View:
+        """The view with its pins restored and its roles in a valid order.
+
+        `characters` is how much of the answer to a finished request is put back. `is_whole` says
+        that the view is all of the history, which then need not be read.
+        """
         if is_whole:
             return self._in_order(view, self._history)
-        return self._in_order(self.restored(view, characters))
+        return self._in_order(self._notes_after_compaction(self.restored(view, characters)))
 
     def restored(self, view: View, characters: int | None) -> View:
-        """With what is pinned, and with so much of the answer to each finished request in it."""
+        """The view with what is pinned, and with the answer to each finished request in it."""
         history = self._history
         pins = history.pinned_blocks
         if not pins and len(history.human_indices) < 2:
@@ -61,8 +70,24 @@ class ViewRepair:
             placed.insert(max(earlier, default=0), (index, message))
         return [message for _, message in placed]
 
+    def _notes_after_compaction(self, view: View) -> View:
+        """The view with its notes moved behind a compaction, where they cover later messages.
+
+        The provider ignores whatever comes before a compaction.
+        """
+        history = self._history
+        if history.compaction_index is None:
+            return view
+        block = history.block_at(history.compaction_index)
+        places = [history.index_of(message.id) for message in view]
+        if sum(i is not None and i >= block.stop for i in places) == len(history) - block.stop:
+            return view
+        end = places.index(block[-1]) + 1
+        notes = [message for message in view[:end] if is_note(message)]
+        return [*(message for message in view[:end] if not is_note(message)), *notes, *view[end:]]
+
     def _in_order(self, view: View, lineage: object = None) -> View:
-        """With a line between roles that may not meet, and the history's broken pairs mended."""
+        """The view with a line between roles that may not meet, and with broken pairs repaired."""
         done = self._growth.unchanged(view, lineage)
         if not done:
             self._restart()
@@ -102,6 +127,9 @@ class ViewRepair:
             self._caller, self._waiting = message, _call_ids(message)
 
     def _bridge(self, message: BaseMessage, role: str) -> View:
+        """The line to put before a message whose role may not follow the last one, if any."""
+        if self._last is None and (compaction_in(message) or {}).get("signature"):
+            return []  # Claude takes a signed compaction only as the first block.
         last_id = self._last.id if self._last else None
         was_so = not self._deletes and self._follows_in_history(message, last_id)
         if was_so and not self._provider.needs_turns:
@@ -124,7 +152,10 @@ class ViewRepair:
         return next((earlier.id for earlier in before), None) == last_id
 
     def _missing_results(self) -> View:
-        """For calls that the history leaves unanswered. One that a strategy parted is reported."""
+        """Stub results for the calls that the history itself leaves unanswered.
+
+        A call that a strategy parted from its result gets none, so that the fault is reported.
+        """
         if not self._waiting:
             return []
         answered = [m.__dict__.get("tool_call_id") for m in self._block_of(self._caller)]
@@ -150,9 +181,13 @@ class ViewRepair:
         return [] if index is None else [self._history[i] for i in self._history.block_at(index)]
 
     def _holds(self, shown: dict[int | None, BaseMessage], block: range) -> bool:
+        """Whether the view has all of a pinned block, with what may not be edited unchanged."""
         history = self._history
         return all(
-            i in shown and (not is_pinned(history[i]) or same(history[i], shown[i])) for i in block
+            i in shown
+            and (not is_pinned(history[i]) or same(history[i], shown[i]))
+            and compaction_in(history[i]) == compaction_in(shown[i])
+            for i in block
         )
 
     def _answer_to(self, request: int) -> int | None:
@@ -171,7 +206,7 @@ class ViewRepair:
         return None
 
     def _brief(self, answer: BaseMessage, characters: int | None) -> BaseMessage:
-        """Enough of it to show that the request is done."""
+        """Enough of an answer to show that its request is done."""
         if characters is None:
             return answer
         text = (characters and shorten_text(text_of(answer), characters)) or _ANSWERED
@@ -181,7 +216,10 @@ class ViewRepair:
 
 
 def system_placed(view: View, provider: Provider) -> View:
-    """Claude takes a later system message only just before its turn. Others move to the top."""
+    """The view with later system messages where Claude accepts them.
+
+    That is just before one of its turns, on models that allow it, and otherwise at the top.
+    """
     roles = [*map(role_of, view), "assistant"]
     top, rest, last = [], [], None
     for i, message in enumerate(view):
@@ -199,6 +237,6 @@ def system_placed(view: View, provider: Provider) -> View:
 
 
 def _call_ids(message: BaseMessage) -> list[str | None]:
-    """Clients send a call with malformed arguments too."""
+    """The ids of a reply's calls, with the malformed ones, which clients send too."""
     calls = [*calls_of(message), *message.__dict__.get("invalid_tool_calls", ())]
     return [call["id"] for call in calls]

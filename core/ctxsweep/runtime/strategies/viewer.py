@@ -1,6 +1,6 @@
-"""The one caller of `Strategy.apply`, and the last step, which fits a view to its provider.
+"""Making each turn's view: applying the strategy, then fitting the result to its provider.
 
-The graph, replay and the middleware all go through it.
+This is the one caller of `Strategy.apply`. The graph, replay and the middleware all use it.
 """
 
 import operator
@@ -18,8 +18,11 @@ from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import role_of
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.strategies.base import Context, Spending, State, Strategy, View
+from ctxsweep.runtime.strategies.builtin.batched import Batched
+from ctxsweep.runtime.strategies.chain import lasting_cache
 from ctxsweep.runtime.strategies.providers import Provider
-from ctxsweep.runtime.strategies.thinking import Sent, Stripper, with_opening_thought
+from ctxsweep.runtime.strategies.server_tools import with_server_tools_paired
+from ctxsweep.runtime.strategies.thinking import LastView, ThinkingStripper, with_opening_thought
 from ctxsweep.runtime.strategies.view_repair import ViewRepair, system_placed
 
 if TYPE_CHECKING:
@@ -69,6 +72,8 @@ class Sending:
     """The provider's tokens for each of the counter's."""
     after_others: bool = False
     """Whether earlier calls of the thread had views that the state does not record."""
+    limit: int | None = None
+    """The size to stay under, in the provider's tokens, since a view overflowed its context."""
 
 
 class Viewer:
@@ -97,20 +102,23 @@ class Viewer:
         sending: Sending | None = None,
         lineage: object = None,
     ) -> Viewing:
-        """`messages` is what the graph's state holds. Each message needs an id of its own."""
+        """This turn's view of `messages`, the graph's state. Each needs an id of its own."""
         given = messages if isinstance(messages, list) else list(messages)
         known = self._given.unchanged(given, lineage)
         if known < len(self.history):
             self._restart()
+            # Or a system prompt that changes on every call would keep a history alive for each.
+            self.counter.keep_only(given)
         self.history.extend(messages[known:])
         spending = self._context.spending = Spending()
-        started, scale = time.perf_counter(), sending.scale if sending else 1.0
-        cap = self.strategy.cap and max(int(self.strategy.cap / scale), 1)
+        started, details = time.perf_counter(), sending or Sending()
+        sizes = [size for size in (self.strategy.cap, details.limit) if size]
+        cap = _budget(details, 0, min(sizes)) if sizes else None
         own = {key: value for key, value in state.items() if key != FITTING}
         fitting, cut = dict(state.get(FITTING, {})), False
-        kept, view, own, is_whole = self._within(cap, scale, own, fitting)
+        kept, view, own, is_whole = self._within(cap, details, own, fitting)
         if sending or self.history.thinks:
-            view, cut = self._without_stale_thinking(view, is_whole, fitting, sending or Sending())
+            view, cut = self._without_stale_thinking(view, is_whole, fitting, details)
         seconds = time.perf_counter() - started
         counted = self._made.unchanged(view, self.history if is_whole and view is kept else None)
         self._tokens = (self._tokens if counted else 0) + self.counter.total(view[counted:])
@@ -129,43 +137,59 @@ class Viewer:
         )
 
     def _restart(self) -> None:
-        self.history, self._context.cache = History(counter=self.counter), {}
-        self._mender = ViewRepair(self.history, self.provider, deletes=self.strategy.deletes)
-        self._stripper = Stripper()
+        self.history = History(counter=self.counter)
+        self._overflowing = History(counter=self.counter)
+        self._context.cache = lasting_cache(self._context.cache)
+        self._repair = ViewRepair(self.history, self.provider, deletes=self.strategy.deletes)
+        self._stripper = ThinkingStripper()
 
     def _within(
-        self, cap: int | None, scale: float, state: State, fitting: State
+        self, cap: int | None, sending: Sending, state: State, fitting: State
     ) -> tuple[View, View, State, bool]:
-        """Apply and mend. Where mending would pass the cap, the strategy is given less room."""
+        """Apply the strategy and repair its view, with less room if repairs would pass the cap.
+
+        It returns what the strategy kept, the view, the state, and whether all was kept.
+        """
         spare, is_mended = fitting.get("reserve", 0), self.strategy.is_mended
+        needs_cut = sending.limit and not (self.strategy.cap and is_mended)
         answer = max(min((self.strategy.cap or _ANSWER * 5) // 5, _ANSWER), _SHORTEST_ANSWER)
         for _ in range(_MOST_ATTEMPTS):
             strategy = self.strategy
-            if spare or scale != 1:
-                strategy = strategy.narrowed(partial(_budget, scale, spare))
-            made, state = strategy.apply(self.history, state, self._context)
+            if spare or sending.scale != 1 or sending.limit:
+                strategy = strategy.narrowed(partial(_budget, sending, spare))
+            kept, state = strategy.apply(self.history, state, self._context)
+            made = self._cut_to(max(cap - spare, 1), kept, fitting) if cap and needs_cut else kept
             is_whole = self.history.is_all_of(made)
-            mended = self._mender.mended(made, answer, is_whole=is_whole) if is_mended else made
-            view = self._for_claude(mended)
+            repaired = self._repair.repaired(made, answer, is_whole=is_whole) if is_mended else made
+            view = self._for_claude(repaired)
             if cap is None or not is_mended or view is made or view == made:
                 break
             size, made_size = self.counter.total(view), self.counter.total(made)
             if size <= cap:
                 break
             if size - made_size <= spare:  # The strategy can give up no more.
-                view = self._for_claude(self._mender.mended(made, 0, is_whole=is_whole))
+                view = self._for_claude(self._repair.repaired(made, 0, is_whole=is_whole))
                 break
             spare = size - made_size
             # Kept for later turns, which would else be made twice, and cut back and forth.
-            lasting = self.counter.total(mended) - made_size
+            lasting = self.counter.total(repaired) - made_size
             fitting["reserve"] = max(fitting.get("reserve", 0), min(lasting, cap // 4))
         # What a deleting strategy keeps is the thread itself, where an answer stays whole.
         if is_mended and strategy.deletes and not is_whole:
-            kept = self._mender.restored(made, None)
+            kept = with_server_tools_paired(self._repair.restored(kept, None), self.history)
             return kept, view, state, self.history.is_all_of(kept)
-        return made, view, state, is_whole
+        return kept, view, state, is_whole
+
+    def _cut_to(self, cap: int, view: View, fitting: State) -> View:
+        """Cut the view of a strategy that keeps to no cap, after it overflowed the context."""
+        self._overflowing = self._overflowing.followed_by(view)
+        batched = Batched().model_copy(update={"max_tokens": cap})
+        before = fitting.get("overflow", {})
+        view, fitting["overflow"] = batched.apply(self._overflowing, before, Context())
+        return view
 
     def _for_claude(self, view: View) -> View:
+        view = with_server_tools_paired(view, self.history)
         if self.provider.is_claude and self.history.pinned_blocks:
             view = system_placed(view, self.provider)
         if self.provider.thinks_manually and self.history.thinking_index is not None:
@@ -175,7 +199,9 @@ class Viewer:
     def _without_stale_thinking(
         self, view: View, is_whole: bool, fitting: State, sending: Sending
     ) -> tuple[View, bool]:
-        sent, grew = self._stripper.follow(view, Sent(**fitting.get("sent", {})), sending.preamble)
+        sent, grew = self._stripper.follow(
+            view, LastView(**fitting.get("sent", {})), sending.preamble
+        )
         is_cut = not is_whole
         if "sent" not in fitting and not (is_cut or sending.after_others):
             sent = replace(sent, stale=0)
@@ -219,11 +245,11 @@ def recorded_views(
     messages: Sequence[BaseMessage], viewer: Viewer
 ) -> Iterator[tuple[int, Viewing]]:
     """For each recorded turn, the index of its reply and the view that the strategy makes."""
-    playhead = ViewerSession(viewer)
+    session = ViewerSession(viewer)
     for index, message in enumerate(messages):
         if index and role_of(message) == "assistant":
-            yield index, playhead.view()
-        playhead.add(message)
+            yield index, session.view()
+        session.add(message)
 
 
 def deletions(messages: Sequence[BaseMessage], view: View) -> list[BaseMessage]:
@@ -238,5 +264,6 @@ def deletions(messages: Sequence[BaseMessage], view: View) -> list[BaseMessage]:
     return [*removed, *(kept[m.id] for m in survivors if kept[m.id] is not m)]
 
 
-def _budget(scale: float, spare: int, asked: int) -> int:
-    return max(int(asked / scale) - spare, 1)
+def _budget(sending: Sending, spare: int, asked: int) -> int:
+    """A budget in the provider's tokens as the counter's, less the room that repairs need."""
+    return max(int(min(asked, sending.limit or asked) / sending.scale) - spare, 1)
