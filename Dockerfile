@@ -9,7 +9,7 @@ RUN pip install --no-cache-dir --no-deps -e . \
     && useradd --create-home ctxsweep && install -d -o ctxsweep /data
 
 USER ctxsweep
-ENV CTXSWEEP_HOSTED=1 CTXSWEEP_DB=/data/results.duckdb
+ENV CTXSWEEP_DB=/data/results.duckdb
 VOLUME /data
 EXPOSE 8501
 HEALTHCHECK --start-period=60s \

@@ -3,6 +3,7 @@
 from urllib.parse import urlencode
 
 from ctxsweep.ui import downloads
+from ctxsweep.ui.hosting.sessions import Browser
 from tests.release.surfaces import browser
 
 
@@ -10,6 +11,11 @@ def opened(name, **query):
     """As the owner."""
     with browser() as visit:
         return visit(f"/{name}?{urlencode(query, doseq=True)}")
+
+
+def act_as(role, monkeypatch):
+    """From now on, pages in this process take everyone for a "visitor" or for the "owner"."""
+    monkeypatch.setattr(Browser, "is_owner", {"visitor": False, "owner": True}[role])
 
 
 def table_with(page, heading):

@@ -1,6 +1,7 @@
 """A dashboard of the tests' own, on loopback."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -23,6 +24,15 @@ class Server:
     @property
     def db(self):
         return self.folder / "results.duckdb"
+
+    @property
+    def owner_link(self):
+        """As the server printed it."""
+        return re.search(r"http\S+\?token=\w+", (self.folder / "server.log").read_text())[0]
+
+    def sign_in(self, context):
+        """Make a Playwright context the owner, without loading a page."""
+        assert context.request.get(self.owner_link).ok
 
 
 def free_port():

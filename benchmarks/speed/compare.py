@@ -58,10 +58,11 @@ def measure(folder):
     stop_workers()
     with ExitStack() as stack:
         page = new_page(stack.enter_context(chromium()))
-        sides = [
-            partial(open_compare, page, stack.enter_context(dashboard(folder / str(runs))), own)
-            for runs, own in links.items()
-        ]
+        sides = []
+        for runs, own in links.items():
+            server = stack.enter_context(dashboard(folder / str(runs)))
+            server.sign_in(page.context)
+            sides.append(partial(open_compare, page, server, own))
         side_by_side(*sides, rounds=2)
         times = side_by_side(*sides, rounds=7)
     yield Ratio("opening Compare with 100,000 stored runs / with 1,000", *times, "s", at_most=2)

@@ -85,6 +85,7 @@ def measure(folder):
         browser = stack.enter_context(chromium())
         page, plain_page = new_page(browser), new_page(browser)
         page.set_default_timeout(900_000)
+        ours.sign_in(page.context)
         visit(plain_page, plain.url)
 
         def ratio(what, move, budgets, most):

@@ -22,7 +22,7 @@ def browser(_has_chromium):
 
 @pytest.fixture(scope="session")
 def server(_has_chromium, tmp_path_factory):
-    """One local dashboard for all the tests that need no other. Its visitor is the owner."""
+    """One local dashboard for all the tests that need no other."""
     with dashboard(tmp_path_factory.mktemp("dashboard")) as started:
         yield started
 
@@ -36,7 +36,9 @@ def _warm_context(browser, server):
 
 
 @pytest.fixture
-def page(_warm_context):
+def page(_warm_context, server):
+    """A tab that is signed in to `server` as its owner."""
+    server.sign_in(_warm_context)
     opened = _warm_context.new_page()
     yield opened
     opened.close()

@@ -45,7 +45,7 @@ def host(browser, tmp_path_factory):
     for sweep in (shown, paid):
         (folder / "published" / f"{sweep.id}.json").write_text(export_text(store, sweep, "json"))
     (folder / ".streamlit").mkdir()
-    secrets = f'CTXSWEEP_HOSTED = true\nCTXSWEEP_OWNER_PASSWORD = "{PASSWORD}"\n'
+    secrets = f'CTXSWEEP_OWNER_PASSWORD = "{PASSWORD}"\n'
     (folder / ".streamlit" / "secrets.toml").write_text(secrets)
     port = free_port()
     command = [sys.executable, "-m", "ctxsweep", "dashboard", f"--port={port}", "--no-browser"]
@@ -307,9 +307,25 @@ def test_after_five_wrong_passwords_the_right_one_must_wait(host, visitor):
     expect(visitor.get_by_text("You are a visitor")).to_be_visible()
 
 
-def test_a_local_dashboard_takes_only_a_local_host_name_for_its_owner(server, page):
-    visit(page, f"{server.url}/share")
-    expect(page.get_by_text("You are the owner")).to_be_visible()
-    # Chromium itself resolves this name to loopback, as a rebinding site's name would resolve.
-    visit(page, f"{server.url.replace('127.0.0.1', 'elsewhere.localhost')}/share")
-    expect(page.get_by_text("You are a visitor")).to_be_visible()
+def test_a_newcomer_opens_the_owner_link_and_keeps_their_upload(server, page):
+    page.context.clear_cookies()
+    visit(page, f"{server.url}/replay?strategies=trimming&replay_budgets=1000")
+    expect(page.get_by_text("open the owner link")).to_be_visible()
+    upload(page, "newcomer.json", log("from before the sign-in"))
+    expect(page).to_have_url(re.compile("traces="))
+    settle(page)
+
+    linked = page.context.new_page()
+    visit(linked, server.owner_link.replace("/?", "/share?"))
+    assert linked.url == f"{server.url}/share"
+    expect(button(linked, "Sign out")).to_be_visible()
+    expect(linked.get_by_text("newcomer.json")).to_be_visible()
+    assert server.owner_link.partition("=")[2] not in linked.content()
+    linked.close()
+
+    # The first tab connected with the visitor's cookie, and follows at its next action.
+    page.locator(".st-key-top_bar a").filter(has_text="Costs").click()
+    expect(page.get_by_text("You are a visitor")).to_have_count(0)
+    expect(page.locator(".js-plotly-plot").first).to_be_visible()
+    settle(page)
+    assert "/costs" in page.url and page.get_by_text(NOT_HERE).count() == 0

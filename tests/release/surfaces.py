@@ -122,13 +122,7 @@ def browser():
         assert not [fault.value for fault in [*page.exception, *page.error]]
         return page
 
-    served, get_option = {"server.address": "127.0.0.1"}, st.get_option
-    headers = {"Host": "localhost:8501", "Origin": "http://localhost:8501"}
-    with (
-        mock.patch("streamlit.navigation") as navigating,
-        mock.patch.object(type(st.context), "headers", headers),
-        mock.patch("streamlit.get_option", lambda key: served.get(key) or get_option(key)),
-    ):
+    with mock.patch("streamlit.navigation") as navigating:
         yield visit
 
 

@@ -17,7 +17,7 @@ from ctxsweep.sweeps.store.sweeps import Status, list_sweeps
 from ctxsweep.ui.hosting import limits
 from tests.diagnosed import late_need
 from tests.histories import conversation, exchange
-from tests.pages import link, text_of
+from tests.pages import act_as, link, text_of
 from tests.release.surfaces import browser
 from tests.stored_sweeps import swept, wait_until
 
@@ -99,7 +99,7 @@ def test_replay_and_compare_show_what_the_sliders_did(store, logs, visit):
 
 def test_a_visitor_gets_as_many_stops_as_their_limits_allow(store, logs, visit, monkeypatch):
     publish(store, logs)
-    monkeypatch.setenv("CTXSWEEP_HOSTED", "1")
+    act_as("visitor", monkeypatch)
     monkeypatch.setattr(limits, "MAX_RUNS", 2 * (1 + 3 * 2))
     page = finished(visit(f"/?data=logs&traces={logs.id}"))
     assert drawn(page)["batched"][0] == [750, 1000]
@@ -167,7 +167,7 @@ def test_a_scenarios_rough_size_is_near_its_real_one(store, name):
 
 @pytest.mark.parametrize("is_visitor", [False, True])
 def test_only_the_owner_can_name_a_path_or_a_database(visit, monkeypatch, is_visitor):
-    monkeypatch.setenv("CTXSWEEP_HOSTED", "1" * is_visitor)
+    act_as("visitor" if is_visitor else "owner", monkeypatch)
     monkeypatch.setattr("ctxsweep.ui.progress.AUTOMATIC_TURNS", 0)
     page = visit("/?data=logs")
     page.toggle("reading_options").set_value(True).run()

@@ -9,6 +9,8 @@ from starlette.routing import Route
 from starlette.testclient import TestClient
 from streamlit.proto.BackMsg_pb2 import BackMsg
 
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.ui import guard, server
 from ctxsweep.ui.hosting import gate
 from ctxsweep.ui.hosting.rates import Rate
 from ctxsweep.ui.hosting.sessions import Browser
@@ -19,8 +21,8 @@ def client(monkeypatch):
     async def anything(request):
         return HTMLResponse(str(len(await request.body())))
 
-    viewers = {name: Browser(name, is_local=name == "owner") for name in ("owner", "a", "b", "c")}
-    monkeypatch.delenv("CTXSWEEP_HOSTED", raising=False)
+    viewers = {name: Browser(name) for name in ("owner", "a", "b", "c")}
+    monkeypatch.setattr(Browser, "is_owner", property(lambda browser: browser.id == "owner"))
     monkeypatch.setattr(gate, "viewer_of", viewers.get)
     routes = [Route("/{path:path}", anything, methods=["GET", "PUT"])]
     return TestClient(Starlette(routes=routes, middleware=[Middleware(gate.Gate)]))
@@ -47,7 +49,26 @@ def test_a_browser_gets_one_cookie_that_scripts_cannot_read(client):
     assert "HttpOnly; SameSite=Lax" in client.get("/").headers["set-cookie"]
     assert "set-cookie" not in client.get("/share").headers
     secure = client.get("/", headers={"X-Forwarded-Proto": "https"}).headers["set-cookie"]
-    assert secure.startswith("__Host-ctxsweep=") and secure.endswith("; Secure")
+    assert secure.startswith("__Host-ctxsweep") and secure.endswith("; Secure")
+
+
+@pytest.mark.parametrize(
+    ("middleware", "cause"),
+    [([], "is not attached"), ([Middleware(gate.Gate)], "has no /_stcore/upload_file/")],
+)
+def test_the_server_does_not_start_if_the_gate_cannot_attach(monkeypatch, middleware, cause):
+    monkeypatch.setattr(gate.Gate, "guarded", None)
+    routes = [Route(path, print) for path in ("/_stcore/metrics", "/_stcore/uploads/{file_id}")]
+    app = Starlette(routes=routes, middleware=middleware, lifespan=server.lifespan)
+    with pytest.raises(InputError, match=cause), TestClient(app):
+        pass
+
+
+def test_no_page_is_served_without_the_gate(monkeypatch):
+    monkeypatch.setattr(gate.Gate, "guarded", None)
+    monkeypatch.setattr(guard, "is_served", lambda: True)
+    with pytest.raises(InputError, match="is not attached"):
+        guard.admit()
 
 
 def test_the_developer_menus_requests_never_reach_streamlit():

@@ -17,13 +17,14 @@ from ctxsweep.sweeps.store.sweeps import OWNER, list_sweeps
 from ctxsweep.ui import guard
 from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.hosting.rates import Rate
+from tests.pages import act_as
 from tests.report.exports.samples import OWN_CODE, trace
 from tests.stored_sweeps import small_plan
 
 
 @pytest.fixture(autouse=True)
 def _as_a_visitor(monkeypatch):
-    monkeypatch.setenv("CTXSWEEP_HOSTED", "1")
+    act_as("visitor", monkeypatch)
     monkeypatch.setattr(limits, "_places", {})
     monkeypatch.setattr(launch, "_running", {})
     monkeypatch.setattr(guard, "_launches", Rate(60, 300, 600))
@@ -61,7 +62,7 @@ def test_keys_downloads_code_and_files_are_the_owners(store, tmp_path, monkeypat
         ("a file", replace(plan, inputs=replace(plan.inputs, scenario=own_files))),
     ):
         assert cause in refusal(store, refused)
-    monkeypatch.delenv("CTXSWEEP_HOSTED")
+    act_as("owner", monkeypatch)
     guard.check_launch(store, downloading)
 
 

@@ -17,7 +17,7 @@ from ctxsweep.sweeps.catalogue import catalogue
 from ctxsweep.sweeps.store.sweeps import list_sweeps
 from ctxsweep.ui.inspect.message_list import Listed, _rows
 from tests.diagnosed import late_need
-from tests.pages import downloaded, link, table_with, text_of
+from tests.pages import act_as, downloaded, link, table_with, text_of
 from tests.release.surfaces import browser
 from tests.report.exports.samples import OWN_CODE
 from tests.stored_sweeps import swept
@@ -191,7 +191,7 @@ def test_a_published_link_and_the_exports_show_what_the_owner_saw(
     assert "<summary>mine.py:keep" in downloaded(share, "HTML").partition("<details open>")[2][:40]
     assert link(share, "Open").startswith(f"/sweep?sweep={copy.id}")
 
-    monkeypatch.setenv("CTXSWEEP_HOSTED", "1")
+    act_as("visitor", monkeypatch)
     address = share.code[0].value
     curves, bold = drawn(visit(f"/?{urlsplit(address).query}"))
     assert tmp_path.name not in address and bold == "mine.py:keep"

@@ -8,7 +8,6 @@ from dataclasses import replace
 import pytest
 import streamlit as st
 from starlette.applications import Starlette
-from starlette.middleware import Middleware
 from starlette.testclient import TestClient
 
 from ctxsweep.analysis.summary import of_series
@@ -23,8 +22,9 @@ from ctxsweep.sweeps.store import schema
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import list_sweeps, sweep_with_id
 from ctxsweep.ui import data, downloads, guard
-from ctxsweep.ui.hosting import gate, limits, sessions
+from ctxsweep.ui.hosting import limits, sessions, sign_ins
 from ctxsweep.ui.hosting.rates import Rate
+from ctxsweep.ui.server import app_options
 from tests.histories import conversation, exchange
 from tests.report.exports.samples import OWN_CODE
 from tests.stored_sweeps import small_plan, swept
@@ -45,7 +45,7 @@ class Person:
 
     def __init__(self, name):
         self.cookie, self.session = name * 32, {}
-        self.browser = sessions.Browser(sessions._token(self.cookie), False, has_cookie=True)
+        self.browser = sessions.Browser(sessions.id_of(self.cookie), sessions.id_of(self.cookie))
 
     def __enter__(self):
         Person.acting, st.session_state = self, self.session
@@ -54,7 +54,7 @@ class Person:
         Person.acting = None
 
     def sign_in(self):
-        sessions.sign_in(self.browser.token, "the password")
+        sign_ins.sign_in_by_password(self.browser.id, "the password")
 
     def run(self, plan, source=None):
         with self:
@@ -77,17 +77,18 @@ class Person:
             self.session[guard.SWEEPS_READ] = set()
             text = export_text(data.store(), data.get_sweep(sweep.id), "json")
             downloads.download("JSON", f"{sweep.id}.json", lambda: text)
-        return f"/{gate.DOWNLOADS}/{self.session['_offers'][f'download_{sweep.id}.json'].ticket}"
+        ticket = self.session["_offers"][f"download_{sweep.id}.json"].ticket
+        return f"/{downloads.DOWNLOADS}/{ticket}"
 
     def fetch(self, address):
-        app = Starlette(middleware=[Middleware(gate.Gate)])
-        return TestClient(app, cookies={"ctxsweep": self.cookie}).get(address)
+        app = Starlette(routes=app_options()["routes"])
+        return TestClient(app, cookies={sessions.cookie_name(False): self.cookie}).get(address)
 
 
 @pytest.fixture(autouse=True)
 def _hosted(monkeypatch):
-    monkeypatch.setenv(sessions.PASSWORD, "the password")
-    monkeypatch.setattr(sessions, "_signed_in", {})
+    monkeypatch.setenv(sign_ins.PASSWORD, "the password")
+    monkeypatch.setattr(sessions, "is_served", lambda: True)
     monkeypatch.setattr(limits, "_places", {})
     monkeypatch.setattr(guard, "_launches", Rate(60, 300, 600))
     monkeypatch.setattr(st, "session_state", {})
@@ -136,6 +137,16 @@ def test_a_sweep_published_again_never_shows_the_log_stored_meanwhile(
         data.turns_of(before)
 
 
+def test_what_a_visitor_ran_is_the_owners_once_they_sign_in(store):
+    newcomer, other = Person("n"), Person("v")
+    sweep, others = newcomer.upload(3), other.upload(4)
+    newcomer.sign_in()
+    with newcomer:
+        assert [listed.id for listed in data.visible_sweeps()] == [sweep.id]
+    assert publishing.publish(store, sweep_with_id(store, sweep.id)).published
+    assert sweep_with_id(store, others.id).owner == other.browser.id
+
+
 def test_a_download_is_checked_when_it_is_fetched_and_says_why_not(store, owner):
     sweep, visitor = owner.upload(3), Person("v")
     address = owner.offer(sweep)
@@ -147,7 +158,7 @@ def test_a_download_is_checked_when_it_is_fetched_and_says_why_not(store, owner)
     theirs = visitor.offer(sweep)
     assert visitor.fetch(theirs).status_code == 200
     publishing.unpublish(store, sweep)
-    sessions.sign_out(owner.browser.token)
+    sign_ins.sign_out(owner.browser.id)
     assert NOT_HERE in visitor.fetch(theirs).text
     assert "You have signed out" in owner.fetch(address).text
     with owner, pytest.raises(InputError, match=NOT_HERE):
@@ -230,7 +241,7 @@ def test_in_any_order_of_events_a_visitor_reads_only_what_is_published_or_theirs
         elif event == "visitor uploads":
             uploaded.add(stored(visitor.upload(turns), turns))
         elif event == "sign out":
-            sessions.sign_out(owner.browser.token)
+            sign_ins.sign_out(owner.browser.id)
         elif chosen and event == "derive":
             stored(visitor.derive(chosen, 900 + turns), log_of[chosen.id])
         elif chosen:

@@ -19,14 +19,17 @@ from ctxsweep.report.exports.bundle import Redaction
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import SWEEPS_READ, access_of
-from ctxsweep.ui.hosting.gate import DOWNLOADS
 from ctxsweep.ui.hosting.sessions import Browser, current_viewer
 
+DOWNLOADS = "_download"
+"""The part of a download's address before its ticket."""
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 @dataclass(frozen=True)
 class _Offer:
+    """A download that a page has offered to one browser."""
+
     ticket: str
     viewer: Browser
     to_owner: bool
@@ -48,7 +51,11 @@ def download(
     key: str = "",
     **look: Any,
 ) -> None:
-    """`of` are the ids of the sweeps that it draws on: by default, all that the page has read."""
+    """Draw a download button.
+
+    `of` lists the ids of the sweeps that the file draws on. By default, these are all the sweeps
+    that the page has read.
+    """
     key, viewer = f"download_{key or file_name}", current_viewer()
     held: dict[str, _Offer] = st.session_state.setdefault("_offers", {})
     ticket = held[key].ticket if key in held else secrets.token_urlsafe(24)
@@ -59,8 +66,9 @@ def download(
 
 
 def respond(request: HTTPConnection) -> Response:
+    """The answer to a request for a download: the file, or the reason for refusing it."""
     try:
-        offer = _allowed(_offers.get(request.scope["path"].rpartition("/")[2]), request)
+        offer = _allowed(_offers.get(request.path_params["ticket"]), request)
         body = offer.text().encode(errors="replace")
     except InputError as error:
         return PlainTextResponse(f"No download. {Redaction().text(str(error))}", 403, _HEADERS)

@@ -12,10 +12,10 @@ from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import OWNER
 from ctxsweep.ui.hosting import limits
-from ctxsweep.ui.hosting.gate import UPLOAD_BYTES
+from ctxsweep.ui.hosting.gate import UPLOAD_BYTES, check_attached
 from ctxsweep.ui.hosting.limits import take_place
 from ctxsweep.ui.hosting.rates import Rate
-from ctxsweep.ui.hosting.sessions import Browser, clear_session, current_viewer
+from ctxsweep.ui.hosting.sessions import Browser, clear_session, current_viewer, is_served
 from ctxsweep.ui.navigation import VISIT, link_to
 from ctxsweep.ui.text import plain
 
@@ -29,9 +29,11 @@ _log = logging.getLogger("ctxsweep")
 
 @dataclass(frozen=True)
 class Access:
+    """What one person may do at this moment."""
+
     is_owner: bool
     owner: str
-    """What their sweeps are stored under: `OWNER`, or a visitor's private token."""
+    """What their sweeps are stored under: `OWNER`, or a visitor's browser id."""
     upload_bytes: int | None = None
     """The most that one of their uploads may hold; None for the readers' own limit."""
 
@@ -41,12 +43,12 @@ def current_access() -> Access:
 
 
 def access_of(viewer: Browser) -> Access:
-    """As of now: ask again for each read, since they can sign out in another tab."""
-    return Access(True, OWNER) if viewer.is_owner else Access(False, viewer.token, UPLOAD_BYTES)
+    """The browser's access now. Ask again for each read, since it can sign out in another tab."""
+    return Access(True, OWNER) if viewer.is_owner else Access(False, viewer.id, UPLOAD_BYTES)
 
 
 def on_start() -> None:
-    """Once, as the server starts."""
+    """Publish the exports in `published/`, and delete visitors' old sweeps."""
     from ctxsweep.report.exports.publishing import load_folder
 
     store = Store()
@@ -59,7 +61,12 @@ def on_start() -> None:
 
 
 def admit() -> None:
-    """Before every page."""
+    """Prepare the session for a page, and tell a visitor how to become the owner."""
+    if is_served():
+        check_attached()
+    if current_viewer().has_new_cookie:
+        st.html("<script>location.reload()</script>", unsafe_allow_javascript=True)
+        st.stop()
     st.session_state[SWEEPS_READ] = set()
     if current_access().is_owner:
         st.session_state["_was_owner"] = True
@@ -69,10 +76,11 @@ def admit() -> None:
         clear_session(but=(VISIT, SWEEPS_READ))
     with st.container(horizontal=True, vertical_alignment="center", key="visitor_note"):
         st.caption(
-            "You are a visitor: what you run here is offline, temporary and not shown to others.",
+            "You are a visitor, so your sweeps are offline and temporary. If this dashboard is "
+            "yours, open the owner link that it printed when it started.",
             width="content",
         )
-        link_to("share", ":small[:primary[Published sweeps and sign-in]]")
+        link_to("share", ":small[:primary[Sign in]]")
 
 
 def require_owner(action: str) -> None:
@@ -81,7 +89,7 @@ def require_owner(action: str) -> None:
 
 
 def check_launch(store: Store, plan: Plan) -> None:
-    """Before any sweep is stored or resumed. It raises if this visitor may not.
+    """Raise unless the viewer may run this plan. Call it before a sweep is stored or resumed.
 
     Where visitors' sweeps have taken every place, it waits a while for one.
     """
@@ -104,7 +112,7 @@ def check_export(access: Access) -> None:
 
 
 def show_fault(error: Exception) -> bool:
-    """True once it is shown. The owner is left the traceback of an unexpected one."""
+    """Show an error on the page. Returns False to leave the owner an unexpected one's traceback."""
     is_owner = current_access().is_owner
     if isinstance(error, UserError) and is_owner:
         text = str(error)
@@ -119,12 +127,12 @@ def show_fault(error: Exception) -> bool:
     return True
 
 
-def _wait_for_place(token: str, plan: Plan) -> None:
-    if take_place(token, plan.digest):
+def _wait_for_place(visitor: str, plan: Plan) -> None:
+    if take_place(visitor, plan.digest):
         return
     deadline = time.monotonic() + WAIT_SECONDS
     with st.spinner("Waiting for other sweeps to finish"):
-        while not take_place(token, plan.digest):
+        while not take_place(visitor, plan.digest):
             if time.monotonic() > deadline:
                 raise InputError("This host is busy with visitors' sweeps. Try in a minute.")
             time.sleep(0.2)

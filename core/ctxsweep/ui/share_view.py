@@ -15,7 +15,7 @@ from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.downloads import download
 from ctxsweep.ui.guard import Access, check_export, current_access, require_owner, show_fault
-from ctxsweep.ui.hosting import sessions
+from ctxsweep.ui.hosting import sign_ins
 from ctxsweep.ui.hosting.sessions import current_viewer
 from ctxsweep.ui.navigation import address_of, link_to, selection
 from ctxsweep.ui.selection import Selection
@@ -200,27 +200,24 @@ def _export(access: Access, sweep_id: str, form: str, price: str | None, bold: s
 
 
 def show_sign_in() -> None:
-    token = current_viewer().token
-    if sessions.is_signed_in(token):
+    browser_id = current_viewer().id
+    if current_access().is_owner:
         st.markdown("**You are signed in as the owner**")
-        st.button("Sign out", on_click=sessions.sign_out, args=(token,))
-    elif current_access().is_owner:
-        st.markdown("**You are the owner**")
-        st.caption(
-            "This dashboard listens on this machine only. Before you put it behind a proxy or a "
-            "tunnel, set `CTXSWEEP_HOSTED=1`."
-        )
-    elif sessions.has_password():
-        st.markdown("**Sign in as the owner**")
-        with st.form("sign_in", clear_on_submit=True, border=False):
-            given = st.text_input("Password", type="password", autocomplete="current-password")
-            is_given = st.form_submit_button("Sign in", type="primary")
-        if is_given:
-            try:
-                sessions.sign_in(token, given)
-                st.rerun()
-            except InputError as error:
-                show_fault(error)
-    else:
-        st.markdown("**Nobody can sign in**")
-        st.caption(f"If this is your dashboard, put `{sessions.PASSWORD}` in its secrets.")
+        st.button("Sign out", on_click=sign_ins.sign_out, args=(browser_id,))
+        return
+    st.markdown("**Sign in as the owner**")
+    st.caption(
+        "Open the owner link, which the dashboard printed in its terminal or log when it started. "
+        "The sweeps that you have run here stay yours."
+    )
+    if not sign_ins.has_password():
+        return
+    with st.form("sign_in", clear_on_submit=True, border=False):
+        given = st.text_input("Password", type="password", autocomplete="current-password")
+        is_given = st.form_submit_button("Sign in", type="primary")
+    if is_given:
+        try:
+            sign_ins.sign_in_by_password(browser_id, given)
+            st.rerun()
+        except InputError as error:
+            show_fault(error)

@@ -6,23 +6,23 @@ from streamlit.testing.v1 import AppTest
 from streamlit.util import calc_hash
 
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.ui.hosting import sign_ins
 from ctxsweep.ui.hosting.rates import Rate
 from ctxsweep.ui.memory import places
 from ctxsweep.ui.server import ENTRY_SCRIPT
+from tests.pages import act_as
 from tests.runs.live.provider import KEY, MODEL, providing
 
 
 @pytest.fixture(autouse=True)
 def _fresh_desks(monkeypatch):
     st.cache_resource.clear()
-    # AppTest has no address or headers, so here CTXSWEEP_HOSTED alone makes a visitor.
-    monkeypatch.setattr("ctxsweep.ui.hosting.sessions.is_local", lambda *_: True)
     monkeypatch.setattr(places, "_messages", Rate(each=3, overall=100, seconds=60))
 
 
 @pytest.fixture
 def hosted(monkeypatch):
-    monkeypatch.setenv("CTXSWEEP_HOSTED", "1")
+    act_as("visitor", monkeypatch)
 
 
 def opened(**query):
@@ -48,7 +48,7 @@ def shown(app):
 
 def test_visitors_with_the_same_ids_share_nothing_with_each_other_or_the_owner(monkeypatch):
     say(opened(), "I live in Tartu.")
-    monkeypatch.setenv("CTXSWEEP_HOSTED", "1")
+    act_as("visitor", monkeypatch)
     one = opened()
     say(one, "I live in Quito.")
     other = opened()
@@ -57,8 +57,17 @@ def test_visitors_with_the_same_ids_share_nothing_with_each_other_or_the_owner(m
     press(other, "Simulate a restart")
     assert say(one, "Where do I live?") == "Your city is Quito."
     assert "Tartu" not in shown(one)
-    monkeypatch.delenv("CTXSWEEP_HOSTED")
+    act_as("owner", monkeypatch)
     assert say(opened(), "Where do I live?") == "Your city is Tartu."
+
+
+def test_a_visitors_chat_stays_theirs_after_signing_in(hosted, monkeypatch):
+    app = opened()
+    say(app, "I live in Quito.")
+    browser_id = app.session_state["_ctxsweep_viewer"].id
+    sign_ins.sign_in_by_link(browser_id, browser_id)
+    act_as("owner", monkeypatch)
+    assert say(app.run(), "Where do I live?") == "Your city is Quito."
 
 
 def test_a_visitor_gets_no_disk_no_path_and_no_real_model(hosted, tmp_path):

@@ -1,3 +1,5 @@
+"""The `dashboard` command, which starts Streamlit on the installed app."""
+
 import argparse
 import os
 import sys
@@ -27,7 +29,6 @@ def register(commands: flags.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ctxsweep.cli.output import say
     from ctxsweep.runtime.strategies.registry import available_strategies
     from ctxsweep.sweeps.store.database import Store
     from ctxsweep.sweeps.store.sweeps import list_sweeps
@@ -47,11 +48,6 @@ def run(arguments: argparse.Namespace) -> None:
         )
     chosen = {"address": arguments.host, "port": arguments.port, "headless": arguments.no_browser}
     settings |= {f"server.{name}": value for name, value in chosen.items() if value}
-    if settings["server.address"] not in ("127.0.0.1", "localhost", "::1"):
-        say(
-            f"Listening on {settings['server.address']}: everyone is a visitor, you too, "
-            "until they give the password in CTXSWEEP_OWNER_PASSWORD."
-        )
     options = [
         f"--{name}={item}"
         for name, value in settings.items()

@@ -18,7 +18,7 @@ from ctxsweep.sweeps.store.runs import delete_runs
 from ctxsweep.sweeps.store.tables import dicts, insert
 
 OWNER = ""
-"""The `owner` of what the CLI and the dashboard's owner store. A visitor's is their token."""
+"""The `owner` of what the CLI and the dashboard's owner store. A visitor's is a browser's id."""
 
 
 class Status(StrEnum):
@@ -135,6 +135,13 @@ def update_sweep(
             # A sweep that the user has named is theirs, and no later search may overwrite it.
             query = "UPDATE sweeps SET purpose = ?, advises_on = NULL WHERE id = ?"
             connection.execute(query, [Purpose.USER, sweep_id])
+
+
+def give_to_owner(store: Store, visitor: str) -> None:
+    """Make a visitor's sweeps the owner's, because that visitor has signed in."""
+    if _select(store, "owner = ?", [visitor]):
+        with store.writing() as connection:
+            connection.execute("UPDATE sweeps SET owner = ? WHERE owner = ?", [OWNER, visitor])
 
 
 def list_sweeps(store: Store, visible_to: str | None = None) -> list[Sweep]:

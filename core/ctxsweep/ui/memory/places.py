@@ -14,6 +14,8 @@ from ctxsweep.runtime.errors import InputError, StoreError
 from ctxsweep.ui import data
 from ctxsweep.ui.guard import current_access, require_owner
 from ctxsweep.ui.hosting.rates import Rate
+from ctxsweep.ui.hosting.sessions import current_viewer
+from ctxsweep.ui.hosting.sign_ins import take_earlier_id
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.memory import InMemorySaver
@@ -53,7 +55,15 @@ class Desk:
 
 def desk() -> Desk:
     access = current_access()
-    return _owners_desk() if access.is_owner else _visitors_desk(access.owner)
+    if not access.is_owner:
+        return _visitors_desk(access.owner)
+    own = _owners_desk()
+    # Chats from before the sign-in come along, unless they would replace the owner's own.
+    if (earlier_id := take_earlier_id(current_viewer().id)) and not own.messages:
+        earlier = _visitors_desk(earlier_id)
+        own.saver, own.store, own.messages = earlier.saver, earlier.store, earlier.messages
+        earlier.clear()
+    return own
 
 
 def choices() -> list[str]:
@@ -74,6 +84,7 @@ def admit_message(own: Desk, text: str) -> None:
     if len(text) > longest_message():
         raise InputError(f"A message may hold {longest_message():,} characters.")
     if current_access().is_owner:
+        own.messages += 1
         return
     if own.messages >= VISITOR_MESSAGES or own.characters + len(text) > VISITOR_CHARACTERS:
         raise InputError(
@@ -133,5 +144,5 @@ def _owners_desk() -> Desk:
 
 
 @st.cache_resource(max_entries=MOST_VISITORS, ttl=VISITOR_SECONDS, show_spinner=False)
-def _visitors_desk(token: str) -> Desk:
+def _visitors_desk(browser_id: str) -> Desk:
     return Desk()
