@@ -14,7 +14,8 @@ def test_the_entry_is_the_longest_earlier_prompt_that_this_one_starts_with():
         shared = max(n for n in range(len(prompt) + 1) if prompt[:n] == sent[-1][:n])
         longest = max(len(old) for old in sent if prompt[: len(old)] == old)
         entry = entries.send([HumanMessage("a")] * len(prompt), prompt, shared, None)
-        assert entry == CacheEntry(longest, len(prompt) - longest if longest else 0)
+        back = len(prompt) - longest if longest else 0
+        assert entry == CacheEntry(longest, back, back)
         sent.append(prompt)
 
 
@@ -25,13 +26,14 @@ def test_an_entry_that_the_previous_call_left_unused_has_an_age():
     assert [entry.idle_seconds for entry in found] == [None, None, 600, None]
 
 
-def test_text_each_call_and_each_result_are_a_block():
+def test_parallel_calls_are_one_position_and_so_are_their_results():
     calls = [{"id": f"c{n}", "name": "read", "args": {}} for n in range(3)]
     results = [ToolMessage("ok", tool_call_id=call["id"]) for call in calls]
     messages = conversation([AIMessage("Three.", tool_calls=calls), *results, AIMessage("Done.")])
     first, second = replayed("baseline", messages).turns
     assert (first.entry_tokens, first.opening_tokens) == (0, 0)
-    assert (second.entry_tokens, second.entry_blocks_back) == (first.input_tokens, 7)
+    assert (second.entry_tokens, second.entry_blocks_back) == (first.input_tokens, 3)
+    assert second.entry_messages_back == 1
 
 
 def test_text_that_only_stayed_the_same_is_no_entry():

@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ctxsweep.analysis.bill.stored import has_bill, price_list_of, stored_traces
 from ctxsweep.analysis.evaluation import against_baseline
-from ctxsweep.analysis.summary import Row, Run, prices_of, summarise
+from ctxsweep.analysis.summary import Row, Run, price_names, prices_of, summarise
 from ctxsweep.pricing.cost import price_turns
-from ctxsweep.pricing.prices import DEFAULT_PRICE, Price, find_price, parse_price
+from ctxsweep.pricing.price_list import PriceList
+from ctxsweep.pricing.prices import PRICE_PERIOD, Price, Terms, find_price
+from ctxsweep.runs.billed_calls import recorded_figures
 from ctxsweep.runs.kinds import Kind
-from ctxsweep.runs.measures.measure import MEASURES, TOKEN_SCALE
+from ctxsweep.runs.measures.measure import MEASURES, RECORDED_COST, RECORDED_TURNS, TOKEN_SCALE
 from ctxsweep.runs.spec import spec_as_json
 from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.strategies.spec import Spec
@@ -40,10 +43,15 @@ class Results:
 
     @property
     def prices(self) -> list[str]:
+        """For display: a price that is only a guess says so."""
         return prices_of(self.runs)
 
+    def prices_as_json(self) -> dict[str, Any]:
+        guessed = any(run.price_is_guess for run in self.runs)
+        return {"prices": price_names(self.runs), "price_guessed": guessed}
+
     def as_json(self) -> dict[str, Any]:
-        figures = {"prices": self.prices, "rows": [row.as_json() for row in self.rows]}
+        figures = self.prices_as_json() | {"rows": [row.as_json() for row in self.rows]}
         return sweep_as_json(self.sweep) | {"finished": len(self.runs)} | figures
 
 
@@ -72,22 +80,25 @@ def load_runs(
 ) -> list[Run]:
     """Of sweeps that share a protocol. With no `price`, the first sweep's own applies to all."""
     names = {digest: name for sweep in sweeps for digest, name in sweep.trace_names.items()}
-    kind, price = sweeps[0].kind, price or sweeps[0].spec.own_price
-    asked, runs = parse_price(price) if price else None, []
+    kind, prices = sweeps[0].kind, price_list_of(sweeps[0], price)
+    runs = []
     for record in run_records(store, [sweep.id for sweep in sweeps], series):
         record |= {"kind": kind, "spec": Spec(record["spec"]), "ending": Ending(record["ending"])}
         record |= {"figures": json.loads(record["figures"]), "history_tokens": 0}
-        by_call = not asked and not kind.spec.live
+        by_call = not prices.chosen and not kind.spec.live
         record |= {"priced_by_call": by_call, "cache_estimated": False}
         named = by_call and record["model"]
         record |= {"call_models": (record["model"],) if named else (), "output_estimated": False}
         record["trace_name"] = names.get(record["trace"])
-        record["price"] = asked or _own_price(record["model"], kind)
+        record["price"] = _own_price(record["model"], kind, prices)
+        record["priced_at"] = prices.date
         runs.append(Run(**{name: record[name] for name in Run.__dataclass_fields__}))
     known = {run.id: run for run in earlier}
     new = [run for run in runs if run.id not in known]
     for start in range(0, len(new), _RUNS_AT_ONCE):
         some = new[start : start + _RUNS_AT_ONCE]
+        if prices.chosen and has_bill(sweeps[0]):
+            some = [_with_recorded_cost(store, run, prices) for run in some]
         known |= {run.id: run for run in _with_totals(some, _priced_turns(store, some))}
     return [known[run.id] for run in runs]
 
@@ -116,6 +127,7 @@ def load_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
         shared_tokens=before.mask(is_first, turns["shared_tokens"]),
         entry_tokens=before.mask(is_first | turns["entry_tokens"].isna(), turns["entry_tokens"]),
         entry_blocks_back=turns["entry_blocks_back"].where(grew.fillna(False), 0),
+        entry_messages_back=turns["entry_messages_back"].where(grew.fillna(False), 0),
         entry_idle_seconds=np.nan,
         **dict.fromkeys(("strategy_input_tokens", "strategy_output_tokens", "embedding_tokens"), 0),
         reported_input_tokens=np.nan,
@@ -126,27 +138,50 @@ def load_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
     return turns.assign(whole_usd=costs["cost_usd"], whole_uncached_usd=costs["cost_uncached_usd"])
 
 
-def _own_price(model: str | None, kind: Kind) -> Price | None:
+def _own_price(model: str | None, kind: Kind, prices: PriceList) -> Price | None:
     """A model that was paid has no cost without its price; any other is priced as the default."""
-    own = find_price(model) if model else None
-    return own if own or kind.spends else find_price(DEFAULT_PRICE)
+    return None if kind.spends and prices.is_guess(model) else prices.price(Terms(), model)
+
+
+def _with_recorded_cost(store: Store, run: Run, prices: PriceList) -> Run:
+    """With the log's recorded usage priced at the chosen price, as the modelled calls are."""
+    if not (run.spec.is_baseline and run.trace):
+        return run
+    stale = (RECORDED_COST.key, RECORDED_TURNS.key)
+    others = {key: value for key, value in run.figures.items() if key not in stale}
+    trace = stored_traces(store, [run.trace])[run.trace]
+    return replace(run, figures=others | recorded_figures(trace, prices))
 
 
 def _costs(turns: pd.DataFrame, runs: Sequence[Run]) -> pd.DataFrame:
-    groups: dict[tuple[Price | None, bool, str | None], list[int]] = {}
+    """`price_turns` for each turn, at the price of its own model, time, service tier and speed."""
+    alike: dict[tuple[Any, ...], list[Run]] = {}
     for run in runs:
-        groups.setdefault((run.price, run.priced_by_call, run.embedding_model), []).append(run.id)
+        key = (run.price, run.priced_by_call, run.priced_at, run.embedding_model)
+        alike.setdefault(key, []).append(run)
     parts = []
-    for (price, by_call, embedding_model), ids in groups.items():
-        embedding = find_price(embedding_model) if embedding_model else None
-        own = turns[turns["run_id"].isin(ids)] if len(groups) > 1 else turns
+    for first, *others in alike.values():
+        ids = [run.id for run in (first, *others)]
+        own = turns[turns["run_id"].isin(ids)] if len(alike) > 1 else turns
+        embedding = find_price(first.embedding_model or "", Terms(first.priced_at))
         rate = embedding.rates.input if embedding else 0
-        if not by_call or own["model"].isna().all():
-            parts.append(price_turns(own, price, rate))
-            continue
-        for model, calls in own.groupby(own["model"].fillna("")):
-            parts.append(price_turns(calls, (find_price(model) if model else None) or price, rate))
+        parts += [price_turns(calls, price, rate) for price, calls in _by_price(own, first)]
     return pd.concat(parts).sort_index() if parts else price_turns(turns, None)
+
+
+def _by_price(turns: pd.DataFrame, run: Run) -> list[tuple[Price | None, pd.DataFrame]]:
+    """The turns of runs that are priced like `run`, grouped by the price that applies."""
+    terms = turns[["model", "timestamp", "service_tier", "speed"]]
+    if terms.isna().all(axis=None):
+        return [(run.price, turns)]
+    terms = terms.assign(timestamp=terms["timestamp"] // PRICE_PERIOD * PRICE_PERIOD)
+    rows: dict[Price | None, list[Any]] = {}
+    for key, places in terms.groupby(list(terms), dropna=False).indices.items():
+        model, time, tier, speed = (None if pd.isna(value) else value for value in key)
+        own = Terms(run.priced_at if time is None else time, tier, speed)
+        named = find_price(model, own) if model and run.priced_by_call else None
+        rows.setdefault(named or (run.price and run.price.on(own)), []).append(places)
+    return [(price, turns.iloc[np.concatenate(places)]) for price, places in rows.items()]
 
 
 def _priced_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:

@@ -60,6 +60,15 @@ class Run(_Configured, MeasuredRun):
     call_models: tuple[str, ...] = ()
     """The models that its log names, where their own prices are to apply."""
     output_estimated: bool = False
+    priced_at: float | None = None
+    """The date of its sweep, whose prices apply to the calls that have no time of their own."""
+
+    @property
+    def price_is_guess(self) -> bool:
+        """Whether `price` stands in for a recorded model that has no name or no known price."""
+        if not (self.price and self.priced_by_call and self.trace):
+            return False
+        return not self.call_models or not all(map(find_price, self.call_models))
 
     @property
     def cell(self) -> Cell:
@@ -130,6 +139,13 @@ def longest(runs: Sequence[Run]) -> list[Run]:
 
 
 def prices_of(runs: Iterable[Run]) -> list[str]:
+    """The prices that were applied, to show beside any dollar figure. A guess says so."""
+    runs = list(runs)
+    guesses = {run.price.name for run in runs if run.price and run.price_is_guess}
+    return [f"{name} (a guess)" if name in guesses else name for name in price_names(runs)]
+
+
+def price_names(runs: Iterable[Run]) -> list[str]:
     prices = (price for run in runs for price in [run.price, *map(find_price, run.call_models)])
     return sorted({price.name for price in prices if price})
 
@@ -232,6 +248,8 @@ def _notes(run: Run) -> Iterator[str]:
             "Cost and the recorded bill are estimates: for some calls the log has no true count of "
             "the output, which was counted from its text, without any hidden reasoning."
         )
+    if run.price and run.price_is_guess and not run.call_models:
+        yield f"Cost is an estimate: the log names no model, so {run.price.name}'s price is used."
     for model in run.call_models:
         if run.price and not find_price(model):
             yield f"Cost is an estimate: {model} has no known price, so {run.price.name}'s is used."

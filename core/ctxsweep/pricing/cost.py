@@ -71,6 +71,7 @@ def _cache_reads(turns: pd.DataFrame, prompt: _Floats, rule: CacheRule) -> _Floa
     shared, entry = np.minimum(column("shared_tokens"), prompt), column("entry_tokens")
     if rule.breakpoints:
         too_far = column("entry_blocks_back") >= (rule.look_back_blocks or np.inf)
+        too_far |= column("entry_messages_back") > (rule.look_back_messages or np.inf)
         found = np.where(too_far | (column("entry_idle_seconds") > lifetime), 0, entry)
         read = np.minimum(np.maximum(found, column("opening_tokens") * rule.needs_marks), prompt)
     else:

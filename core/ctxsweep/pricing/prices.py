@@ -20,6 +20,8 @@ DEFAULT_PRICE = "gpt-4o"
 
 PRICE_PERIOD = 1800
 """In seconds. Prices change at midnight, and off-peak rates on the hour or the half hour."""
+_LATEST = 1e11
+"""The year 5138, which `datetime` can still hold."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,8 @@ def parse_price(text: str, terms: Terms = STANDARD_NOW) -> Price:
 
 def find_price(model: str, terms: Terms = STANDARD_NOW) -> Price | None:
     """A model's list price, or None if it is unknown. The name may be in any host's spelling."""
-    period = int((time.time() if terms.time is None else terms.time) // PRICE_PERIOD)
+    moment = time.time() if terms.time is None else min(max(terms.time, 0), _LATEST)
+    period = int(moment // PRICE_PERIOD)
     return _list_price(model, period, terms.service_tier, terms.speed)
 
 

@@ -97,7 +97,7 @@ class AdviceReport:
             "id": sweep.id,
             "status": sweep.status,
             "evidence": sweep.evidence,
-            "prices": self.results.prices,
+            **self.results.prices_as_json(),
             "range": asdict(self.budgets) | {"reasons": reasons},
             "cautions": self.cautions,
             "advice": self.advice and self._advice_as_json(self.advice),

@@ -100,6 +100,11 @@ def recorded_against_modelled(runs: Sequence[Run]) -> str | None:
     recorded, covered, turns, modelled = (sum(run[m] or 0 for run in billed) for m in measures)
     logs = "one log" if len(billed) == 1 else f"{len(billed)} logs"
     opening = f"The recorded bill is ${recorded:,.2f}, from {logs} with usage"
+    if (first := billed[0]).price and not first.priced_by_call:
+        opening = (
+            f"At the prices of {first.price.name}, the usage recorded in {logs} "
+            f"costs ${recorded:,.2f}"
+        )
     if covered < turns:
         return f"{opening}. It covers only {covered:,.0f} of {turns:,.0f} calls there."
     return f"{opening}. The baseline there, modelled like every strategy, is ${modelled:,.2f}."

@@ -10,6 +10,7 @@ from ctxsweep.pricing.cache_rules import CacheRule
 from ctxsweep.pricing.price_list import PriceList
 from ctxsweep.pricing.prices import Price, Terms
 from ctxsweep.pricing.usage import Usage
+from ctxsweep.runs.measures.measure import RECORDED_COST, RECORDED_TURNS
 from ctxsweep.runtime.history.messages import role_of
 from ctxsweep.runtime.history.tokens import TokenCounter
 
@@ -46,6 +47,23 @@ def billed_calls(trace: Trace, prices: PriceList, counter: TokenCounter) -> list
         *_turns(trace, prices, _Sizes(trace, counter)),
         *(_side_call(side, trace, prices) for side in trace.side_calls),
     ]
+
+
+def recorded_figures(trace: Trace, prices: PriceList) -> dict[str, float]:
+    """The cost of the calls with recorded usage or cost, and how many of the turns they are.
+
+    A call whose price would be a guess is left out.
+    """
+    calls = [
+        billed
+        for billed in billed_calls(trace, prices, TokenCounter())
+        if (billed.call.cost_usd and not prices.chosen)
+        or (billed.call.input_tokens and not prices.is_guess(billed.model))
+    ]
+    if not calls:
+        return {}
+    turns = sum(billed.position is not None for billed in calls)
+    return {RECORDED_COST.key: sum(billed.usd for billed in calls), RECORDED_TURNS.key: turns}
 
 
 def seconds_between(earlier: Call, later: Call) -> float | None:

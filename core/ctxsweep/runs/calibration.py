@@ -1,11 +1,10 @@
 """Turns counted here, brought into line with the usage that a provider reported for the log."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from statistics import median
 
 from ctxsweep.logs.trace import Call, Trace
-from ctxsweep.pricing.prices import find_price
 from ctxsweep.runs.records import Turn
 
 _PLAUSIBLE_SCALES = (0.5, 4.0)
@@ -50,6 +49,11 @@ def calibrate(
         before = turns[turn.turn - 2] if turn.turn > 1 else None
         call = _call(trace.calls, turn)
         turn.model = call.model if call.model != trace.model else None
+        turn.timestamp, turn.service_tier, turn.speed = (
+            call.timestamp,
+            call.service_tier,
+            call.speed,
+        )
         turn.hour_write_share = hour_shares.get(turn.position, 0)
         if fit:
             _scale(fit, turn, call)
@@ -134,41 +138,6 @@ def _follow_the_recorded_cache(
     elif fit and before and read is not None:
         cacheable = _call(calls, before).input_tokens or fit.prompt(_whole_prompt(before))
         turn.cold = read < min(cacheable, call.input_tokens or cacheable) / 2
-
-
-def recorded_bill(turns: Sequence[Turn], trace: Trace) -> dict[str, float]:
-    """The log's own cost, or else its usage at its models' prices, and how many turns it covers."""
-    costs = []
-    unpriced: dict[str, list[Turn]] = {}
-    for turn in turns:
-        call = _call(trace.calls, turn)
-        if call.cost_usd is not None:
-            costs.append(call.cost_usd)
-        elif call.input_tokens and (model := call.model or trace.model):
-            unpriced.setdefault(model, []).append(_as_reported(turn, call))
-    for model, reported in unpriced.items():
-        costs += _costs(reported, model)
-    return {"recorded_cost_usd": sum(costs), "recorded_turns": len(costs)} if costs else {}
-
-
-def _as_reported(turn: Turn, call: Call) -> Turn:
-    return replace(
-        turn,
-        reported_input_tokens=call.input_tokens,
-        reported_cache_read_tokens=call.cache_read_tokens or 0,
-        reported_cache_write_tokens=call.cache_write_tokens or 0,
-        reported_output_tokens=call.output_tokens,
-    )
-
-
-def _costs(turns: Sequence[Turn], model: str) -> list[float]:
-    # Imported here since most replays never need pandas.
-    import pandas as pd
-
-    from ctxsweep.pricing.cost import price_turns
-
-    price = find_price(model)
-    return list(price_turns(pd.DataFrame(map(asdict, turns)), price)["cost_usd"]) if price else []
 
 
 def _call(calls: Mapping[int, Call], turn: Turn) -> Call:

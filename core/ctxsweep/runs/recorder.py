@@ -116,6 +116,7 @@ class Recorder:
             shared_tokens=self._sent_before(shared),
             entry_tokens=self._sent_before(entry.messages) if entry.messages else 0,
             entry_blocks_back=entry.blocks_back,
+            entry_messages_back=entry.messages_back,
             entry_idle_seconds=entry.idle_seconds,
             opening_tokens=self._sent_before(opening),
             strategy_input_tokens=viewing.spending.input_tokens,

@@ -56,13 +56,19 @@ class Turn:
     entry_tokens: int | None = None
     """The longest earlier prompt that this one starts with: what a breakpoint could have cached."""
     entry_blocks_back: int | None = None
-    """How many content blocks follow that entry."""
+    """How many of Claude's look-back positions follow that entry."""
+    entry_messages_back: int | None = None
+    """How many user messages and groups of tool results follow it, as OpenAI looks back."""
     entry_idle_seconds: float | None = None
     """How long that entry has lain unused, where the previous call did not use it."""
     opening_tokens: int | None = None
     """The schemas and the system prompt, as far as the previous call had the same."""
     model: str | None = None
     """Whose prices apply to this call, where the log names one."""
+    timestamp: float | None = None
+    """When a recorded call was made. This, `service_tier` and `speed` decide its price too."""
+    service_tier: str | None = None
+    speed: str | None = None
     hour_write_share: float = 0.0
     """How much of what this call writes to the cache is kept for an hour."""
     output_estimated: bool = False

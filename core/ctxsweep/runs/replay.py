@@ -3,7 +3,9 @@
 from collections import deque
 
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runs.calibration import calibrate, recorded_bill
+from ctxsweep.pricing.price_list import PriceList
+from ctxsweep.runs.billed_calls import recorded_figures
+from ctxsweep.runs.calibration import calibrate
 from ctxsweep.runs.garbage import collecting_afterwards
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.measures.retention import Retention
@@ -37,7 +39,7 @@ def replay(job: Job) -> RunResult:
     if fit := calibrate(result.turns, trace, result.loop_turns, logged):
         result.figures = {"token_scale": fit.scale, "token_overhead": fit.overhead}
     if result.strategy == "baseline":
-        result.figures |= recorded_bill(result.turns, trace)
+        result.figures |= recorded_figures(trace, PriceList())
     return result
 
 

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 from pydantic import Field, field_validator
 
 from ctxsweep.agent.models.readers import DEFAULT_READER
+from ctxsweep.pricing.prices import DEFAULT_PRICE
 from ctxsweep.runtime.parameters import Parameters
 
 KEY_SHAPE = re.compile(r"(?<![\w-])(?:sk-|gsk_|xai-|hf_|AIza)[\w*.-]{16,}")
@@ -41,7 +42,7 @@ class LiveSpec(Parameters):
     @classmethod
     def _is_a_name(cls, model: str) -> str:
         if not model.strip() or KEY_SHAPE.search(model):
-            raise ValueError("the model should be a name, such as gpt-4o-mini, and never a key")
+            raise ValueError("the model should be a name, such as gpt-5.4-mini, and never a key")
         return model.strip()
 
     @field_validator("base_url")
@@ -73,6 +74,8 @@ TOKENS_PER_DOLLAR = 2_000_000
 DEFAULT_MAX_TOKENS = 4000
 DEFAULT_WINDOW = 10
 DEFAULT_SEEDS = 5
+_FIRST_DEFAULT_PRICE = "gpt-4o"
+"""The default price of the releases that did not store one."""
 
 _Positive = Annotated[int, Field(ge=1)]
 
@@ -129,7 +132,9 @@ class SweepSpec(Parameters):
     window: tuple[_Positive, ...] = Field((DEFAULT_WINDOW,), min_length=1)
     counter: str = "approximate"
     price: str | None = None
-    """None for the model of the run or the trace, and else GPT-4o."""
+    """None for the model of the run or the trace, and else `default_price`."""
+    default_price: str = DEFAULT_PRICE
+    """It is stored, so that a sweep keeps its costs when a release changes the default."""
     live: LiveSpec | None = None
     """The real model that takes the simulated model's place, or repeats the recorded calls."""
 
@@ -194,6 +199,7 @@ def spec_as_json(spec: SweepSpec) -> dict[str, Any]:
 
 def spec_from_json(values: Mapping[str, Any], what: str = "spec") -> SweepSpec:
     """The reverse of `spec_as_json`."""
+    values = {"default_price": _FIRST_DEFAULT_PRICE, **values}
     if values.get("agent") is not None:
         return EvaluationSpec.from_values(values, what)
     return (ReplaySpec if values.get("traces") else SimulationSpec).from_values(values, what)

@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, HumanMessage
 
+from ctxsweep.pricing.usage import Usage, reported_usage
 from ctxsweep.runs.live.account import Account, NoRoomToReply
 from ctxsweep.runs.live.calls import check_calls
 from ctxsweep.runs.live.client import endpoint_of, provider_of
 from ctxsweep.runs.live.faults import ADVICE, Fault
 from ctxsweep.runs.live.journal import CapReached, Journal
-from ctxsweep.runs.live.usage import Usage, reported_usage
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import calls_of

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from ctxsweep.pricing.usage import Usage
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.live.as_reader import batches, play_perfectly
 from ctxsweep.runs.live.journal import dollars
 from ctxsweep.runs.live.on_trace import samples
-from ctxsweep.runs.live.usage import Usage, price_of
+from ctxsweep.runs.live.usage import price_of
 from ctxsweep.runs.records import Turn
 from ctxsweep.runs.replay import replay
 from ctxsweep.runtime.history.messages import to_openai

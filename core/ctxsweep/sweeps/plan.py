@@ -82,8 +82,8 @@ def make_plan(
     kind = kind_of(spec)
     if not (kind.name == "evaluation" and spec.counter == "usage"):
         check_counter(spec.counter, live=kind.spends, trusted=trusted)
-    if spec.price:
-        parse_price(spec.price)
+    for price in filter(None, [spec.price, spec.default_price]):
+        parse_price(price)
     unique: dict[str, Trace] = {}
     for trace in traces:
         unique.setdefault(trace.digest, trace)

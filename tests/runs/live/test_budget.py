@@ -6,7 +6,8 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from ctxsweep.pricing.prices import Price, Rates
-from ctxsweep.runs.live.usage import Usage, most_usage
+from ctxsweep.pricing.usage import Usage
+from ctxsweep.runs.live.usage import most_usage
 from ctxsweep.sweeps.runner import cancel
 from ctxsweep.sweeps.store.sweeps import find_sweep
 from tests.runs.live.provider import MODEL, Raw

@@ -36,7 +36,7 @@ def export_text(
     if form == "md":
         return markdown_report(results, earlier_results(against, own.price) if against else None)
     if form == "json":
-        figures = {"prices": results.prices, "rows": [row.as_json() for row in results.rows]}
+        figures = results.prices_as_json() | {"rows": [row.as_json() for row in results.rows]}
         return json_text(redacted(load_bundle(store, sweep)), figures)
     from ctxsweep.report.exports.html import html_report
 

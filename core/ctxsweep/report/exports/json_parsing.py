@@ -86,8 +86,8 @@ class _Texts:
 def _bundle(record: SweepRecord) -> Bundle:
     known = {name: value for name, value in record.spec.items() if name in ALL_FIELDS}
     spec = spec_from_json(known)
-    if spec.price:
-        parse_price(spec.price)
+    for price in filter(None, [spec.price, spec.default_price]):
+        parse_price(price)
     check_sweep(record, kind_of(spec))
     texts = _Texts(record.messages)
     # A trace is stored under the digest of what the file holds, whatever the file calls it.

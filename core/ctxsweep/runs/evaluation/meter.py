@@ -16,9 +16,10 @@ from langchain_core.tracers.context import register_configure_hook
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ctxsweep.pricing.prices import Price, find_price, parse_price
+from ctxsweep.pricing.usage import Usage, reported_usage
 from ctxsweep.runs.live.faults import Fault, Keys, fault_of
 from ctxsweep.runs.live.journal import Budget, Entry, Journal
-from ctxsweep.runs.live.usage import Usage, bytes_sent, most_usage, reported_usage
+from ctxsweep.runs.live.usage import bytes_sent, most_usage
 from ctxsweep.runs.spec import AgentSpec
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import role_of, text_of

@@ -10,11 +10,12 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from ctxsweep.pricing.usage import Usage, reported_usage
 from ctxsweep.runs.live.client import Client
 from ctxsweep.runs.live.faults import Fault, Keys
 from ctxsweep.runs.live.journal import Budget, Entry, Journal
 from ctxsweep.runs.live.retries import Retries
-from ctxsweep.runs.live.usage import Usage, most_usage, price_of, reported_usage
+from ctxsweep.runs.live.usage import most_usage, price_of
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runtime.history.messages import text_of
 from ctxsweep.runtime.history.tokens import TokenCounter

@@ -4,10 +4,11 @@ from langchain_core.messages import AIMessage
 
 from ctxsweep.agent.graph import Respond, enter
 from ctxsweep.agent.scenarios.base import Instance
+from ctxsweep.pricing.usage import reported_usage
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.live.calls import check_calls
 from ctxsweep.runs.live.model import LiveModel
-from ctxsweep.runs.live.usage import note_usage, reported_usage
+from ctxsweep.runs.live.usage import note_usage
 from ctxsweep.runs.play import play
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runs.records import RunResult

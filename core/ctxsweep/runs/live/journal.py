@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from ctxsweep.runs.live.usage import Usage
+from ctxsweep.pricing.usage import Usage
 from ctxsweep.runs.spec import AgentSpec, LiveSpec
 from ctxsweep.runtime.records import SweepPaused
 

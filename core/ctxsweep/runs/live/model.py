@@ -12,10 +12,11 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import PrivateAttr
 
+from ctxsweep.pricing.usage import reported_usage
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.live.account import Account, NoRoomToReply
 from ctxsweep.runs.live.faults import Fault, fault_of
-from ctxsweep.runs.live.usage import reported_usage, silent_cut
+from ctxsweep.runs.live.usage import silent_cut
 from ctxsweep.runtime.history.messages import to_openai
 from ctxsweep.runtime.records import Ending, RunEnded, SweepPaused
 

@@ -1,4 +1,4 @@
-"""The tokens of a call: the most that it can take, what was reported, and what that costs."""
+"""The tokens of a paid call: the most that it can take, and what was reported for it."""
 
 import json
 import re
@@ -8,8 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.pricing.prices import Price, find_price, parse_price
-from ctxsweep.pricing.usage import Usage as Usage
-from ctxsweep.pricing.usage import reported_usage as reported_usage
+from ctxsweep.pricing.usage import Usage
 from ctxsweep.runs.records import Turn
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runtime.errors import InputError
@@ -34,6 +33,7 @@ def note_usage(turn: Turn, usage: Usage | None) -> None:
     turn.reported_input_tokens, turn.reported_output_tokens = total("input"), total("output")
     turn.reported_cache_read_tokens = total("cache_read")
     turn.reported_cache_write_tokens = written = total("cache_write")
+    turn.service_tier, turn.speed = usage.service_tier, usage.speed
     if written:
         turn.hour_write_share = sum(step.cache_write_1h or 0 for step in usage.steps) / written
 

@@ -82,6 +82,14 @@ ALTER TABLE sweeps ADD COLUMN advises_on VARCHAR;
 UPDATE sweeps SET purpose = 'search', advises_on = name[11:]
 WHERE regexp_full_match(name, 'advice on p?[0-9a-f]{12}');
 UPDATE sweeps SET purpose = 'fix' WHERE name LIKE 'fix: %' AND list_contains(series, name[6:]);
+ALTER TABLE turns ADD COLUMN entry_messages_back INTEGER;
+ALTER TABLE turns ADD COLUMN timestamp DOUBLE;
+ALTER TABLE turns ADD COLUMN service_tier VARCHAR;
+ALTER TABLE turns ADD COLUMN speed VARCHAR;
+ALTER TABLE loop_turns ADD COLUMN entry_messages_back INTEGER;
+ALTER TABLE loop_turns ADD COLUMN timestamp DOUBLE;
+ALTER TABLE loop_turns ADD COLUMN service_tier VARCHAR;
+ALTER TABLE loop_turns ADD COLUMN speed VARCHAR;
 """
 
 MIGRATIONS = [_FIRST, _SECOND, _THIRD]

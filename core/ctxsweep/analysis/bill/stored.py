@@ -1,0 +1,36 @@
+"""The bill of the logs that a stored sweep replayed."""
+
+from collections.abc import Iterable
+from datetime import UTC
+
+from ctxsweep.analysis.bill.bill import Bill, bill_of
+from ctxsweep.logs.trace import Trace
+from ctxsweep.pricing.price_list import PriceList
+from ctxsweep.sweeps.store.blobs import get_traces
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import Sweep
+
+
+def price_list_of(sweep: Sweep, price: str | None = None) -> PriceList:
+    """How a sweep is priced. It holds the sweep's date, so the costs never change later."""
+    date = sweep.created_at.replace(tzinfo=UTC).timestamp()
+    return PriceList(price or sweep.spec.own_price, date, sweep.spec.default_price)
+
+
+def has_bill(sweep: Sweep) -> bool:
+    """A live replay has none, since its price is that of the live model and not of the logs."""
+    return bool(sweep.kind.traces) and not sweep.spec.live
+
+
+def stored_bill(store: Store, sweep: Sweep, price: str | None = None) -> Bill | None:
+    if not has_bill(sweep):
+        return None
+    traces = stored_traces(store, [trace.digest for trace in sweep.kind.traces])
+    return bill_of(list(traces.values()), price_list_of(sweep, price), sweep.spec.counter)
+
+
+def stored_traces(store: Store, digests: Iterable[str]) -> dict[str, Trace]:
+    """By digest, in the order given."""
+    wanted = list(digests)
+    contents = get_traces(store, wanted)
+    return {digest: Trace.from_content(contents[digest]) for digest in wanted}
