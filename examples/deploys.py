@@ -1,8 +1,8 @@
 """A hand-built graph. It reads the notes of six services, and then deploys one of them.
 
-    ctxsweep evaluate examples/deploys.py --max-tokens 800,2000 --price gpt-4o-mini
+    ctxsweep evaluate examples/deploys.py --max-tokens 800,2000 --price gpt-5.4-mini
 
-That needs no key. Add `--model gpt-4o-mini` to put a real model in the scripted one's place.
+That needs no key. Add `--model gpt-5.4-mini` to put a real model in the scripted one's place.
 """
 
 import re

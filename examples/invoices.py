@@ -1,8 +1,8 @@
 """An agent made by `create_agent`. It reads invoices, and is later asked about one of them.
 
-    ctxsweep evaluate examples/invoices.py --max-tokens 800,2000 --price gpt-4o-mini
+    ctxsweep evaluate examples/invoices.py --max-tokens 800,2000 --price gpt-5.4-mini
 
-That needs no key. Add `--model gpt-4o-mini` to put a real model in the scripted one's place.
+That needs no key. Add `--model gpt-5.4-mini` to put a real model in the scripted one's place.
 """
 
 import random

@@ -103,7 +103,7 @@ def add_price(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--price",
         metavar="MODEL",
-        help="whose prices to apply (default: the run's own model, else gpt-4o); "
+        help="whose prices to apply (default: the run's own model, else gpt-6-sol); "
         "override per million tokens as MODEL:input=2.5,output=10,cache_read=1.25",
     )
 

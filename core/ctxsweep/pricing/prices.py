@@ -16,7 +16,7 @@ from ctxsweep.runtime.parameters import Parameters, parse_assignments
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
-DEFAULT_PRICE = "gpt-4o"
+DEFAULT_PRICE = "gpt-6-sol"
 
 PRICE_PERIOD = 1800
 """In seconds. Prices change at midnight, and off-peak rates on the hour or the half hour."""

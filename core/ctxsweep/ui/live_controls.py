@@ -42,7 +42,7 @@ def live_controls(replay: bool) -> LiveChoice | None:
         "Real model",
         key="live_model",
         placeholder="none: stay offline",
-        help="A name such as `gpt-4o-mini`, or LangChain's `provider:model`. Nothing is spent "
+        help="A name such as `gpt-5.4-mini`, or LangChain's `provider:model`. Nothing is spent "
         "until you press a button.",
     )
     if not model.strip():

@@ -29,11 +29,12 @@ _MOST_LISTED = 40
 
 _PRICES = (
     DEFAULT_PRICE,
-    "gpt-4o-mini",
-    "gpt-4.1",
-    "gpt-5",
-    "claude-sonnet-4-5",
-    "claude-haiku-4-5",
+    "gpt-6-luna",
+    "gpt-5.4-mini",
+    "claude-opus-5-5",
+    "claude-sonnet-5-5",
+    "claude-haiku-5-5",
+    "gemini-3.8-flash",
 )
 
 
@@ -70,11 +71,11 @@ def price_control() -> str | None:
         "Prices",
         list(dict.fromkeys(filter(None, [*_PRICES, chosen]))),
         index=None,
-        placeholder="The run's own model, else gpt-4o",
+        placeholder=f"The run's own model, else {DEFAULT_PRICE}",
         accept_new_options=True,
         **following("price", chosen),
         help="Type any model that genai-prices knows, or your own dollars per million tokens: "
-        "`gpt-4o:input=2,output=8,cache_read=0.5`.",
+        "`my-model:input=2,output=8,cache_read=0.5`.",
     )
     if chosen:
         parse_price(chosen)

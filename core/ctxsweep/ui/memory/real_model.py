@@ -24,7 +24,7 @@ def model_controls() -> LiveChoice | None:
         "Real model",
         key="chat_model",
         placeholder="none: stay offline",
-        help="Such as `gpt-4o-mini`, or `provider:model`. It replies, and maintains the store.",
+        help="Such as `gpt-5.4-mini`, or `provider:model`. It replies, and maintains the store.",
     )
     if not model.strip():
         return None
