@@ -27,15 +27,16 @@ from streamlit.util import calc_hash
 import ctxsweep
 
 FILES = Path(__file__).with_name("files")
+RELEASES = FIRST, LATEST = "0d4eab4", "93fd0d6"
 ROOT = Path(__file__).parents[2]
 
 
-def frozen(name):
-    return json.loads((FILES / name).read_text(encoding="utf-8"))
+def frozen(release, name):
+    return json.loads((FILES / release / name).read_text(encoding="utf-8"))
 
 
-def unpack(name, folder):
-    with tarfile.open(FILES / name) as archive:
+def unpack(release, name, folder):
+    with tarfile.open(FILES / release / name) as archive:
         archive.extractall(folder, filter="data")
 
 
@@ -164,14 +165,14 @@ _SYSTEM = "You keep the harbour's books."
 
 
 def _with_middleware(spec, model, saver):
-    middleware = [ctxsweep.middleware(spec)]
+    middleware = [ctxsweep.middleware(spec, counter="approximate")]
     return create_agent(
         model, [leer], system_prompt=_SYSTEM, middleware=middleware, checkpointer=saver
     )
 
 
 def _with_manager(spec, model, saver):
-    manager = ctxsweep.HistoryManager(spec, model=model)
+    manager = ctxsweep.HistoryManager(spec, model=model, counter="approximate")
 
     def call_model(state: ctxsweep.ManagedState):
         turn = manager.prepare(state, _SYSTEM)

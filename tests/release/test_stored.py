@@ -1,12 +1,18 @@
-"""What users stored with release 0d4eab4 still opens, whole."""
+"""What users stored with each release still opens, whole."""
 
 import json
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
 
+from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.sweeps import list_sweeps
 from tests.release.surfaces import (
+    FIRST,
+    LATEST,
+    RELEASES,
     command,
     converse,
     differences,
@@ -16,9 +22,9 @@ from tests.release.surfaces import (
     say,
     unpack,
 )
+from tests.runs.evaluation.agents import agent_with, evaluated, tasks
 from tests.runs.live.provider import KEY, providing
 
-COLUMNS = frozen("interface.json")["columns"]
 # These keys must stay, but their values are worked out on reading, by rules that may be corrected.
 DERIVED = ("cost_usd", "retention_low", "retention_high")
 OF_THE_MOMENT = ("id", "name", "created_at", "published", "strategy_seconds")
@@ -34,7 +40,9 @@ def stored(name, folder="expected"):
 
 def with_shares_in_range(row):
     """The release let a share's interval pass 0 and 1. It now ends there."""
-    bounds = [key for key in row if re.fullmatch(r"quality.*_(low|high)", key) and row[key]]
+    bounds = [
+        key for key in row if re.fullmatch(r"quality(?!_difference).*_(low|high)", key) and row[key]
+    ]
     return row | {key: min(max(row[key], 0.0), 1.0) for key in bounds}
 
 
@@ -50,24 +58,27 @@ def assert_same_export(name, aside=()):
     assert differences(stored(name, "exports"), exported, aside=aside) == []
 
 
-def test_the_results_file_holds_every_sweep_as_it_was(home):
+def test_the_results_file_holds_every_sweep_as_it_was(home, release):
     assert differences(stored("list"), printed("list")) == []
-    for name, columns in COLUMNS.items():
+    for name, columns in frozen(release, "interface.json")["columns"].items():
         assert_same_figures(name, printed("show", name))
         assert_same_export(name)
         header = command("export", name, "--format=csv").splitlines()[0]
         assert set(header.split(",")) >= set(columns.split(",")), name
 
 
-def test_exports_are_imported_whole(home, monkeypatch):
+def test_exports_are_imported_whole(home, release, monkeypatch):
     monkeypatch.setenv("CTXSWEEP_DB", "empty.duckdb")
-    for name in COLUMNS:
+    for name in frozen(release, "interface.json")["columns"]:
         command("import", f"exports/{name}.json")
         assert_same_figures(name, printed("show", name), ("id", "published"))
         assert_same_export(name, ("id", "key"))
 
 
-@pytest.mark.parametrize("name", ["report", "spanish", "chat", "support", "replay"])
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [*product(RELEASES, ["report", "support", "replay"]), (FIRST, "spanish"), (FIRST, "chat")],
+)
 def test_a_spec_file_means_the_same_runs(home, name):
     run = "replay" if name == "replay" else "sweep"
     shown = printed(run, f"--spec={name}.toml", "--db=empty.duckdb")
@@ -88,13 +99,38 @@ def test_a_paused_live_sweep_resumes_without_paying_twice(home, monkeypatch):
     assert 0 < len(provider.requests) < sum(row["calls"] for row in rows)
 
 
-def test_a_reader_file_reads_as_it_did(home):
+@pytest.mark.parametrize("release", [LATEST])
+def test_a_paused_evaluation_resumes_without_repeating_a_run(home):
+    built = []
+
+    def make_agent(strategy):
+        built.append(strategy)
+        return agent_with(strategy)
+
+    paused = stored("evaluated-paused")
+    report = evaluated(
+        make_agent, tasks, db="results.duckdb", resume="evaluated-paused", max_cost=1
+    )
+    assert (report.status, paused["finished"], len(built)) == ("done", 2, paused["planned"] - 2)
+    assert [r["quality"] for r in report.rows] == [
+        r["quality"] for r in stored("evaluated")["rows"]
+    ]
+
+
+@pytest.mark.parametrize("release", [LATEST])
+def test_a_stored_search_is_still_known_as_one(home):
+    store = Store("results.duckdb")
+    searches = [sweep.advises_on for sweep in list_sweeps(store) if sweep.is_trial]
+    assert searches == [stored("replay")["id"]]
+
+
+def test_a_reader_file_reads_as_it_did(home, release):
     shown = printed("sweep", "--spec=support.toml", "--lengths=3,12", "--reader=reader.json")
-    assert [row["quality"] for row in shown["rows"]] == frozen("with-reader.json")
+    assert [row["quality"] for row in shown["rows"]] == frozen(release, "with-reader.json")
 
 
-def test_commands_on_stored_sweeps_print_the_same_keys(home):
-    for line, keys in frozen("interface.json")["keys"].items():
+def test_commands_on_stored_sweeps_print_the_same_keys(home, release):
+    for line, keys in frozen(release, "interface.json")["keys"].items():
         assert set(keys) - keys_of(printed(*line.split())) == set(), line
 
 
@@ -103,19 +139,23 @@ def held_in(views):
     return [set(re.findall(r"manifest[\d-]+|cleared|\w+ ink", " ".join(view))) for view in views]
 
 
-def test_each_thread_goes_on_from_its_strategys_state(tmp_path):
-    unpack("threads.tar.xz", tmp_path)
+def test_each_thread_goes_on_from_its_strategys_state(tmp_path, release):
+    unpack(release, "threads.tar.xz", tmp_path)
     for thread, views in stored("views", tmp_path).items():
         sent = converse(tmp_path / "threads.sqlite", thread, [99], "new ink")
         now, then = held_in(sent), held_in(views)
-        if (call := CALL_THAT_CUTS_SOONER.get(re.split("[ +]", thread)[-1])) is not None:
+        call = CALL_THAT_CUTS_SOONER.get(re.split("[ +]", thread)[-1])
+        if release == FIRST and call is not None:
             assert {"manifest0", "manifest99"} < now.pop(call) < then.pop(call), thread
         assert now == then, thread
 
 
-@pytest.mark.parametrize("name", ["batched", "ledger", "masking", "summary"])
-def test_a_thread_that_had_lost_its_state_would_be_noticed(tmp_path, name):
-    unpack("threads.tar.xz", tmp_path)
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [*product(RELEASES, ["batched", "ledger", "masking", "summary"]), (LATEST, "workset")],
+)
+def test_a_thread_that_had_lost_its_state_would_be_noticed(tmp_path, release, name):
+    unpack(release, "threads.tar.xz", tmp_path)
     for thread, views in stored("views", tmp_path).items():
         if thread.startswith(f"manager {name}"):
             sent = converse(tmp_path / "threads.sqlite", thread, [99], "new ink", ctxsweep={})

@@ -1,6 +1,7 @@
-"""Wrote `files/`, under release 0d4eab4. They are never edited, or written by a later one.
+"""Wrote `files/93fd0d6`. A release's files are never edited, or written by a later release.
 
-With that release installed in RELEASE: `RELEASE/bin/python -m tests.release.write FOLDER`.
+It imports that release's modules, so copy it into a checkout of the release and run it there:
+`python -m tests.release.write FOLDER`. Its first version wrote `files/0d4eab4`.
 """
 
 import json
@@ -11,49 +12,47 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from ctxsweep.strategies.registry import builtin_strategies
+from ctxsweep.traces.trace import LogSettings
+from tests.evaluation.agents import evaluated, tasks
+from tests.live.provider import KEY, MODEL, providing
+
 import ctxsweep
-from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
+from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import spec_as_toml
-from ctxsweep.runtime.strategies.registry import builtin_strategies
 from tests.release import surfaces
 from tests.release.surfaces import command, keys_of, printed
-from tests.runs.live.provider import KEY, MODEL, providing
 
 COMMANDS = "dashboard sweep replay views list show resume advise calibrate export import name"
-COMMANDS += " publish unpublish delete"
+COMMANDS += " publish unpublish delete evaluate"
 CALLABLES = "middleware HistoryManager HistoryManager.prepare HistoryManager.aprepare"
-CALLABLES += " Strategy.apply History.tokens History.index_of"
+CALLABLES += " Strategy.apply History.tokens History.index_of evaluate save_logs"
 SPECS = [
     "trimming:max_tokens=400",
     "batched:max_tokens=400",
     "ledger:max_tokens=500",
+    "workset:max_tokens=600",
     "masking:max_tokens=500",
     "summary:max_tokens=500",
-    "summary:max_tokens=500,writer=extractive",
     "retrieval:max_tokens=500",
-    "selective",
     "window:size=6,delete=true",
     "langchain-summarization:max_tokens=400",
-    "langchain-editing:max_tokens=400",
     "masking:max_tokens=600+summary:max_tokens=450",
-    "window:size=20,delete=true+batched:max_tokens=400",
 ]
 SMALL = {"items": 6, "subtopics": 2, "document_tokens": 60}
 
 
 def write_spec_files():
     """As the pages' "Spec as TOML" writes them."""
-    usual = {"strategies": ("trimming", "ledger"), "max_tokens": 700, "lengths": (0, 3), "seeds": 2}
-    short = usual | {"lengths": 3, "seeds": 1}
+    usual = {"strategies": ("trimming", "masking"), "max_tokens": 700, "lengths": 3, "seeds": 1}
     for name, values in {
-        "report": usual | {"options": SMALL},
-        "spanish": short | {"options": SMALL | {"language": "es"}},
-        "chat": short | {"scenario": "chat", "strategies": "trimming", "memory": "dual"},
-        "support": short | {"scenario": "support", "strategies": "batched"},
+        "report": usual | {"options": SMALL, "lengths": (0, 3)},
+        "support": usual | {"scenario": "support", "options": {"shapes": "mixed"}},
     }.items():
-        Path(f"{name}.toml").write_text(spec_as_toml(SimulationSpec(**values)))
-    replay = ReplaySpec(strategies=("trimming", "masking+summary", "window"), max_tokens=300)
-    Path("replay.toml").write_text(spec_as_toml(replay, ["log.json", "other.json"]))
+        Path(f"{name}.toml").write_text(spec_as_toml(SweepSpec(**values)))
+    replay = SweepSpec(strategies=("trimming", "masking+summary", "window"), max_tokens=300)
+    settings = LogSettings(limit=2, strict=True)
+    Path("replay.toml").write_text(spec_as_toml(replay, ["log.json", "other.json"], settings))
     Path("log.json").write_text(json.dumps(log_of(8)) + "\n")
     Path("other.json").write_text(json.dumps(log_of(5)) + "\n")
 
@@ -72,7 +71,7 @@ def log_of(reads):
 
 
 def run_sweeps():
-    for name in ("report", "spanish", "chat", "support"):
+    for name in ("report", "support"):
         command("sweep", f"--spec={name}.toml", f"--name={name}")
     command("replay", "--spec=replay.toml", "--name=replay")
     with providing() as provider:
@@ -87,6 +86,9 @@ def run_sweeps():
         provider.first()
         command("replay", "log.json", *live, "--max-tokens=300", "--turns=2", "--name=live-replay")
         estimate = printed(*short, "--dry-run")
+    evaluated(own_tasks=tasks, name="evaluated")
+    paused = evaluated(own_tasks=tasks, name="evaluated-paused", max_cost=0.0125)
+    assert paused.status == "paused" and paused.rows
     command("publish", "support")
     return estimate
 
@@ -96,16 +98,6 @@ def write_memory_files():
         page = visit("/memory?checkpointer=SQLite&store=SQLite&chat_strategy=batched&budget=100")
         for text in ("My pet is a ferret.", "I live in Lisbon.", "I moved to Oslo.", "Hello."):
             surfaces.say(page, text)
-
-
-def curves_in_links():
-    """Compare's links name a configuration by a label."""
-    with surfaces.browser() as visit:
-        labels = visit("/compare").multiselect(key="curve").options
-    ledger = [label for label in labels if label.startswith("ledger")][-1]
-    tag = ledger.split()[-1]
-    baseline = next(each for each in labels if each.startswith("baseline") and each.endswith(tag))
-    return {"baseline": baseline, "ledger": ledger}
 
 
 def write_threads(spec):
@@ -140,7 +132,7 @@ def write(out):
     write_spec_files()
     estimate = run_sweeps()
     write_memory_files()
-    save("curves.json", curves_in_links())
+    advice = printed("advise", "replay", "--min-quality=0.5")
     listed = printed("list")
     names = [sweep["name"] for sweep in listed]
     calibrated = printed("calibrate", "live-reader", "--name=reader")
@@ -159,9 +151,9 @@ def write(out):
     outputs = {
         "sweep --spec=report.toml --model=gpt-4o --dry-run": estimate,
         "calibrate live-reader": calibrated,
+        "advise replay --min-quality=0.5": advice,
+        "advise report": printed("advise", "report"),
     }
-    for line in ("advise report", "advise replay --min-quality=0.5"):
-        outputs[line] = printed(*line.split())
     interface = {
         "names": ctxsweep.__all__,
         "arguments": {name: surfaces.arguments_of(name) for name in CALLABLES.split()},
