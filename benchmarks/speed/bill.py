@@ -14,7 +14,7 @@ import sys
 from ctxsweep.cli.main import collect_rarely
 from ctxsweep.cli.traces import read_named
 collect_rarely()
-assert read_named([sys.argv[1]], None)
+assert read_named([sys.argv[1]])
 """
 
 

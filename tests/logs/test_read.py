@@ -150,7 +150,7 @@ def test_a_packed_log_is_found_in_a_folder_whatever_it_is_called(tmp_path, pack)
 def test_logs_of_one_name_in_two_folders_are_told_apart(tmp_path):
     for folder in "ab":
         write_whole(tmp_path / folder / "log.json", lines([user(folder), reply()]))
-    traces = read_named([tmp_path / "a/log.json", tmp_path / "b/log.json"], None)
+    traces = read_named([tmp_path / "a/log.json", tmp_path / "b/log.json"])
     assert [trace.name for trace in traces] == ["log.json", "log.json (2)"]
 
 

@@ -125,14 +125,10 @@ check("streamlit", "plotly", "duckdb", "pandas")
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_a_calibrated_replay_gives_its_budgets_in_the_providers_tokens():
-    spec = "masking:max_tokens=8000+summary:max_tokens=4000"
-    code = snippet(spec, scale=1.5)
-    assert '"masking:max_tokens=12000+summary:max_tokens=6000", counter="usage"' in code
-    assert "8000, 4000" in code and agent_of(code, Recording(random_history(7)).names)
-    assert snippet(spec, scale=1.0) == snippet(spec)
-    assert snippet(spec, "tiktoken", 1.5) == snippet(spec, "tiktoken")
-    assert snippet("window:size=3", scale=1.5) == snippet("window:size=3")
+def test_a_snippet_names_any_counter_but_the_default():
+    assert 'middleware("batched:max_tokens=8000")' in snippet("batched:max_tokens=8000")
+    code = snippet("batched:max_tokens=8000", "approximate")
+    assert 'middleware("batched:max_tokens=8000", counter="approximate")' in code
 
 
 def test_the_two_wheels_have_one_version_and_ask_for_the_same_packages():

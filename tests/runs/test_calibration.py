@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import pytest
+from langchain_core.messages import AIMessage
 
 from ctxsweep.logs.read import read_paths
-from ctxsweep.logs.trace import Call, Trace
+from ctxsweep.logs.trace import Call, Request, Trace
 from ctxsweep.pricing.prices import find_price
-from ctxsweep.runs.calibration import Fit, fit_tokens
+from ctxsweep.runs.calibration import Fit, counter_for, fit_tokens, with_output_usage
+from ctxsweep.runtime.history.counters import make_counter
 from tests.histories import TRACES, conversation, exchange, needs_traces
 from tests.replays import priced, replayed
 
@@ -32,7 +34,7 @@ def with_calls(trace, **changes):
 def test_the_modelled_baseline_meets_the_recorded_bill():
     result = replayed("baseline", billed_trace())
     assert result.model == MODEL
-    assert result.figures["token_scale"] == pytest.approx(1.5, abs=0.01)
+    assert result.figures["token_scale"] == pytest.approx(1, abs=0.01)
     modelled = priced(result.turns, find_price(MODEL)).cost_usd.sum()
     assert modelled == pytest.approx(result.figures["recorded_cost_usd"], rel=0.001)
     assert all(turn.reported_input_tokens is None for turn in result.turns)
@@ -43,9 +45,35 @@ def test_every_strategy_gets_the_same_fit_cold_calls_and_output():
     assert "recorded_cost_usd" not in result.figures
     assert [turn.turn for turn in result.turns if turn.cold] == [COLD_TURN]
     for turn in result.turns[1:]:
-        assert turn.input_tokens == pytest.approx(1.5 * turn.view_tokens + 2000, abs=3)
+        assert turn.input_tokens == pytest.approx(turn.view_tokens + 2000, rel=0.005)
         assert 2000 <= turn.shared_tokens <= turn.input_tokens
         assert (turn.output_tokens, turn.idle_seconds) == (77, 1000)
+
+
+def test_a_budget_is_in_the_providers_tokens():
+    turns = replayed("trimming:max_tokens=4000", billed_trace()).turns
+    assert 3200 < max(turn.input_tokens - 2000 for turn in turns) <= 4000
+
+
+def test_the_approximate_counter_is_not_corrected():
+    counter = counter_for(billed_trace(), "approximate")
+    assert counter.count_text("words " * 400) == 600
+
+
+def test_an_agent_that_cut_its_history_is_fitted_on_what_it_sent():
+    calls = {}
+    for position in range(2, len(MESSAGES), 2):
+        sent = [*MESSAGES[:2], *MESSAGES[position - (position - 2) % 10 : position]]
+        request = Request(tokens=make_counter("approximate").total(sent))
+        calls[position] = Call(input_tokens=2 * make_counter().total(sent), request=request)
+    counter = counter_for(Trace("cut", MESSAGES, calls=calls))
+    assert counter.total(MESSAGES) == pytest.approx(2 * make_counter().total(MESSAGES), rel=0.02)
+
+
+def test_a_logs_hidden_thinking_counts_as_its_recorded_output():
+    reply = AIMessage([{"type": "thinking", "thinking": "", "signature": "s"}])
+    trace = with_output_usage(Trace("t", conversation([reply]), calls={2: Call(output_tokens=900)}))
+    assert counter_for(trace)(trace.messages[2]) == 900
 
 
 def test_the_baseline_does_not_copy_a_stray_call():
@@ -53,7 +81,7 @@ def test_the_baseline_does_not_copy_a_stray_call():
     true_size = trace.calls[10].input_tokens
     trace.calls[10] = replace(trace.calls[10], input_tokens=90_000)
     [turn] = [turn for turn in replayed("baseline", trace).turns if turn.position == 10]
-    assert turn.input_tokens == pytest.approx(true_size, abs=3)
+    assert turn.input_tokens == pytest.approx(true_size, rel=0.002)
 
 
 def test_timestamps_alone_expire_the_cache():
@@ -78,7 +106,7 @@ def test_an_opening_that_was_already_cached_is_read():
 def test_the_log_s_own_cost_wins_and_a_partial_bill_says_what_it_covers():
     trace = with_calls(billed_trace(), cost_usd=0.5)
     figures = replayed("baseline", replace(trace, calls={4: trace.calls[4]})).figures
-    assert (figures["recorded_cost_usd"], figures["recorded_turns"]) == (0.5, 1)
+    assert (figures["recorded_cost_usd"], figures["recorded_turns"]) == pytest.approx((0.5, 1))
 
 
 def test_usage_of_an_unknown_model_calibrates_and_has_no_bill():

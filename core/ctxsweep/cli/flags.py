@@ -115,7 +115,7 @@ def add_max_rereads(parser: argparse.ArgumentParser, what: str) -> None:
 
 def add_counter(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--counter", metavar="NAME", help="approximate (default), tiktoken, hf:NAME or model"
+        "--counter", metavar="NAME", help="auto (default), approximate, tiktoken, hf:NAME or model"
     )
 
 

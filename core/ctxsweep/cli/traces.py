@@ -31,7 +31,6 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 def read_named(
     paths: Sequence[Path | str],
-    counter: str | None,
     arguments: argparse.Namespace | None = None,
     from_file: "LogSettings | None" = None,
 ) -> "list[Trace]":
@@ -41,7 +40,6 @@ def read_named(
     from ctxsweep.logs.files import read_bytes
     from ctxsweep.logs.overview import overview
     from ctxsweep.logs.trace import LogSettings
-    from ctxsweep.runtime.history.counters import approximation_warning
 
     if not paths:
         return []
@@ -63,8 +61,4 @@ def read_named(
         say(line)
     for warning in notices + reading.warnings + [f"skipped {error}" for error in reading.errors]:
         warn(warning)
-    if counter in (None, "approximate"):
-        for trace in reading.traces:
-            if far := approximation_warning(trace.messages):
-                warn(f"{trace.name}: {far}")
     return list({trace.digest: trace for trace in reversed(reading.traces)}.values())[::-1]

@@ -21,10 +21,10 @@ from ctxsweep.runs.measures.measure import (
     COST_WITH_REREADS,
     QUOTE_RETENTION,
     REREADS,
-    TOKEN_SCALE,
 )
 from ctxsweep.runs.records import Evidence
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.counters import AUTO
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.runner import Progress
 from ctxsweep.sweeps.store.database import Store
@@ -59,7 +59,7 @@ class AdviceReport:
         is_replayed = self.results.sweep.evidence is Evidence.REPLAYED
         rows = self.advice.shortlist if self.advice and is_replayed else []
         flags = [flag for row in rows for flag in ("--strategy", str(row.spec))]
-        if (counter := self.results.sweep.spec.counter) != "approximate":
+        if (counter := self.results.sweep.spec.counter) != AUTO:
             flags += ["--counter", counter]
         return shlex.join(["ctxsweep", "evaluate", "my_agent.py", *flags]) if rows else None
 
@@ -73,8 +73,7 @@ class AdviceReport:
         advice = self.advice
         if advice is None or advice.choice is None or advice.choice.spec.is_baseline:
             return None
-        scale = (advice.overall.row if advice.overall else advice.choice)[TOKEN_SCALE]
-        return snippet(advice.choice.spec, self.results.sweep.spec.counter, scale)
+        return snippet(advice.choice.spec, self.results.sweep.spec.counter)
 
     def as_text(self) -> str:
         sweep, prices = self.results.sweep, ", ".join(self.results.prices) or "none known"

@@ -1,7 +1,6 @@
 """The code that puts a measured strategy into an agent. Nothing here loads the strategy."""
 
 import json
-import re
 
 from ctxsweep.runtime.history.counters import AUTO
 from ctxsweep.runtime.strategies.spec import Part, Spec
@@ -49,26 +48,18 @@ _SUMMARY_NOTE = """\
 # extractive summariser, which writer=extractive in the spec selects.
 """
 
-_SCALE_NOTE = """\
-# Your logs were billed {scale:.2f} tokens for each one counted here. This is the
-# replayed budget of {measured} in the provider's own tokens.
-"""
-_SAME_SCALE = 0.02
-_BUDGET = re.compile(r"(?<=[:,]max_tokens=)\d+")
+
+def snippet(spec: Spec | str, counter: str = AUTO) -> str:
+    """Python that uses the strategy in `create_agent`."""
+    return _fill(_AGENT, spec, counter)
 
 
-def snippet(spec: Spec | str, counter: str = AUTO, scale: float | None = None) -> str:
-    """Python that uses the strategy in `create_agent`. `scale` is a calibrated replay's."""
-    return _fill(_AGENT, spec, counter, scale)
-
-
-def graph_snippet(spec: Spec | str, counter: str = AUTO, scale: float | None = None) -> str:
+def graph_snippet(spec: Spec | str, counter: str = AUTO) -> str:
     """Python that uses the strategy in a hand-built `StateGraph`."""
-    return _fill(_GRAPH, spec, counter, scale)
+    return _fill(_GRAPH, spec, counter)
 
 
-def _fill(template: str, spec: Spec | str, counter: str, scale: float | None) -> str:
-    from ctxsweep.runtime.strategies.base import MAX_BUDGET
+def _fill(template: str, spec: Spec | str, counter: str) -> str:
     from ctxsweep.runtime.strategies.registry import builtin_strategies, environment_references
 
     parts = Spec(str(spec)).parts
@@ -80,14 +71,6 @@ def _fill(template: str, spec: Spec | str, counter: str, scale: float | None) ->
     named = {k: v for k, v in environment_references().items() if k not in builtin_strategies()}
     portable = "+".join(str(Part(named.get(p.name, p.name), p.settings)) for p in parts)
     note = _SUMMARY_NOTE if summarises else ""
-    if scale and abs(scale - 1) > _SAME_SCALE and counter == "approximate":
-        scaled = _BUDGET.sub(
-            lambda found: str(min(round(int(found[0]) * scale), MAX_BUDGET)), portable
-        )
-        if scaled != portable:
-            measured = ", ".join(dict.fromkeys(_BUDGET.findall(portable)))
-            note += _SCALE_NOTE.format(scale=scale, measured=measured)
-            portable, counter = scaled, "usage"
     arguments = _literal(portable)
     if counter != AUTO:
         arguments += f", counter={_literal(counter)}"

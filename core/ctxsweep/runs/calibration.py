@@ -1,14 +1,18 @@
 """Turns counted here, brought into line with the usage that a provider reported for the log."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from statistics import median
 
 from ctxsweep.logs.trace import Call, Trace
 from ctxsweep.runs.records import Turn
+from ctxsweep.runtime.history.counters import AUTO, auto_counter, make_counter
+from ctxsweep.runtime.history.estimate import PLAUSIBLE_SCALES
+from ctxsweep.runtime.history.history import History
+from ctxsweep.runtime.history.messages import has_thinking
+from ctxsweep.runtime.history.tokens import TokenCounter
 
-_PLAUSIBLE_SCALES = (0.5, 4.0)
-"""Real tokens run from 0.8 times the approximate count for English to 3.5 for Chinese."""
 _LEAST_GROWTH = 200
 """Between prompts closer than this, a slope would mostly measure the framing of messages."""
 
@@ -24,24 +28,44 @@ class Fit:
         return round(self.scale * counted + self.overhead)
 
 
-def calibrate(
-    turns: Sequence[Turn],
-    trace: Trace,
-    loop_turns: Sequence[Turn] = (),
-    schema_tokens: int | None = None,
-) -> Fit | None:
-    """Change the turns in place. The fit rests on the history alone, so all strategies share it.
+def counter_for(trace: Trace, name: str = AUTO) -> TokenCounter:
+    """The counter to replay a trace with. `auto` is corrected by the trace's recorded usage."""
+    counter = make_counter(name)
+    fit = fit_to_usage(trace, counter) if name == AUTO else None
+    return auto_counter(fit.scale) if fit else counter
 
-    `schema_tokens` are those of the log's own tools, where the strategy has added others.
-    """
-    if schema_tokens is None:
-        schema_tokens = turns[0].schema_tokens if turns else 0
-    pairs = [
-        (turn.history_tokens + schema_tokens, billed)
-        for turn in turns
-        if (billed := _call(trace.calls, turn).input_tokens)
-    ]
-    fit = fit_tokens(pairs, schema_tokens, turns[0].system_tokens) if pairs else None
+
+def with_output_usage(trace: Trace) -> Trace:
+    """Give each reply with thinking its output tokens, as a live one has, so that it is counted."""
+    messages = list(trace.messages)
+    for position, call in trace.calls.items():
+        if call.output_tokens and has_thinking(messages[position]):
+            tokens = call.output_tokens
+            usage = {"input_tokens": 0, "output_tokens": tokens, "total_tokens": tokens}
+            messages[position] = messages[position].model_copy(update={"usage_metadata": usage})
+    return replace(trace, messages=messages)
+
+
+def fit_to_usage(trace: Trace, counter: TokenCounter) -> Fit | None:
+    """None without usage. The fit rests on the trace alone, so all strategies share it."""
+    calls = [(at, call) for at, call in sorted(trace.calls.items()) if at and call.input_tokens]
+    if not calls:
+        return None
+    history, schemas = History(trace.messages, counter), counter.schemas(trace.tools)
+    approximate = cache(lambda: History(trace.messages, make_counter("approximate")))
+    pairs = []
+    for position, call in calls:
+        sent = history.tokens(0, position)
+        if call.request and call.request.tokens:  # The agent sent only this much of its history.
+            sent = round(sent * call.request.tokens / approximate().tokens(0, position))
+        pairs.append((sent + schemas, call.input_tokens or 0))
+    return fit_tokens(pairs, schemas, history.tokens(0, history.system_count))
+
+
+def calibrate(
+    turns: Sequence[Turn], trace: Trace, loop_turns: Sequence[Turn], fit: Fit | None
+) -> None:
+    """Change the turns in place, to what the provider would have billed."""
     never_cached = _never_cached(trace.calls)
     hour_shares = _hour_write_shares(trace.calls)
     after_a_reread = False
@@ -63,7 +87,6 @@ def calibrate(
         if never_cached:
             turn.reported_cache_read_tokens = turn.reported_cache_write_tokens = 0
         after_a_reread = turn.fetched_tokens > 0
-    return fit
 
 
 def _hour_write_shares(calls: Mapping[int, Call]) -> dict[int, float]:
@@ -87,7 +110,7 @@ def fit_tokens(pairs: Sequence[tuple[int, int]], schema_tokens: int, system_toke
 
     It is made from medians, so that a stray call does not move it.
     """
-    lowest, highest = _PLAUSIBLE_SCALES
+    lowest, highest = PLAUSIBLE_SCALES
     half = max(len(pairs) // 2, 1)
     slopes = [
         (later[1] - earlier[1]) / (later[0] - earlier[0])

@@ -5,22 +5,22 @@ from collections import deque
 from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.price_list import PriceList
 from ctxsweep.runs.billed_calls import recorded_figures
-from ctxsweep.runs.calibration import calibrate
+from ctxsweep.runs.calibration import calibrate, counter_for, fit_to_usage, with_output_usage
 from ctxsweep.runs.garbage import collecting_afterwards
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.measures.retention import Retention
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.replay_pass import ReplayPass
-from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.records import Ending, RunEnded
 from ctxsweep.runtime.strategies.registry import parse_strategy
 
 
 @collecting_afterwards()
 def replay(job: Job) -> RunResult:
-    trace = Trace.from_content(job.trace_content)
+    trace = with_output_usage(Trace.from_content(job.trace_content))
     strategy = parse_strategy(job.configuration.spec, trusted=True)
-    walk = ReplayPass(trace, strategy, make_counter(job.sweep.counter), drops_views=True)
+    counter = counter_for(trace, job.sweep.counter)
+    walk = ReplayPass(trace, strategy, counter, drops_views=True)
     retention, closed_loop = Retention(trace.messages, walk.needs, walk.sight), None
     try:
         for view in walk.plain_views():
@@ -35,8 +35,9 @@ def replay(job: Job) -> RunResult:
         # Only now, so that code which keeps something between calls gives the plain views unmixed.
         _add_rereads(result, closed_loop)
     result.model = trace.model
-    logged = walk.recorder.counter.schemas(trace.tools)
-    if fit := calibrate(result.turns, trace, result.loop_turns, logged):
+    fit = fit_to_usage(trace, counter)
+    calibrate(result.turns, trace, result.loop_turns, fit)
+    if fit:
         result.figures = {"token_scale": fit.scale, "token_overhead": fit.overhead}
     if result.strategy == "baseline":
         result.figures |= recorded_figures(trace, PriceList())

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 
 from ctxsweep.agent.models.readers import DEFAULT_READER
 from ctxsweep.pricing.prices import DEFAULT_PRICE
+from ctxsweep.runtime.history.counters import AUTO
 from ctxsweep.runtime.parameters import Parameters
 
 KEY_SHAPE = re.compile(r"(?<![\w-])(?:sk-|gsk_|xai-|hf_|AIza)[\w*.-]{16,}")
@@ -130,7 +131,7 @@ class SweepSpec(Parameters):
     strategies: tuple[str, ...] = DEFAULT_STRATEGIES
     max_tokens: tuple[_Positive, ...] = Field((DEFAULT_MAX_TOKENS,), min_length=1)
     window: tuple[_Positive, ...] = Field((DEFAULT_WINDOW,), min_length=1)
-    counter: str = "approximate"
+    counter: str = AUTO
     price: str | None = None
     """None for the model of the run or the trace, and else `default_price`."""
     default_price: str = DEFAULT_PRICE
@@ -199,6 +200,7 @@ def spec_as_json(spec: SweepSpec) -> dict[str, Any]:
 
 def spec_from_json(values: Mapping[str, Any], what: str = "spec") -> SweepSpec:
     """The reverse of `spec_as_json`."""
+    values = {"counter": "approximate", **values}  # It was the default of earlier releases.
     values = {"default_price": _FIRST_DEFAULT_PRICE, **values}
     if values.get("agent") is not None:
         return EvaluationSpec.from_values(values, what)

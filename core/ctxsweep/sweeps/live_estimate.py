@@ -14,8 +14,8 @@ from ctxsweep.runs.live.on_trace import samples
 from ctxsweep.runs.live.usage import price_of
 from ctxsweep.runs.records import Turn
 from ctxsweep.runs.replay import replay
+from ctxsweep.runtime.history.counters import AUTO, make_counter
 from ctxsweep.runtime.history.messages import to_openai
-from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.sweeps.plan import Plan
 
 ASSUMED_SECONDS = 3.0
@@ -92,8 +92,8 @@ def _calls(job: Job) -> Iterator[tuple[object, Usage]]:
     live = job.sweep.live
     assert live
     if job.sweep.counter == "model":
-        job = replace(job, sweep=job.sweep.model_copy(update={"counter": "approximate"}))
-    counter = TokenCounter()
+        job = replace(job, sweep=job.sweep.model_copy(update={"counter": AUTO}))
+    counter = make_counter()
     if job.trace:
         replayed = replay(job)
         for sample in samples(job, replayed):

@@ -80,8 +80,7 @@ def make_plan(
 ) -> Plan:
     """Only a `trusted` spec, one from the command line, may name code or files."""
     kind = kind_of(spec)
-    if not (kind.name == "evaluation" and spec.counter == "usage"):
-        check_counter(spec.counter, live=kind.spends, trusted=trusted)
+    check_counter(spec.counter, live=kind.spends, trusted=trusted)
     for price in filter(None, [spec.price, spec.default_price]):
         parse_price(price)
     unique: dict[str, Trace] = {}

@@ -14,7 +14,7 @@ from ctxsweep.analysis.summary import Row, Run, is_sound, of_series, prices_of, 
 from ctxsweep.report.charts.curves import against_cost, evidence_of, length_curves
 from ctxsweep.report.charts.rereads import has_rereads
 from ctxsweep.report.snippets import graph_snippet, snippet
-from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, TOKEN_SCALE, Measure
+from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, Measure
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.catalogue import Stored, protocol_differences
 from ctxsweep.sweeps.store.sweeps import Sweep
@@ -229,10 +229,9 @@ def _show_snippet(
         names = sorted(runs, key=lambda name: runs[name][0].spec.is_baseline)
         name = choice("Configuration", "snippet", names, bold, quiet=True)
         spec, counter = runs[name][0].spec, chosen[name].sweeps[0].spec.counter
-        scale = summarise(runs[name])[0][TOKEN_SCALE]
         if not is_sound(runs[name]):
             st.caption("Its runs were flagged or ended early, so it is not recommended.")
         for tab, write in zip(
             st.tabs(["create_agent", "StateGraph"]), (snippet, graph_snippet), strict=True
         ):
-            tab.code(write(spec, counter, scale))
+            tab.code(write(spec, counter))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ctxsweep.agent.scenarios.registry import available_scenarios
 from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.counters import AUTO
 from ctxsweep.runtime.parameters import parse_assignments
 from ctxsweep.runtime.strategies.base import AXES
 from ctxsweep.runtime.strategies.registry import parse_strategy
@@ -24,7 +25,7 @@ def with_settings_of(sweep: Sweep, selection: Selection) -> Selection:
         settings = _of_scenario(sweep, spec, selection.series)
     else:
         settings = _of_replay(sweep)
-    settings["counter"] = None if spec.counter == "approximate" else spec.counter
+    settings["counter"] = None if spec.counter == AUTO else spec.counter
     return replace(selection, settings=kept).changed(settings)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.runtime.history.counters import COUNTER_CHOICES
+from ctxsweep.runtime.history.counters import COUNTER_CHOICES, ESTIMATES
 from ctxsweep.runtime.parameters import Parameter
 from ctxsweep.runtime.strategies.base import AXES
 from ctxsweep.runtime.strategies.registry import available_strategies, builtin_strategies
@@ -43,12 +43,14 @@ def strategy_settings(name: str, skip: Collection[str] = AXES) -> str:
 
 
 def counter_control() -> str:
-    counters = COUNTER_CHOICES if current_access().is_owner else COUNTER_CHOICES[:1]
+    counters = COUNTER_CHOICES if current_access().is_owner else ESTIMATES
     return controls.choice(
         "Token counter",
         "counter",
         counters,
-        help="`approximate` is four characters a token. tiktoken downloads its vocabulary once.",
+        help="`auto` estimates the provider's tokens, and uses a log's recorded usage to correct "
+        "the estimate. `approximate` is four characters a token. `tiktoken` downloads its "
+        "vocabulary once.",
     )
 
 

@@ -1,20 +1,15 @@
 import json
-import random
-import uuid
 
 import pytest
 import tiktoken
-from langchain_core.messages import HumanMessage
 
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history import counters
 from ctxsweep.runtime.history.counters import (
     COUNTER_CHOICES,
-    approximation_warning,
     check_counter,
     make_counter,
 )
-from tests.histories import clean_case
 from tests.runtime.shipping.agents import Scripted
 
 
@@ -36,7 +31,7 @@ def test_tiktoken_is_named_by_encoding_or_model_and_loaded_once(get_encoding):
         return tiktoken.Encoding(name, pat_str=r".", mergeable_ranks=ranks, special_tokens=special)
 
     get_encoding(by_bytes)
-    for name in [*COUNTER_CHOICES[1:], "tiktoken:gpt-4", "tiktoken"]:
+    for name in [*COUNTER_CHOICES[2:], "tiktoken:gpt-4", "tiktoken"]:
         assert make_counter(name).count_text("港<|endoftext|>") == 16
     assert asked == ["o200k_base", "cl100k_base", "cl100k_base"]
 
@@ -96,6 +91,7 @@ def test_a_model_with_no_tokenizer_is_not_counted_with_another_ones():
     ("name", "cause"),
     [
         ("exact", "unknown token counter"),
+        ("usage", "needs a real model"),
         ("hf:", "unknown token counter"),
         ("hf:./absent/tokenizer.json", "could not be loaded"),
         ("tiktoken:claude", "knows no encoding or model"),
@@ -105,19 +101,3 @@ def test_a_model_with_no_tokenizer_is_not_counted_with_another_ones():
 def test_bad_names_say_why(name, cause):
     with pytest.raises(InputError, match=cause):
         check_counter(name, live=False)
-
-
-@pytest.mark.parametrize("kind", ["image_url", "input_image", "file"])
-def test_an_attachment_is_not_counted_as_its_base64(kind):
-    message = HumanMessage([{"type": kind, kind: {"url": "data:;base64," + "1A" * 200_000}}])
-    assert make_counter("approximate")(message) < 100
-    assert approximation_warning([message]) is None
-
-
-def test_the_warning_comes_for_chinese_and_for_ids_but_not_for_prose():
-    rng = random.Random(0)
-    ids = json.dumps([{"id": str(uuid.UUID(int=rng.getrandbits(128)))} for _ in range(200)])
-    assert "Chinese" in approximation_warning(clean_case("chinese"))
-    assert "digits" in approximation_warning([HumanMessage(ids)])
-    assert approximation_warning(clean_case("one-task-many-reads")) is None
-    assert approximation_warning([]) is None

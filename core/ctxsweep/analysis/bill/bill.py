@@ -21,7 +21,7 @@ from ctxsweep.analysis.bill.tools import ToolCost, by_tool, result_costs
 from ctxsweep.logs.trace import Difference, Trace, tools_called
 from ctxsweep.pricing.price_list import PriceList
 from ctxsweep.runs.billed_calls import BilledCall, billed_calls
-from ctxsweep.runtime.history.counters import make_counter
+from ctxsweep.runtime.history.counters import AUTO, make_counter
 
 
 class Basis(StrEnum):
@@ -132,14 +132,12 @@ class Bill:
         return saving_without(self.calls, [Cause.NOT_CACHED, *CHANGED_PREFIX])
 
 
-def conversation_bill(
-    trace: Trace, prices: PriceList, counter: str = "approximate"
-) -> ConversationBill:
+def conversation_bill(trace: Trace, prices: PriceList, counter: str = AUTO) -> ConversationBill:
     """What a trace costs today. `counter` sizes the calls that have no recorded usage."""
     return ConversationBill(split_calls(billed_calls(trace, prices, make_counter(counter))))
 
 
-def bill_of(traces: Sequence[Trace], prices: PriceList, counter: str = "approximate") -> Bill:
+def bill_of(traces: Sequence[Trace], prices: PriceList, counter: str = AUTO) -> Bill:
     """The bill of the traces. No strategy is run."""
     offered = {name for trace in traces for name in map(tool_name, trace.tools) if name}
     unused = offered - tools_called(traces).keys()

@@ -92,7 +92,7 @@ def _replayed(
     from ctxsweep.sweeps.store.database import Store
     from ctxsweep.sweeps.store.sweeps import OWNER, Status, find_by_digest
 
-    traces = read_named(arguments.logs or [], arguments.counter, arguments)
+    traces = read_named(arguments.logs or [], arguments)
     traces += [sample_trace()] if arguments.sample else []
     given = {name: value for name in ("counter", "price") if (value := getattr(arguments, name))}
     spec = ReplaySpec.checked({"strategies": (), **given}, "bad replay")

@@ -48,7 +48,7 @@ def _bill(arguments: argparse.Namespace) -> None:
 
     if arguments.price:
         parse_price(arguments.price)  # A mistyped price is refused before the logs are read.
-    traces = read_named(arguments.paths, None, arguments)
+    traces = read_named(arguments.paths, arguments)
     if arguments.sample:
         traces.append(sample_trace())
     if not traces:
@@ -57,7 +57,7 @@ def _bill(arguments: argparse.Namespace) -> None:
     bill, comparison = bill_of(traces, prices), None
     if arguments.against:
         say("The old logs:")
-        old = bill_of(read_named(arguments.against, None, arguments), prices)
+        old = bill_of(read_named(arguments.against, arguments), prices)
         comparison = compare_bills(old, bill)
     if arguments.json:
         against = {"against": comparison_as_json(comparison)} if comparison else {}

@@ -52,8 +52,7 @@ def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.sweeps.store.sweeps import find_sweep
 
     file = spec_file_of(arguments)
-    counter = arguments.counter or file.values.get("counter")
-    traces = read_named(arguments.paths or file.paths, counter, arguments, file.settings)
+    traces = read_named(arguments.paths or file.paths, arguments, file.settings)
     traces += [sample_trace()] if arguments.sample or file.sample else []
     if arguments.evaluation:
         store = Store(arguments.db)
@@ -69,19 +68,20 @@ def _replay(arguments: argparse.Namespace) -> int:
 
 def _views(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import warn
+    from ctxsweep.runs.calibration import counter_for, with_output_usage
     from ctxsweep.runs.log_tools import with_tools
     from ctxsweep.runs.replay_pass import ReplayPass
-    from ctxsweep.runtime.history.counters import make_counter
+    from ctxsweep.runtime.history.counters import AUTO
     from ctxsweep.runtime.history.messages import to_openai
     from ctxsweep.runtime.records import RunEnded
     from ctxsweep.runtime.strategies.registry import parse_strategy
 
-    traces = read_named([arguments.path], arguments.counter, arguments)
+    traces = read_named([arguments.path], arguments)
     (spec,) = with_tools([arguments.strategy], traces, warn)
     axes = {"max_tokens": arguments.max_tokens, "size": arguments.window}
     strategy = parse_strategy(spec, **axes, trusted=True)
-    for trace in traces:
-        walk = ReplayPass(trace, strategy, make_counter(arguments.counter or "approximate"))
+    for trace in map(with_output_usage, traces):
+        walk = ReplayPass(trace, strategy, counter_for(trace, arguments.counter or AUTO))
         try:
             for view in walk.closed_loop_views() if arguments.rereads else walk.plain_views():
                 print(json.dumps([to_openai(message) for message in view], default=str))

@@ -13,7 +13,7 @@ from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export_file
 from ctxsweep.report.snippets import snippet
 from ctxsweep.report.table import Column, columns_of_rows
-from ctxsweep.runs.measures.measure import MEASURES, TOKEN_SCALE, Better, Measure
+from ctxsweep.runs.measures.measure import MEASURES, Better, Measure
 from ctxsweep.runtime.errors import InputError, printable
 from ctxsweep.sweeps.catalogue import protocol_differences
 from ctxsweep.sweeps.store.database import Store
@@ -91,7 +91,7 @@ def _to_ship(results: Results) -> Iterator[str]:
         if any(floor.shortfall(best) for floor in floors):
             why = f"the nearest to {floors_in_words(floors)}, which none is shown to reach"
         yield f"### In your agent\n\n{_code(best.series)}: {why}."
-        code = snippet(best.spec, results.sweep.spec.counter, best[TOKEN_SCALE])
+        code = snippet(best.spec, results.sweep.spec.counter)
         fence = _fence(code, 3)
         yield f"{fence}python\n{code}{fence}"
 

@@ -198,9 +198,8 @@ class EvaluationSession(PaidSession):
         return self._subject.by_digest[str(job.trace)]
 
     def _log(self, job: Job) -> CallLog:
-        # These two count with the agent's own model, which a record of its calls does not have.
-        counter = job.sweep.counter if job.sweep.counter not in ("model", "usage") else None
-        made = make_counter(counter or "approximate")
+        # `model` counts with the agent's own model, which a record of its calls does not have.
+        made = make_counter() if job.sweep.counter == "model" else make_counter(job.sweep.counter)
         return CallLog(self._limit, job.key, made, self._keys, self._stop)
 
     def _make_named_model(self) -> BaseChatModel | None:

@@ -17,8 +17,8 @@ from ctxsweep.runs.live.journal import Budget, Entry, Journal
 from ctxsweep.runs.live.retries import Retries
 from ctxsweep.runs.live.usage import most_usage, price_of
 from ctxsweep.runs.spec import SweepSpec
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import text_of
-from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.records import SweepPaused
 
 
@@ -68,7 +68,7 @@ class Account:
         options: Mapping[str, Any],
         seconds: float,
     ) -> None:
-        tools, counter = options.get("tools", ()), TokenCounter()
+        tools, counter = options.get("tools", ()), make_counter()
         most = most_usage(messages, tools, self.live.max_output_tokens, self.price)
         estimate = counter.total(messages) + counter.schemas(tools)
         sent = Entry(

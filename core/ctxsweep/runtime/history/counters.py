@@ -1,16 +1,14 @@
 """Token counters by name."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import HumanMessage
 
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.estimate import estimate_text_tokens
-from ctxsweep.runtime.history.messages import full_text_of
 from ctxsweep.runtime.history.tokens import BlockCounter, TokenCounter
 
 if TYPE_CHECKING:
@@ -22,18 +20,16 @@ AUTO = "auto"
 FOLLOW_USAGE = (AUTO, "usage")
 """The counters that a provider's usage corrects. `usage` starts from the approximate count."""
 
-COUNTER_CHOICES = ("approximate", "tiktoken", "tiktoken:cl100k_base")
+ESTIMATES = (AUTO, "approximate")
+"""The counters that need no tokenizer, so that anyone may use them."""
+
+COUNTER_CHOICES = (*ESTIMATES, "tiktoken", "tiktoken:cl100k_base")
 """What a page may offer: none names a path, and none needs a live model."""
 
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """Kana, Han and Hangul, for use inside a character class."""
 
 _KNOWN = "auto, approximate, tiktoken, tiktoken:ENCODING, tiktoken:MODEL, hf:NAME, hf:PATH, model"
-_SAMPLE_CHARACTERS = 2000
-_FAR_OFF = (
-    (re.compile(f"[{CJK}]"), 0.1, "Chinese, Japanese or Korean", "2.2 to 3.5"),
-    (re.compile(r"[0-9]"), 0.25, "digits", "about 2"),
-)
 _CountText = Callable[[str], int]
 
 
@@ -62,6 +58,8 @@ def check_counter(name: str, *, live: bool, trusted: bool = True) -> None:
     """Raise `InputError` before a sweep whose runs could not make this counter."""
     if name.startswith("hf:") and not trusted:
         raise InputError("the hf token counter can only be named on the command line")
+    if name == "usage" and not live:
+        raise InputError("the token counter 'usage' needs a real model's replies: use auto")
     if not (live and name == "model"):
         make_counter(name)
 
@@ -145,19 +143,3 @@ def _model_counter(model: "BaseChatModel | None") -> _CountText:
         return model.get_num_tokens_from_messages([HumanMessage(text)]) - framing if text else 0
 
     return count
-
-
-def approximation_warning(messages: Iterable[BaseMessage]) -> str | None:
-    """Why the approximate count is far off for these messages, if it is."""
-    texts = [text for message in messages if (text := full_text_of(message))]
-    samples = [(text[:: len(text) // _SAMPLE_CHARACTERS + 1], len(text)) for text in texts]
-    total = sum(length for _, length in samples)
-    for pattern, threshold, kind, factor in _FAR_OFF if total else ():
-        share = sum(len(pattern.findall(s)) / len(s) * length for s, length in samples) / total
-        if share >= threshold:
-            return (
-                f"{share:.0%} of the text is {kind}, and such text takes {factor} times the "
-                "tokens that the approximate counter gives it. Budgets and costs are understated: "
-                "use an exact counter, such as tiktoken."
-            )
-    return None

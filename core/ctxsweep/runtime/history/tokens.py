@@ -13,6 +13,7 @@ from ctxsweep.runtime.history.messages import CALL_BLOCKS, REASONING, calls_of, 
 
 TOKENS_PER_MESSAGE = 3
 TOKENS_PER_ATTACHMENT = 85
+_TOKENS_PER_CALL = 15
 _MOST_REMEMBERED = 50_000  # A strategy may copy every message on every turn.
 _ATTACHMENTS = {
     *("image", "image_url", "input_image", "audio", "input_audio", "video"),
@@ -74,7 +75,11 @@ class TokenCounter:
                 attachments += 1
             elif not (calls and block.get("type") in CALL_BLOCKS):
                 parts.append(_block_text(block))
-        parts += _beside_content(message)
+        if calls:
+            parts.append(repr(calls))
+        if reasoning := message.additional_kwargs.get(REASONING):
+            parts.append(str(reasoning))
+        parts += [message.__dict__.get("tool_call_id", ""), role_of(message), message.name or ""]
         overhead = TOKENS_PER_MESSAGE + attachments * TOKENS_PER_ATTACHMENT
         return self.count_text("".join(parts)) + overhead
 
@@ -105,7 +110,10 @@ class BlockCounter(TokenCounter):
                     thoughts += _readable_thinking(block)
                 elif not (kind in CALL_BLOCKS and calls_of(message)):
                     others += _gather(block, texts)
-        texts += _beside_content(message)
+        for call in calls_of(message):  # Its id is not shown to the model.
+            texts += [call["name"], repr(call["args"])]
+            others += _TOKENS_PER_CALL
+        texts += [str(message.additional_kwargs.get(REASONING) or ""), role_of(message)]
         visible = self.count_text("".join(texts)) + round(self._scale * others)
         # What can be read of the thinking may be only a summary of what is sent back.
         readable = self.count_text("".join(thoughts)) if thoughts else 0
@@ -158,12 +166,6 @@ def _sends_thinking_back(message: BaseMessage) -> bool:
     kinds = [kind_of(unwrapped(block)) for block in blocks if isinstance(block, dict)]
     extras = map(message.additional_kwargs.get, _THINKING_EXTRAS)
     return any(kind in _THINKING_BLOCKS for kind in kinds) or any(extras)
-
-
-def _beside_content(message: BaseMessage) -> list[str]:
-    calls, reasoning = calls_of(message), message.additional_kwargs.get(REASONING)
-    texts = [repr(calls) if calls else "", str(reasoning or "")]
-    return [*texts, message.__dict__.get("tool_call_id", ""), role_of(message), message.name or ""]
 
 
 def _block_text(block: dict[Any, Any]) -> str:

@@ -9,12 +9,12 @@ import streamlit as st
 
 from ctxsweep.analysis.summary import of_series
 from ctxsweep.logs.trace import Trace
+from ctxsweep.runs.calibration import counter_for, with_output_usage
 from ctxsweep.runs.log_tools import with_tools
 from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runtime.budgets import stops_between
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import role_of
-from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.job_order import JobOrder
 from ctxsweep.sweeps.plan import Plan, make_plan
@@ -86,8 +86,9 @@ def explore_logs(areas: Areas) -> Shown | None:
 @st.cache_resource(max_entries=16, show_spinner=False)
 def _stops(_traces: Sequence[Trace], digests: tuple[str, ...]) -> list[int]:
     """From a little above what every view must hold, to the longest history."""
-    counter, opening, longest = TokenCounter(), 0, 0
-    for trace in _traces:
+    opening = longest = 0
+    for trace in map(with_output_usage, _traces):
+        counter = counter_for(trace)
         roles = [role_of(message) for message in trace.messages]
         first = roles.index("assistant") if "assistant" in roles else len(roles)
         opening = max(opening, counter.total(trace.messages[:first]))

@@ -10,6 +10,7 @@ from time import monotonic
 
 from ctxsweep.agent.models.readers import builtin_readers
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.history.counters import ESTIMATES
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps import launch
@@ -32,8 +33,8 @@ def owners_part(plan: Plan) -> str | None:
     """What in the plan only the owner can do, in words."""
     if plan.kind.spends:
         return "use a real model"
-    if plan.spec.counter != "approximate":
-        return "use a token counter other than the approximate one"
+    if plan.spec.counter not in ESTIMATES:
+        return "use a token counter that needs a tokenizer"
     if not all(Spec(configuration.spec).is_builtin for configuration in plan.configurations):
         return "run strategies that are not built in"
     scenario, reader = plan.inputs.scenario, plan.inputs.reader

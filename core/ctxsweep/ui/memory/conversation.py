@@ -11,6 +11,7 @@ from langgraph.types import Durability, StateSnapshot
 from ctxsweep.agent.facts import Facts
 from ctxsweep.agent.graph import Respond, build_graph, enter
 from ctxsweep.agent.memory import Cut, Memory, config_for, thread_id
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.strategies.base import Strategy
 from ctxsweep.runtime.strategies.viewer import Viewer, Viewing
 
@@ -53,7 +54,7 @@ class Conversation:
         self.facts = None if memory.store is None else Facts(memory.store, user)
         self._system, self._spec, self._config = system, strategy.spec, config_for(user, thread)
         self._latest = _Latest()
-        self._parts = (respond, (), Viewer(strategy, model=memory.keeper), self._latest)
+        self._parts = (respond, (), Viewer(strategy, make_counter(), memory.keeper), self._latest)
         self._graph = build_graph(*self._parts, memory)
 
     def say(self, text: str, durability: Durability | None = None) -> Answer:

@@ -8,8 +8,8 @@ from langchain_core.messages import BaseMessage
 from streamlit.delta_generator import DeltaGenerator
 
 from ctxsweep.agent.facts import StoredFact
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import role_of, text_of
-from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.strategies.viewer import Viewing
 from ctxsweep.ui.text import plain
 
@@ -32,7 +32,7 @@ def state_panel(conversation: "Conversation") -> bool:
     if not messages:
         st.caption(f"Nothing yet under {named}.")
         return False
-    st.caption(f"{_size(messages, TokenCounter().total(messages))}; {named}")
+    st.caption(f"{_size(messages, make_counter().total(messages))}; {named}")
     with _scrolling(len(messages), "state", HEIGHT - 40):
         list_messages(messages)
     meaning = "Deletes all of its checkpoints. Stored facts stay."

@@ -15,7 +15,7 @@ from ctxsweep.logs.sample import sample_trace
 from ctxsweep.logs.trace import SAMPLE_NAME, Reading, ReadOptions, Trace
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.history.counters import approximation_warning
+from ctxsweep.runtime.history.counters import AUTO
 from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import following
@@ -97,10 +97,8 @@ def show_reading(reading: Reading) -> None:
         st.error(plain(error), icon=":material/error:")
     if reading.traces and reading.files != [SAMPLE_NAME]:
         held = [(trace.digest, trace.name, trace.format) for trace in reading.traces]
-        lines, far_off = _described(reading, digest_of([held, reading.found]))
+        lines = _described(reading, digest_of([held, reading.found]))
         st.caption(":material/fact_check: " + " ".join(map(plain, lines)))
-        if far_off:
-            st.warning(plain(far_off))
     if notes := reading.errors[_MOST_ERRORS_SHOWN:] + reading.warnings:
         title = f"Warnings from reading ({len(notes):,})"
         with st.expander(title, icon=":material/warning:"):
@@ -108,10 +106,9 @@ def show_reading(reading: Reading) -> None:
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _described(_reading: Reading, digest: str) -> tuple[list[str], str | None]:
+def _described(_reading: Reading, digest: str) -> list[str]:
     """It reads all the text, which is too slow for each move of a slider."""
-    far_off = ((trace.name, approximation_warning(trace.messages)) for trace in _reading.traces)
-    return overview(_reading), next((f"{name}: {why}" for name, why in far_off if why), None)
+    return overview(_reading)
 
 
 def _note_new_logs() -> None:
@@ -173,7 +170,7 @@ def _read_paths(paths: tuple[str, ...], options: ReadOptions) -> Reading:
 
 @st.cache_resource(max_entries=4, show_spinner=False)
 def _stored_traces(_sweep: Sweep, sweep_id: str, protocol: str) -> list[Trace]:
-    only_traces: dict[str, Any] = {"strategies": (), "live": None, "counter": "approximate"}
+    only_traces: dict[str, Any] = {"strategies": (), "live": None, "counter": AUTO}
     return list(data.replan(_sweep, only_traces).traces.values())
 
 
