@@ -18,6 +18,9 @@ CLAUDE = "claude-sonnet-5-5"
 class BedrockInvoke(Claude):
     def answer(self, body):
         require("cache_control" not in body, "cache_control: Extra inputs are not permitted")
+        blocks = [b for m in body["messages"] for b in m["content"] if isinstance(b, dict)]
+        inner = json.dumps([block.get("content") for block in blocks])
+        require("cache_control" not in inner, "a mark is inside a tool result")
         return super().answer(body | {"model": CLAUDE})
 
 

@@ -48,8 +48,8 @@ class Delegating(Scripted):
         return ChatResult(generations=[ChatGeneration(message=AIMessage("So.", tool_calls=calls))])
 
 
-def run(**settings):
-    model, layer = Delegating(), ctxsweep.middleware(SPEC, **settings)
+def run(spec=SPEC, **settings):
+    model, layer = Delegating(), ctxsweep.middleware(spec, **settings)
     ask(create_deep_agent(model, [read_page], middleware=[layer]), "main")
     return model.sizes
 
@@ -69,6 +69,11 @@ def test_a_deep_agent_without_the_setting_gets_one_warning(caplog):
     sizes = run()
     assert max(sizes["general-purpose"]) > MOST_CHARACTERS and "summary" in sizes
     assert caplog.text.count("deep_agent=True") == 1
+
+
+def test_a_subagent_may_delete_its_own_messages(caplog):
+    sizes = run("window:size=3,delete=true", deep_agent=True)
+    assert max(sizes["general-purpose"]) < 2 * len(PAGE) and caplog.text == ""
 
 
 def test_a_shadow_leaves_the_summariser_in_place(caplog):

@@ -6,7 +6,7 @@ from ctxsweep.runtime.history.messages import PIN
 from ctxsweep.runtime.history.validity import check_view
 from ctxsweep.runtime.strategies.recall import RECALL
 from ctxsweep.runtime.strategies.registry import parse_strategy
-from ctxsweep.runtime.strategies.viewer import Sending, Viewer
+from ctxsweep.runtime.strategies.viewer import CallDetails, Viewer
 from tests.histories import conversation, exchange, random_history, turns_of, view_of
 
 LINES = [f"row {n} of the table" for n in range(5000)]
@@ -52,7 +52,7 @@ def test_the_view_only_grows_so_thinking_stays():
         messages = random_history(seed, thinking=True)
         viewer, state, before = Viewer(parse_strategy("offload:over_tokens=100")), {}, []
         for history in (messages[:i] for i, m in enumerate(messages) if m.type == "ai"):
-            viewing = viewer.view(history, state, Sending())
+            viewing = viewer.view(history, state, CallDetails())
             assert viewing.view[: len(before)] == before
             assert not str(check_view(viewing.view, viewer.history))
             assert all(m in viewing.view for m in history if m.type == "ai")

@@ -13,6 +13,7 @@ from langchain_core.exceptions import ContextOverflowError
 
 from ctxsweep.runs.spec import KEY_SHAPE, LiveSpec
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.shipping.overflow import OVERFLOW_WORDING
 
 _HIDDEN = "[key]"
 _SECRET_NAME = re.compile(r"API_?KEY|ACCESS_KEY|_TOKEN$|_SECRET$", re.IGNORECASE)
@@ -68,12 +69,7 @@ ADVICE: dict[Kind, str] = {
 
 _WORDINGS: tuple[tuple[Kind, str], ...] = (
     ("credit", r"insufficient_quota|credit balance|insufficient (credits|balance)"),
-    (
-        "context_overflow",
-        r"context_length_exceeded|maximum context length|maximum model length|prompt is too long"
-        r"|exceed\w*.{0,40}context[ _](size|window|length|limit)|context size has been exceeded"
-        r"|input (is )?too long|input token count.{0,40}exceeds|context length is only",
-    ),
+    ("context_overflow", OVERFLOW_WORDING),
     ("tools", r"not support (tool|function)|support tool use|enable-auto-tool-choice|--jinja"),
     ("key", r"api[ _]key.{0,20}(not valid|invalid)|(invalid|incorrect)[ _]api[ _]key"),
     ("model", r"model_not_found|(invalid|unknown|not a valid) model|server is pinned to"),

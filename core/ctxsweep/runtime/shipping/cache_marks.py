@@ -6,9 +6,9 @@ Claude caches only up to a mark. Ours go after the system prompt and on the newe
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, ToolMessage
 
-from ctxsweep.runtime.history.messages import role_of
+from ctxsweep.runtime.history.messages import is_text_block, role_of, text_of, with_blocks
 from ctxsweep.runtime.shipping.clients import MarkForm, destination_of, setting
 from ctxsweep.runtime.strategies.base import View
 
@@ -47,7 +47,7 @@ def marked_request(
 def marked_view(view: View, form: MarkForm, used: int = 0) -> View:
     """The view with the marks in its messages. `used` counts the marks elsewhere in the request."""
     # They are given as blocks, so that a message reads the same once its mark has moved on.
-    view = [_as_blocks(m) if _takes_blocks(m, form) else m for m in view]
+    view = [_as_blocks(m, form) if _takes_blocks(m, form) else m for m in view]
     theirs = list(_marks_in([message.content for message in view]))
     free = _MOST_MARKS - used - len(theirs)
     newest = next((i for i in reversed(range(len(view))) if _can_be_marked(view[i], form)), None)
@@ -59,7 +59,7 @@ def marked_view(view: View, form: MarkForm, used: int = 0) -> View:
 def _with_system_marked(view: View, form: MarkForm, later: list[Any], free: int) -> View:
     if not view or role_of(view[0]) != "system" or not _takes_blocks(view[0], form):
         return view
-    system, mark = _as_blocks(view[0]), _mark_before(later)
+    system, mark = _as_blocks(view[0], form), _mark_before(later)
     if form is MarkForm.BEDROCK and mark == _ONE_HOUR:  # That client would send it as 5 minutes.
         return view
     if free > 0 and _can_be_marked(system, form) and not _is_marked(system):
@@ -91,18 +91,27 @@ def _takes_blocks(message: BaseMessage, form: MarkForm) -> bool:
 
 
 def _can_be_marked(message: BaseMessage, form: MarkForm) -> bool:
-    """Whether its last block takes a mark: text that is not empty, or any block at Anthropic."""
+    """Whether its last block takes a mark. Empty text never does, and most clients need text."""
     last = message.content[-1] if message.content and _takes_blocks(message, form) else None
     if not isinstance(last, dict):
         return False
+    if form is MarkForm.BEDROCK and role_of(message) == "tool":
+        return last.get("type") == "tool_result"
     return bool(last["text"].strip()) if last.get("type") == "text" else form is MarkForm.ANTHROPIC
 
 
-def _as_blocks(message: BaseMessage) -> BaseMessage:
-    text = message.content
-    if not (isinstance(text, str) and text.strip()):
+def _as_blocks(message: BaseMessage, form: MarkForm) -> BaseMessage:
+    content = message.content
+    is_text = isinstance(content, str) or all(map(is_text_block, content))
+    if not (is_text and text_of(message).strip()) or _is_marked(message):
         return message
-    return message.model_copy(update={"content": [{"type": "text", "text": text}]})
+    if form is MarkForm.BEDROCK and isinstance(message, ToolMessage):
+        # The mark belongs on the result itself, and this client does not move it there.
+        result = {"type": "tool_result", "tool_use_id": message.tool_call_id}
+        return with_blocks(message, [result | {"content": text_of(message)}])
+    if isinstance(content, str):
+        return with_blocks(message, [{"type": "text", "text": content}])
+    return message
 
 
 def _marked(message: BaseMessage, form: MarkForm, mark: dict[str, str]) -> BaseMessage:

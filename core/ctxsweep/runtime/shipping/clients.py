@@ -57,7 +57,7 @@ def destination_of(model: Any, reply: BaseMessage | None = None) -> Destination:
     if len(forms) == 1:
         return Destination(provider, forms.pop())
     tolerate_marks = all(
-        destination.marks or _kind_of(client) in _OPENAI_CLIENTS
+        destination.marks not in (None, MarkForm.BEDROCK) or _kind_of(client) in _OPENAI_CLIENTS
         for client, destination in zip(clients, each, strict=True)
     )
     return Destination(provider, MarkForm.RESULTS_ONLY if tolerate_marks else None)

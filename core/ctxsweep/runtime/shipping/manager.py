@@ -42,7 +42,7 @@ from ctxsweep.runtime.strategies.chain import Chain
 from ctxsweep.runtime.strategies.providers import Provider
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.users.guard import unguarded
-from ctxsweep.runtime.strategies.viewer import FITTING, Sending, Viewer, Viewing, deletions
+from ctxsweep.runtime.strategies.viewer import FITTING, CallDetails, Viewer, Viewing, deletions
 
 _MOST_CACHED_VIEWERS = 64
 _FOLDER = re.compile(r"[^+=,]*[/\\]")
@@ -205,16 +205,16 @@ class HistoryManager:
                     saved.forgotten(),
                     list(saving.outdated_carriers(stored, cached.digests)),
                 )
-            gauge = self._gauge(saved, reply, given, cached.viewer.counter, tools)
+            gauge = self._usage_scale(saved, reply, given, cached.viewer.counter, tools)
             scale = gauge.scale if gauge else 1.0
-            sending = Sending(
+            details = CallDetails(
                 preamble=f"{tools}marked " if marks else f"{tools} ",
                 scale=gauge.with_margin if gauge else 1.0,
                 after_others=bool(entries) or strategy.deletes or _has_carriers(stored, saved),
                 limit=limit or saved.limit,
             )
             with unguarded():
-                viewing = cached.viewer.view(given, saved.state | {FITTING: saved.fitting}, sending)
+                viewing = cached.viewer.view(given, saved.state | {FITTING: saved.fitting}, details)
             history, seconds = cached.viewer.history, time.perf_counter() - started
             event = TurnEvent.of(history, viewing, scale, seconds, config.get("thread_id"))
             saved = replace(
@@ -230,10 +230,12 @@ class HistoryManager:
             }
             for watcher in self._watchers:
                 watcher(history, viewing)
-        if strategy.deletes and (edits := _edits(stored, given, viewing.kept)) and is_nested:
+        # A deep agent's subagent runs as a subgraph, but has messages of its own.
+        shares_messages = is_nested and config.get("ls_agent_type") != "subagent"
+        if strategy.deletes and (edits := _edits(stored, given, viewing.kept)) and shares_messages:
             self._reporter.warn_once(_PARENT_KEEPS_ALL)
         carried = (self._key, saved) if is_nested else None
-        size = min(filter(None, [event.view_tokens, strategy.cap, sending.limit]), default=None)
+        size = min(filter(None, [event.view_tokens, strategy.cap, details.limit]), default=None)
         return Attempt(viewing.view, entries, edits, carried, event, marks, size)
 
     def _destination(
@@ -245,7 +247,7 @@ class HistoryManager:
             reply = next((m for m in reversed(stored) if role_of(m) == "assistant"), None)
         return destination_of(self._model, reply)
 
-    def _gauge(
+    def _usage_scale(
         self,
         saved: SavedState,
         reply: BaseMessage | None,

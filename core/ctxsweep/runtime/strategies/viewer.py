@@ -55,7 +55,7 @@ class Viewing:
     kept: View = field(default_factory=list)
     """The view before that fitting. It replaces the thread's messages, if the strategy deletes."""
     cut: bool = False
-    """Whether this turn moved the cut. It is only worked out for a call that is `Sending`."""
+    """Whether this turn moved the cut. It is only worked out for a call with `CallDetails`."""
     keeps_all: bool = False
     """Whether `kept` is the whole history."""
     lineage: object = field(default=None, compare=False, repr=False)
@@ -63,7 +63,7 @@ class Viewing:
 
 
 @dataclass(frozen=True)
-class Sending:
+class CallDetails:
     """What is known of a real call, beyond its messages."""
 
     preamble: str = ""
@@ -99,7 +99,7 @@ class Viewer:
         self,
         messages: Sequence[BaseMessage],
         state: State,
-        sending: Sending | None = None,
+        details: CallDetails | None = None,
         lineage: object = None,
     ) -> Viewing:
         """This turn's view of `messages`, the graph's state. Each needs an id of its own."""
@@ -111,13 +111,14 @@ class Viewer:
             self.counter.keep_only(given)
         self.history.extend(messages[known:])
         spending = self._context.spending = Spending()
-        started, details = time.perf_counter(), sending or Sending()
+        started, is_real_call = time.perf_counter(), details is not None
+        details = details or CallDetails()
         sizes = [size for size in (self.strategy.cap, details.limit) if size]
         cap = _budget(details, 0, min(sizes)) if sizes else None
         own = {key: value for key, value in state.items() if key != FITTING}
         fitting, cut = dict(state.get(FITTING, {})), False
         kept, view, own, is_whole = self._within(cap, details, own, fitting)
-        if sending or self.history.thinks:
+        if is_real_call or self.history.thinks:
             view, cut = self._without_stale_thinking(view, is_whole, fitting, details)
         seconds = time.perf_counter() - started
         counted = self._made.unchanged(view, self.history if is_whole and view is kept else None)
@@ -144,19 +145,19 @@ class Viewer:
         self._stripper = ThinkingStripper()
 
     def _within(
-        self, cap: int | None, sending: Sending, state: State, fitting: State
+        self, cap: int | None, details: CallDetails, state: State, fitting: State
     ) -> tuple[View, View, State, bool]:
         """Apply the strategy and repair its view, with less room if repairs would pass the cap.
 
         It returns what the strategy kept, the view, the state, and whether all was kept.
         """
         spare, is_mended = fitting.get("reserve", 0), self.strategy.is_mended
-        needs_cut = sending.limit and not (self.strategy.cap and is_mended)
+        needs_cut = details.limit and not (self.strategy.cap and is_mended)
         answer = max(min((self.strategy.cap or _ANSWER * 5) // 5, _ANSWER), _SHORTEST_ANSWER)
         for _ in range(_MOST_ATTEMPTS):
             strategy = self.strategy
-            if spare or sending.scale != 1 or sending.limit:
-                strategy = strategy.narrowed(partial(_budget, sending, spare))
+            if spare or details.scale != 1 or details.limit:
+                strategy = strategy.narrowed(partial(_budget, details, spare))
             kept, state = strategy.apply(self.history, state, self._context)
             made = self._cut_to(max(cap - spare, 1), kept, fitting) if cap and needs_cut else kept
             is_whole = self.history.is_all_of(made)
@@ -189,6 +190,7 @@ class Viewer:
         return view
 
     def _for_claude(self, view: View) -> View:
+        """The repairs that every view gets, even one from a user's own strategy."""
         view = with_server_tools_paired(view, self.history)
         if self.provider.is_claude and self.history.pinned_blocks:
             view = system_placed(view, self.provider)
@@ -197,13 +199,13 @@ class Viewer:
         return view
 
     def _without_stale_thinking(
-        self, view: View, is_whole: bool, fitting: State, sending: Sending
+        self, view: View, is_whole: bool, fitting: State, details: CallDetails
     ) -> tuple[View, bool]:
         sent, grew = self._stripper.follow(
-            view, LastView(**fitting.get("sent", {})), sending.preamble
+            view, LastView(**fitting.get("sent", {})), details.preamble
         )
         is_cut = not is_whole
-        if "sent" not in fitting and not (is_cut or sending.after_others):
+        if "sent" not in fitting and not (is_cut or details.after_others):
             sent = replace(sent, stale=0)
         fitting["sent"] = vars(sent)
         if self.history.thinks and not self.provider.thinks_manually:
@@ -264,6 +266,6 @@ def deletions(messages: Sequence[BaseMessage], view: View) -> list[BaseMessage]:
     return [*removed, *(kept[m.id] for m in survivors if kept[m.id] is not m)]
 
 
-def _budget(sending: Sending, spare: int, asked: int) -> int:
+def _budget(details: CallDetails, spare: int, asked: int) -> int:
     """A budget in the provider's tokens as the counter's, less the room that repairs need."""
-    return max(int(min(asked, sending.limit or asked) / sending.scale) - spare, 1)
+    return max(int(min(asked, details.limit or asked) / details.scale) - spare, 1)
