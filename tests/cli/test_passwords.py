@@ -3,6 +3,7 @@
 import pytest
 
 from ctxsweep.runtime.errors import InputError, brief, mask_passwords
+from tests.stored_sweeps import swept
 
 URL = "postgresql://app:hunter2@127.0.0.1:1/prod"
 
@@ -30,6 +31,12 @@ def test_a_misplaced_url_is_refused_without_its_password(ctxsweep, command, tmp_
     assert outcome.code == 2
     assert "hunter2" not in outcome.out + outcome.err
     assert list(tmp_path.glob("postgres*")) == []
+
+
+def test_an_export_is_not_written_to_a_url(ctxsweep, store, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    swept(store, lengths=0, seeds=1)
+    assert "not a URL" in ctxsweep("export", "latest", "--out", URL).err
 
 
 def test_a_url_is_not_a_results_file(ctxsweep, monkeypatch):

@@ -17,7 +17,7 @@ from ctxsweep.report.exports.bundle import load_bundle
 from ctxsweep.report.exports.export import export_text
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.sweeps import launch
+from ctxsweep.sweeps import launch, manage
 from ctxsweep.sweeps.store import schema
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import list_sweeps, sweep_with_id
@@ -127,7 +127,7 @@ def test_a_sweep_published_again_never_shows_the_log_stored_meanwhile(
         before = data.results_of(public).runs
     turns = turns_read(visitor, public)
 
-    (publishing.unpublish if as_copy else publishing.delete)(store, own or public)
+    (manage.unpublish if as_copy else manage.delete)(store, own or public)
     private = owner.upload(9)
     public = publishing.publish(store, own or import_bundle(store, bundle).sweep)
     assert turns_read(visitor, public) == turns < turns_read(owner, private)
@@ -157,7 +157,7 @@ def test_a_download_is_checked_when_it_is_fetched_and_says_why_not(store, owner)
     publishing.publish(store, sweep)
     theirs = visitor.offer(sweep)
     assert visitor.fetch(theirs).status_code == 200
-    publishing.unpublish(store, sweep)
+    manage.unpublish(store, sweep)
     sign_ins.sign_out(owner.browser.id)
     assert NOT_HERE in visitor.fetch(theirs).text
     assert "You have signed out" in owner.fetch(address).text
@@ -167,7 +167,7 @@ def test_a_download_is_checked_when_it_is_fetched_and_says_why_not(store, owner)
     assert "was closed" in owner.fetch(address).text
 
 
-@pytest.mark.parametrize("withdraw", [publishing.unpublish, publishing.delete])
+@pytest.mark.parametrize("withdraw", [manage.unpublish, manage.delete])
 def test_what_a_visitor_made_from_a_sweep_goes_with_it(store, owner, withdraw):
     visitor, sweep = Person("v"), publishing.publish(store, owner.upload(3))
     made = visitor.derive(visitor.derive(sweep), 800)
@@ -196,9 +196,9 @@ def test_an_import_says_that_it_unpublishes_and_what_was_made_from_the_old_one_s
 def test_the_owner_is_told_where_withdrawn_logs_still_are(store, owner):
     sweep = publishing.publish(store, owner.upload(3))
     other = publishing.publish(store, owner.derive(sweep))
-    publishing.unpublish(store, sweep)
+    manage.unpublish(store, sweep)
     assert publishing.withdraw(store, sweep) == f"Its logs are still published in {other.id}."
-    publishing.delete(store, other)
+    manage.delete(store, other)
     assert publishing.withdraw(store, other).endswith(f"stored, privately, in {sweep.id}.")
 
 
@@ -245,7 +245,7 @@ def test_in_any_order_of_events_a_visitor_reads_only_what_is_published_or_theirs
         elif chosen and event == "derive":
             stored(visitor.derive(chosen, 900 + turns), log_of[chosen.id])
         elif chosen:
-            getattr(publishing, event)(store, chosen)
+            getattr(publishing if event == "publish" else manage, event)(store, chosen)
             (published.add if event == "publish" else published.discard)(chosen.id)
             owners.difference_update([chosen.id] * (event == "delete"))
 

@@ -17,7 +17,15 @@ from ctxsweep.sweeps.runner import Runner
 from ctxsweep.sweeps.store.blobs import get_traces, put_traces
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.locks import try_lock
-from ctxsweep.sweeps.store.sweeps import OWNER, Purpose, Status, Sweep, job_file, put_sweep
+from ctxsweep.sweeps.store.sweeps import (
+    OWNER,
+    Purpose,
+    Status,
+    Sweep,
+    is_published,
+    job_file,
+    put_sweep,
+)
 
 
 def begin(
@@ -79,6 +87,9 @@ def _from_plan(plan: Plan) -> dict[str, Any]:
 def _claim(store: Store, sweep: Sweep, plan: Plan) -> Runner:
     keys = [job.key for job in plan.jobs(sweep.id)]
     with store.writing() as connection:
+        # Checked within the write, so that a visitor's copy never arrives after its source left.
+        if sweep.owner != OWNER and sweep.source and not is_published(connection, sweep.source):
+            raise InputError("The sweep that this one is made from is no longer published.")
         lock = try_lock(job_file(store, sweep.id, "lock"))
         if lock is None:
             raise InputError(f"sweep {sweep.id} is already running")

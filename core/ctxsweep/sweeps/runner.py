@@ -132,7 +132,7 @@ class Runner:
         def save() -> None:
             batch, unsaved[:] = list(unsaved), []
             if batch:
-                save_runs(self.store, batch)
+                save_runs(self.store, self.sweep.id, batch)
                 self._outages += sum(result.ending == Ending.ERROR for result in batch)
                 finished = self.progress.finished + len(batch)
                 seconds = time.monotonic() - started

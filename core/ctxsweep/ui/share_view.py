@@ -11,6 +11,7 @@ from ctxsweep.report.exports.export import export_text
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps import manage
 from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.downloads import download
@@ -34,7 +35,7 @@ _one_export_at_a_time = threading.Lock()
 def show_sweeps() -> None:
     access, sweeps = current_access(), data.visible_sweeps()
     by_id = {sweep.id: sweep for sweep in sweeps}
-    copies = {s.id: by_id[id_] for s in sweeps if (id_ := publishing.copy_id(s)) in by_id}
+    copies = {s.id: by_id[id_] for s in sweeps if (id_ := manage.copy_id(s)) in by_id}
     sweeps = [sweep for sweep in sweeps if sweep not in copies.values()]
     stop_without(sweeps, "stored" if access.is_owner else "published")
     # Each move of a slider stores a sweep, so those that someone cared about come first.
@@ -98,11 +99,14 @@ def _card(sweep: Sweep, public: Sweep, access: Access) -> None:
     subject = f"{sweep.kind.subject} at {budgets} tokens"
     badges = [f":blue-badge[{plain(sweep.evidence)}]"]
     badges.append(":green-badge[published]" if public.published else ":gray-badge[private]")
-    badges += [f":orange-badge[{plain(sweep.status)}]"] * (sweep.status != Status.DONE)
-    badges += [":gray-badge[imported]"] * (sweep.imported and access.is_owner)
-    facts = [subject] * bool(sweep.name) + [f"{sweep.planned:,} runs"]
-    facts += [f"{sweep.created_at:%Y-%m-%d %H:%M} UTC", sweep.id]
-    facts += [f"published as {public.id}"] * (public.id != sweep.id)
+    if sweep.status != Status.DONE:
+        badges.append(f":orange-badge[{plain(sweep.status)}]")
+    if sweep.imported and access.is_owner:
+        badges.append(":gray-badge[imported]")
+    facts = [subject] if sweep.name else []
+    facts += [f"{sweep.planned:,} runs", f"{sweep.created_at:%Y-%m-%d %H:%M} UTC", sweep.id]
+    if public.id != sweep.id:
+        facts.append(f"published as {public.id}")
     seen = _as_seen(sweep, public)
     bold = selection().series if _is_selected(sweep, public) else None
     with st.container(border=True, key=f"card_{sweep.id}", gap="xsmall"):
@@ -141,9 +145,9 @@ def _owners_buttons(sweep: Sweep, is_published: bool) -> None:
 def _ask_name(sweep: Sweep) -> None:
     require_owner("name a sweep")
     with st.form("naming", border=False):
-        name = st.text_input("Name", sweep.name, max_chars=publishing.MAX_NAME)
+        name = st.text_input("Name", sweep.name, max_chars=manage.MAX_NAME)
         if st.form_submit_button("Save", type="primary"):
-            publishing.rename(data.store(), sweep, name)
+            manage.rename(data.store(), sweep, name)
             st.rerun()
 
 
@@ -153,7 +157,7 @@ def _ask_to_publish(sweep: Sweep) -> None:
     st.text(sweep_title(sweep))
     st.warning(f"Every visitor will be able to read and download {sweep.kind.stored_text}.")
     if names := list(sweep.trace_names.values()):
-        more = [f"and {len(names) - _PAGE_SIZE:,} more"] * (len(names) > _PAGE_SIZE)
+        more = [f"and {len(names) - _PAGE_SIZE:,} more"] if len(names) > _PAGE_SIZE else []
         st.text("\n".join(names[:_PAGE_SIZE] + more))
     st.caption("Folders and endpoints are taken out of its settings, but not out of that text.")
     if st.button("Publish it", type="primary"):
@@ -165,17 +169,17 @@ def _ask_to_publish(sweep: Sweep) -> None:
 def _ask_to_delete(sweep: Sweep) -> None:
     require_owner("delete a sweep")
     st.text(sweep_title(sweep))
-    paid = " These runs were on a real model: export them first." * (sweep.kind.spends)
-    st.warning(f"Its runs and traces go too, unless another sweep uses them.{paid}")
+    paid = " These runs were on a real model: export them first." if sweep.kind.spends else ""
+    st.warning(f"Its runs and traces are erased too, unless another sweep uses them.{paid}")
     if st.button("Delete it", type="primary"):
-        publishing.delete(data.store(), sweep)
+        manage.delete(data.store(), sweep)
         st.session_state["share_news"] = publishing.withdraw(data.store(), sweep)
         st.rerun()
 
 
 def _unpublish(sweep: Sweep) -> None:
     require_owner("unpublish a sweep")
-    publishing.unpublish(data.store(), sweep)
+    manage.unpublish(data.store(), sweep)
     st.session_state["share_news"] = publishing.withdraw(data.store(), sweep)
 
 

@@ -42,7 +42,7 @@ def test_the_report_holds_its_own_scripts_and_shows_markup_as_text(store):
     sweep = begin(store, plan, name=MARKUP).run(workers=1)
     page = BeautifulSoup(export_text(store, sweep, "html"), "html.parser")
     assert page.h1.text == MARKUP
-    assert MARKUP in page.summary.text
+    assert page.summary.text == "trimming:max_tokens=600 on trace 1"
     assert (len(page.select("script")), page.select("img, a, [src]")) == (2, [])
     retention = json.loads(page.select_one("[data-figure]")["data-figure"])["data"][1]
     assert retention["y"] == [load_results(store, sweep).rows[1][RETENTION]]

@@ -9,11 +9,11 @@ from ctxsweep.report.exports.bundle import WITHHELD, load_bundle
 from ctxsweep.report.exports.export import export_text
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export
-from ctxsweep.report.exports.publishing import delete, rename
 from ctxsweep.runs.measures.measure import QUALITY
 from ctxsweep.runs.spec import LiveSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.launch import replan
+from ctxsweep.sweeps.manage import delete, rename
 from ctxsweep.sweeps.store.runs import transcript_of
 from ctxsweep.sweeps.store.sweeps import find_by_digest, find_sweep, list_sweeps
 from tests.report.exports.samples import ENDPOINT, OWN_CODE, as_live, trace

@@ -3,7 +3,7 @@ from dataclasses import replace
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
-from ctxsweep.report.exports.publishing import rename
+from ctxsweep.sweeps.manage import rename
 from tests.diagnosed import late_need
 from tests.stored_sweeps import swept
 

@@ -28,18 +28,23 @@ def result():
     return run_offline(list(small_plan().jobs())[-1])
 
 
-def test_a_run_comes_back_whole(store, result):
+@pytest.fixture
+def sweep_id(store):
+    return begin(store, small_plan()).sweep.id
+
+
+def test_a_run_comes_back_whole(store, sweep_id, result):
     result.reason = "'); DROP TABLE runs; --"
-    save_runs(store, [result])
+    save_runs(store, sweep_id, [result])
     loaded = load_run(store, result.key)
     assert replace(loaded, params=None) == replace(result, params=None)
     assert loaded.params["code"].keys() >= {"source", "langgraph", "langchain-core"}
 
 
-def test_a_measured_run_is_stored_once_and_a_failed_one_is_replaced(store, result):
-    save_runs(store, [replace(result, ending="error", reason="half a pair: \ud83d")])
-    save_runs(store, [result])
-    save_runs(store, [replace(result, quality=0.0)])
+def test_a_measured_run_is_stored_once_and_a_failed_one_is_replaced(store, sweep_id, result):
+    save_runs(store, sweep_id, [replace(result, ending="error", reason="half a pair: \ud83d")])
+    save_runs(store, sweep_id, [result])
+    save_runs(store, sweep_id, [replace(result, quality=0.0)])
     assert load_run(store, result.key).quality == result.quality > 0
     assert (count(store, "runs"), count(store, "turns")) == (1, len(result.turns))
 

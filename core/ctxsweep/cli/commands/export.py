@@ -39,6 +39,7 @@ def register(commands: flags.Commands) -> None:
 
 def _export(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import say
+    from ctxsweep.logs.trace import is_address
     from ctxsweep.report.exports.export import export_text
     from ctxsweep.runs.records import Evidence
     from ctxsweep.sweeps.store.sweeps import Status
@@ -47,6 +48,8 @@ def _export(arguments: argparse.Namespace) -> None:
     out = None if str(arguments.out) == "-" else arguments.out
     suffix = out.name.lower().removesuffix(".gz").rpartition(".")[2] if out else ""
     form = arguments.format or (suffix if suffix in _FORMATS else "json")
+    if out and is_address(out):
+        raise InputError("--out names the file to write, not a URL")
     if out and out.resolve() == store.path:
         raise InputError(f"{out} is the results file itself; name another with --out")
     data = export_text(store, sweep, form, arguments.price, arguments.against).encode()

@@ -59,7 +59,7 @@ def _show(arguments: argparse.Namespace) -> None:
 
 
 def _name(arguments: argparse.Namespace) -> None:
-    from ctxsweep.report.exports.publishing import rename
+    from ctxsweep.sweeps.manage import rename
 
     rename(*named_sweep(arguments), arguments.name)
 
@@ -74,7 +74,8 @@ def _publish(arguments: argparse.Namespace) -> None:
 
 
 def _unpublish(arguments: argparse.Namespace) -> None:
-    from ctxsweep.report.exports.publishing import unpublish, withdraw
+    from ctxsweep.report.exports.publishing import withdraw
+    from ctxsweep.sweeps.manage import unpublish
 
     store, sweep = named_sweep(arguments)
     unpublish(store, sweep)
@@ -82,7 +83,8 @@ def _unpublish(arguments: argparse.Namespace) -> None:
 
 
 def _delete(arguments: argparse.Namespace) -> None:
-    from ctxsweep.report.exports.publishing import delete, withdraw
+    from ctxsweep.report.exports.publishing import withdraw
+    from ctxsweep.sweeps.manage import delete
 
     store, sweep = named_sweep(arguments)
     delete(store, sweep)

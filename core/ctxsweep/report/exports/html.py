@@ -16,6 +16,7 @@ from ctxsweep.report.charts.curves import against_cost, budget_curves, length_cu
 from ctxsweep.report.charts.rereads import BOTH_COSTS, has_rereads, on_one_scale
 from ctxsweep.report.charts.style import colour_of
 from ctxsweep.report.charts.turns import dollar_deltas, token_deltas
+from ctxsweep.report.exports.numbering import with_numbered_traces
 from ctxsweep.report.headline import headline
 from ctxsweep.report.table import DIFFERENCES, columns_of_differences, columns_of_rows
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, REREADS
@@ -42,6 +43,7 @@ drawOpen();
 
 
 def html_report(store: Store, results: Results, bold: str | None = None) -> str:
+    results = with_numbered_traces(results)
     sweep, rows = results.sweep, results.rows
     compared = list(dict.fromkeys(row.series for row in rows if not row.spec.is_baseline))
     compared.sort(key=lambda series: series != bold)

@@ -11,6 +11,7 @@ from ctxsweep.analysis.results import Results, load_results
 from ctxsweep.analysis.summary import Row, Run, faults_by_series, notes_of, of_series
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export_file
+from ctxsweep.report.exports.numbering import with_numbered_traces
 from ctxsweep.report.snippets import snippet
 from ctxsweep.report.table import Column, columns_of_rows
 from ctxsweep.runs.measures.measure import MEASURES, Better, Measure
@@ -28,6 +29,7 @@ def earlier_results(path: Path, price: str | None) -> Results:
 
 
 def markdown_report(results: Results, earlier: Results | None = None) -> str:
+    results = with_numbered_traces(results)
     sweep, rows = results.sweep, results.rows
     about = f"**{sweep.evidence}**, {len(results.runs):,} runs; means per run; {_prices(results)}."
     parts = [f"## Context Sweep: {_code(sweep.name or sweep.id)}", f"{about} {sweep.kind.caveat}"]

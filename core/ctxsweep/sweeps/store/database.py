@@ -136,7 +136,8 @@ class Store:
     def _rewrite(self) -> None:
         """Copy the rows to a new file. DuckDB leaves deleted ones in the blocks that it frees."""
         with self._new_file() as connection:
-            connection.execute(f"ATTACH {_quoted(self.path)} AS old ({_READING})")
+            # The checkpoint takes in any log that a crash left, which the new file must not meet.
+            connection.execute(f"ATTACH {_quoted(self.path)} AS old ({_WRITING}); CHECKPOINT old")
             connection.execute("COPY FROM DATABASE old TO results; DETACH old")
         (self.sidecar / "orphaned.wal").unlink(missing_ok=True)
         self._must_erase.unlink()

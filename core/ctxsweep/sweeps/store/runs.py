@@ -32,9 +32,11 @@ _PLANNED = "runs JOIN sweep_runs ON key = run_key WHERE sweep_id = ?"
 _UNMEASURED = [ending.value for ending in Ending if not ending.is_measured]
 
 
-def save_runs(store: Store, results: Sequence[RunResult]) -> None:
+def save_runs(store: Store, sweep_id: str, results: Sequence[RunResult]) -> None:
+    """Store a sweep's finished runs, unless the sweep was deleted while they ran."""
     with store.writing() as connection:
-        insert_runs(connection, results)
+        if connection.execute("SELECT id FROM sweeps WHERE id = ?", [sweep_id]).fetchall():
+            insert_runs(connection, results)
 
 
 def insert_runs(connection: Connection, results: Sequence[RunResult]) -> None:

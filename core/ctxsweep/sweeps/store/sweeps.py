@@ -176,6 +176,10 @@ def find_sweep(store: Store, reference: str) -> Sweep:
     raise InputError(f"no sweep {reference!r} is stored; `ctxsweep list` shows those that are")
 
 
+def is_published(connection: Connection, sweep_id: str) -> bool:
+    return bool(connection.execute("FROM sweeps WHERE id = ? AND published", [sweep_id]).fetchall())
+
+
 def planned_keys(store: Store, sweep_id: str) -> list[str]:
     with store.reading() as connection:
         query = "SELECT run_key FROM sweep_runs WHERE sweep_id = ? ORDER BY position"
@@ -183,22 +187,30 @@ def planned_keys(store: Store, sweep_id: str) -> list[str]:
 
 
 def delete_sweep(store: Store, sweep_id: str) -> None:
-    """With the runs, transcripts and traces that no other sweep refers to."""
+    """Delete a sweep that is not running. Unlike `manage.delete`, it does not rewrite the file."""
     with store.writing() as connection:
+        check_not_running(store, sweep_id)
+        remove_sweeps(store, connection, [sweep_id])
+
+
+def remove_sweeps(store: Store, connection: Connection, sweep_ids: Sequence[str]) -> None:
+    """Delete sweeps, with the runs, transcripts and traces that no other sweep refers to.
+
+    One that is running is cancelled, and its remaining runs are never stored.
+    """
+    for sweep_id in sweep_ids:
         if is_being_run(store, sweep_id):
-            raise InputError(f"sweep {sweep_id} is running: cancel it first")
+            job_file(store, sweep_id, "cancel").touch()
         _forget(connection, sweep_id)
-        query = "SELECT id FROM runs WHERE key NOT IN (SELECT run_key FROM sweep_runs)"
-        delete_runs(connection, [run_id for (run_id,) in connection.execute(query).fetchall()])
-        specs = connection.execute(
-            "SELECT spec FROM sweeps WHERE evidence != 'simulated'"
-        ).fetchall()
-        traces = [trace["digest"] for (spec,) in specs for trace in json.loads(spec)["traces"]]
-        connection.execute(
-            "DELETE FROM blobs WHERE digest NOT IN (SELECT history FROM runs "
-            "UNION ALL SELECT views FROM runs UNION ALL SELECT unnest(?::VARCHAR[]))",
-            [traces],
-        )
+    query = "SELECT id FROM runs WHERE key NOT IN (SELECT run_key FROM sweep_runs)"
+    delete_runs(connection, [run_id for (run_id,) in connection.execute(query).fetchall()])
+    specs = connection.execute("SELECT spec FROM sweeps WHERE evidence != 'simulated'").fetchall()
+    traces = [trace["digest"] for (spec,) in specs for trace in json.loads(spec)["traces"]]
+    connection.execute(
+        "DELETE FROM blobs WHERE digest NOT IN (SELECT history FROM runs "
+        "UNION ALL SELECT views FROM runs UNION ALL SELECT unnest(?::VARCHAR[]))",
+        [traces],
+    )
 
 
 def job_file(store: Store, sweep_id: str, suffix: str) -> Path:
@@ -206,8 +218,16 @@ def job_file(store: Store, sweep_id: str, suffix: str) -> Path:
     return store.folder("jobs") / f"{sweep_id.encode().hex()[:64]}.{suffix}"
 
 
+def check_not_running(store: Store, sweep_id: str) -> None:
+    if is_being_run(store, sweep_id):
+        raise InputError(f"sweep {sweep_id} is running: cancel it first")
+
+
 def is_being_run(store: Store, sweep_id: str) -> bool:
-    """Call it within a connection: that is where runners take their lock, so none is missed."""
+    """Whether some process is running the sweep.
+
+    Call it within a connection: that is where runners take their lock, so none is missed.
+    """
     path = job_file(store, sweep_id, "lock")
     if not path.exists():
         return False
