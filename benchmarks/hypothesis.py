@@ -26,7 +26,7 @@ def run(reader: str, middle: int, early: int, seeds: int, max_tokens: int) -> Ru
     spec = SimulationSpec(
         strategies=("trimming",),
         max_tokens=(max_tokens,),
-        options={"middle": middle, "early": early},
+        options={"middle": middle, "early": early, "shapes": "original"},
         lengths=LENGTHS,
         seeds=seeds,
         reader=reader,

@@ -29,7 +29,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SPEC = SimulationSpec(
     strategies=("trimming", "selective", "ledger"),
     max_tokens=(800,),
-    options={"items": 6, "subtopics": 2, "document_tokens": 60},
+    options={"items": 6, "subtopics": 2, "document_tokens": 60, "shapes": "original"},
     lengths=(0, 4, 8),
 )
 # A CPU serves one call at a time, and a model this small takes one question at a time.

@@ -127,7 +127,18 @@ def test_help_and_the_pages_load_nothing_heavy():
 
 
 def test_replay_says_when_it_guesses_the_logs_tools(ctxsweep):
-    said = ctxsweep("replay", "--sample").err
-    assert "selective guesses read_tool" in said and "ctxsweep advise --logs" in said
+    assert (
+        "selective guesses read_tool" in ctxsweep("replay", "--sample", "--strategy=selective").err
+    )
+
+
+def test_replay_defaults_to_useful_strategies_at_budgets_that_fit_the_logs(ctxsweep):
+    outcome = ctxsweep("replay", "--sample", "--json")
+    assert "ctxsweep advise --logs" in outcome.err
+    baseline, *rows = outcome.json["rows"]
+    assert {row["strategy"] for row in rows} == {"trimming", "batched", "workset"}
+    budgets = {row["max_tokens"] for row in rows}
+    assert len(budgets) == 3 and max(budgets) < baseline["peak_tokens"] < 24 * min(budgets)
+    assert all(row["sound"] for row in rows)
     told = "selective:read_tool=read_file,write_tool=write_file"
     assert "warning" not in ctxsweep("replay", "--sample", "--strategy", told).err

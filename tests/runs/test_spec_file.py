@@ -2,7 +2,7 @@ import pytest
 
 from ctxsweep.logs.read import read_paths
 from ctxsweep.logs.trace import SAMPLE_NAME
-from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
+from ctxsweep.runs.spec import ReplaySpec, SimulationSpec, spec_as_json, spec_from_json
 from ctxsweep.runs.spec_file import read_spec_file, spec_as_toml
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.plan import make_plan
@@ -34,7 +34,7 @@ def test_a_replay_names_its_paths_from_where_the_file_is(tmp_path):
         ("seeds = ", "not TOML"),
         ("budget = 3", "unknown parameter 'budget'"),
         ("max_tokens = [0]", "max_tokens should be greater than or equal to 1"),
-        ("version = 2", "reads version 1"),
+        ("version = 3", "reads versions 1 and 2"),
         ("fail_under = 90", "from 0 to 1"),
     ],
 )
@@ -66,3 +66,20 @@ def test_code_and_readers_are_looked_for_beside_the_file(tmp_path, monkeypatch):
         "mine",
         f"masking+{folder}/mine.py:last",
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "shapes"),
+    [
+        ("", "mixed"),
+        ("version = 2", "mixed"),
+        ("version = 1", "original"),
+        ('version = 1\nscenario = "chat:shapes=mixed"', "mixed"),
+        ('version = 1\noptions = {shapes = "mixed"}', "mixed"),
+    ],
+)
+def test_a_file_of_version_1_keeps_the_shapes_that_it_meant(tmp_path, text, shapes):
+    (tmp_path / "sweep.toml").write_text(text)
+    plan = make_plan(SimulationSpec(**read_spec_file(tmp_path / "sweep.toml").values))
+    assert plan.inputs.scenario.shapes == shapes
+    assert make_plan(spec_from_json(spec_as_json(plan.spec))).inputs.scenario.shapes == shapes

@@ -28,9 +28,8 @@ def test_a_url_holds_all_of_a_selection(selection):
     assert Selection.from_query(query) == selection
 
 
-def test_released_names_are_read_and_nonsense_is_no_choice():
-    query = {"scenario_reference": ["a"], "replay_reference": ["b"], "length": ["x"], "price": [""]}
-    assert Selection.from_query(query) == Selection(reference=("a", "b"))
+def test_nonsense_is_no_choice():
+    assert Selection.from_query({"length": ["x"], "price": [""]}) == Selection()
 
 
 def test_another_sweep_keeps_the_price_and_drops_what_was_the_old_ones():

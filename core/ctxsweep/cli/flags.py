@@ -126,18 +126,20 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run offline work on a Dask cluster")
 
 
-def add_grid(parser: argparse.ArgumentParser) -> None:
-    """What `sweep` and `replay` both take."""
+def add_grid(parser: argparse.ArgumentParser, *, strategies: str, max_tokens: str = "4000") -> None:
+    """The flags of every command that starts a sweep. The two keywords describe its defaults."""
     parser.add_argument(
         "--strategy",
         action="append",
         dest="strategies",
         metavar="SPEC",
         help="name, name:key=value,... or file.py:name; repeat it for more "
-        "(default: trimming, selective and selective:scope=section; the baseline always runs)",
+        f"(default: {strategies}; the baseline always runs)",
     )
     several: dict[str, Any] = {"action": "extend", "metavar": "N[,N...]"}
-    parser.add_argument("--max-tokens", type=budgets, help="as 8000,32k (default: 4000)", **several)
+    parser.add_argument(
+        "--max-tokens", type=budgets, help=f"as 8000,32k (default: {max_tokens})", **several
+    )
     parser.add_argument("--window", type=whole_numbers(1), help="default: 10", **several)
     add_counter(parser)
     add_price(parser)

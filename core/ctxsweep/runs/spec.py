@@ -70,12 +70,13 @@ class LiveSpec(Parameters):
 
 
 DEFAULT_STRATEGIES = ("trimming", "selective", "selective:scope=section")
+REPLAYED_STRATEGIES = ("trimming", "batched", "workset")
 TOKENS_PER_DOLLAR = 2_000_000
 """What a dollar of an evaluation's cap buys of a model with no known price."""
 DEFAULT_MAX_TOKENS = 4000
 DEFAULT_WINDOW = 10
 DEFAULT_SEEDS = 5
-_FIRST_DEFAULT_PRICE = "gpt-4o"
+FIRST_DEFAULT_PRICE = "gpt-4o"
 """The default price of the releases that did not store one."""
 
 _Positive = Annotated[int, Field(ge=1)]
@@ -172,10 +173,17 @@ class SimulationSpec(SweepSpec):
     reader: str = DEFAULT_READER
     context_limit: _Positive = 128_000
 
+    def naming_shapes(self, shapes: str) -> Self:
+        """The spec with the scenario's `shapes` set to this, unless it sets them itself."""
+        if "shapes" in self.options or "shapes" in self.scenario.partition(":")[2]:
+            return self
+        return self.model_copy(update={"options": self.options | {"shapes": shapes}})
+
 
 class ReplaySpec(SweepSpec):
     """A sweep on recorded conversations."""
 
+    strategies: tuple[str, ...] = REPLAYED_STRATEGIES
     traces: tuple[TraceRef, ...] = ()
     """Filled in when the sweep is planned."""
 
@@ -201,7 +209,10 @@ def spec_as_json(spec: SweepSpec) -> dict[str, Any]:
 def spec_from_json(values: Mapping[str, Any], what: str = "spec") -> SweepSpec:
     """The reverse of `spec_as_json`."""
     values = {"counter": "approximate", **values}  # It was the default of earlier releases.
-    values = {"default_price": _FIRST_DEFAULT_PRICE, **values}
+    values = {"default_price": FIRST_DEFAULT_PRICE, **values}
     if values.get("agent") is not None:
         return EvaluationSpec.from_values(values, what)
-    return (ReplaySpec if values.get("traces") else SimulationSpec).from_values(values, what)
+    if values.get("traces"):
+        return ReplaySpec.from_values(values, what)
+    # Planning names the shapes, so a stored spec without them is from when these were the default.
+    return SimulationSpec.from_values(values, what).naming_shapes("original")

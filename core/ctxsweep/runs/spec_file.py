@@ -11,11 +11,12 @@ import tomli_w
 
 from ctxsweep.logs.files import decode, read_bytes
 from ctxsweep.logs.trace import SAMPLE_NAME, LogSettings, is_address
-from ctxsweep.runs.spec import EvaluationSpec, SimulationSpec, SweepSpec
+from ctxsweep.runs.spec import FIRST_DEFAULT_PRICE, EvaluationSpec, SimulationSpec, SweepSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.spec import Spec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 differs only in its defaults for a scenario's shapes and for the price."""
 _MAX_BYTES = 1_000_000
 _PATH_OPTIONS = ("corpus", "questions")
 
@@ -38,8 +39,8 @@ def read_spec_file(path: Path) -> SpecFile:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not TOML: {error}") from None
     values = {key.replace("-", "_"): value for key, value in values.items()}
-    if (version := values.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise InputError(f"{path}: this release reads version {FORMAT_VERSION}, not {version!r}")
+    if (version := values.pop("version", FORMAT_VERSION)) not in (1, FORMAT_VERSION):
+        raise InputError(f"{path}: this release reads versions 1 and 2, not {version!r}")
     if "strategy" in values and "strategies" not in values:
         values["strategies"] = values.pop("strategy")
     paths, floor = values.pop("paths", []), values.pop("fail_under", None)
@@ -60,6 +61,9 @@ def read_spec_file(path: Path) -> SpecFile:
         update={k: str(path.parent / v) for k, v in supplied.items() if v}
     )
     spec = SimulationSpec.from_values(values, str(path))
+    if version == 1:
+        values["options"] = dict(spec.naming_shapes("original").options)
+        values.setdefault("default_price", FIRST_DEFAULT_PRICE)
     if "agent" in values:
         EvaluationSpec.from_values(values | {"live": None}, str(path))
     if "strategies" in values:

@@ -8,7 +8,6 @@ Query = Mapping[str, Sequence[str]]
 Changes = Mapping[str, object]
 """By the names in the URL: a value, a list of them, or None for the default."""
 
-_RELEASED_REFERENCES = ("scenario_reference", "replay_reference")
 REPLAY_CONTROLS = ("strategies", "replay_budgets", "replay_window")
 _OF_A_RUN = ("trial", "fix", "seed", "turn")
 OF_ITS_RESULTS = ("find", "snippet", "turns_of", "turns_at")
@@ -52,8 +51,6 @@ class Selection:
     @classmethod
     def from_query(cls, query: Query) -> "Selection":
         settings = {name: tuple(texts) for name, texts in query.items() if texts}
-        if released := [text for name in _RELEASED_REFERENCES for text in settings.pop(name, ())]:
-            settings.setdefault("reference", tuple(released))
         values: dict[str, Any] = {}
         for name in _FIELDS & settings.keys():
             texts = settings.pop(name)

@@ -72,10 +72,10 @@ def digits_only(messages):
 def test_a_strategy_that_keeps_only_figures_is_found_out(ctxsweep, tmp_path):
     (tmp_path / "mine.py").write_text(DIGITS_ONLY)
     flags = (*SWEEP, f"--strategy={tmp_path}/mine.py:digits_only")
-    assert ctxsweep(*flags, "--json").json["rows"][1]["quality"] == 1
+    assert ctxsweep(*flags, "--shapes=original", "--json").json["rows"][1]["quality"] == 1
     assert "on words" not in ctxsweep("show", "latest").out
 
-    swept = ctxsweep(*flags, "--shapes=mixed", "--json").json
+    swept = ctxsweep(*flags, "--json").json
     keys = ("quality", "quality_figures", "quality_words")
     assert [[row[key] for key in keys] for row in swept["rows"]] == [[1, 1, 1], [0.5, 1, 0]]
     assert "on figures  on words" in ctxsweep("show", "latest").out

@@ -15,7 +15,7 @@ from ctxsweep.runtime.history.messages import from_openai, to_openai
 KEY = "test-key-0123456789abcdef"
 MODEL = "gpt-4o"
 INPUT_RATE, CACHED_RATE, OUTPUT_RATE = 2.5e-6, 1.25e-6, 10e-6
-_POLICY = ReportScenario().build(0, 0).policy
+_ORIGINAL, _MIXED = (ReportScenario(shapes=shapes).build(0, 0) for shapes in ("original", "mixed"))
 
 
 @dataclass
@@ -46,7 +46,9 @@ def sensible(body):
     if "locate" in tools:
         return calling("locate", '{"ship": "Victoria"}')
     if "leer" in tools:
-        return to_openai(_POLICY(list(map(from_openai, body["messages"])), Recall(0, 1.0)))
+        view = list(map(from_openai, body["messages"]))
+        scenario = _ORIGINAL if view[0].text == _ORIGINAL.system else _MIXED
+        return to_openai(scenario.policy(view, Recall(0, 1.0)))
     record, _, question = body["messages"][-1]["content"].rpartition("</record>")
     lines = []
     for number, asked in re.findall(r"(\d+\. )?What is (the .*)\?", question):

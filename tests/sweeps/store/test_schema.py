@@ -24,6 +24,10 @@ def test_a_file_of_every_version_opens_whole_and_takes_new_runs(store, version):
     held = build(store, version)
     assert contents(store) == held
     assert [replan(store, sweep).size for sweep in list_sweeps(store)] == [2, 2]
+    (simulated,) = [sweep for sweep in list_sweeps(store) if sweep.scenario_name]
+    assert replan(store, simulated).inputs.scenario.shapes == (
+        "original" if version < 3 else "mixed"
+    )
     assert swept(store, lengths=0).sweep.status == "done"
 
 

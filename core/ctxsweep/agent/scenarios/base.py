@@ -66,11 +66,11 @@ class Scenario(Parameters):
     """The kinds of memory that it can be swept over."""
     default_memory: ClassVar[tuple[str, ...]] = ()
 
-    # Spec files, links and stored sweeps leave a default unsaid, so this one can never change.
     shapes: Literal["original", "mixed"] = Field(
-        "original",
+        "mixed",
         description="`mixed` makes half of the facts figures and half plain words, such as a "
-        "colour, a name or a reason, and gives the quality on each.",
+        "colour, a name or a reason, and gives the quality on each. In `original` nearly all are "
+        "figures.",
     )
 
     @property

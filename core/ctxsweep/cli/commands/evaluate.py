@@ -20,10 +20,8 @@ def register(commands: flags.Commands) -> None:
         metavar="N",
         help="runs of each task (default: 1)",
     )
-    flags.add_grid(parser)
+    flags.add_grid(parser, strategies="batched and masking")
     own_help = {
-        "strategies": "name, name:key=value,... or file.py:name; repeat it for more "
-        "(default: batched and masking; the baseline always runs)",
         "workers": "runs at a time (default: 1)",
         "price": "whose prices to apply and to cap by (default: each call's own model); "
         "override per million tokens as MODEL:input=2.5,output=10",

@@ -23,7 +23,9 @@ def register(commands: flags.Commands) -> None:
         "--evaluation", metavar="SWEEP", help="use the baseline's runs of a stored evaluation"
     )
     add_reading(parser)
-    flags.add_grid(parser)
+    flags.add_grid(
+        parser, strategies="trimming, batched and workset", max_tokens="three that fit the logs"
+    )
     live_flags.add_live(parser)
 
     summary = "Print each recorded turn's view, as a JSON array of OpenAI chat messages."
@@ -45,6 +47,7 @@ def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of, values_of
     from ctxsweep.cli.output import say, warn
     from ctxsweep.logs.sample import sample_trace
+    from ctxsweep.runs.log_budgets import default_budgets
     from ctxsweep.runs.log_tools import with_tools
     from ctxsweep.runs.spec import ReplaySpec
     from ctxsweep.sweeps.baseline_logs import baseline_traces
@@ -61,7 +64,10 @@ def _replay(arguments: argparse.Namespace) -> int:
         raise InputError("name a log or a folder of logs to replay, or try --sample")
     if not (arguments.strategies or file.values.get("strategies")):
         say(_NONE_NAMED)
-    spec = ReplaySpec.from_values(values_of(ReplaySpec, arguments, file), "bad replay")
+    values = values_of(ReplaySpec, arguments, file)
+    if "max_tokens" not in values:
+        values["max_tokens"] = default_budgets(traces)
+    spec = ReplaySpec.from_values(values, "bad replay")
     spec = spec.model_copy(update={"strategies": with_tools(spec.strategies, traces, warn)})
     return run_new(arguments, file, spec, traces)
 

@@ -30,7 +30,7 @@ def register(commands: flags.Commands) -> None:
         "--shapes",
         choices=("original", "mixed"),
         help="mixed makes half of the facts plain words, and gives the quality on figures and on "
-        "words (default: original)",
+        "words (default: mixed)",
     )
     report = parser.add_argument_group("the report scenario")
     report.add_argument(
@@ -45,7 +45,7 @@ def register(commands: flags.Commands) -> None:
     report.add_argument(
         "--questions", type=Path, metavar="FILE", help="your questions on them, as CSV or YAML"
     )
-    flags.add_grid(parser)
+    flags.add_grid(parser, strategies="trimming, selective and selective:scope=section")
     live_flags.add_live(parser)
 
     parser = flags.add_command(commands, "resume", "Finish a sweep that was stopped.", _resume)

@@ -107,4 +107,4 @@ def _with_defaults_of(scenario: "Scenario", spec: SimulationSpec) -> SimulationS
     filled: dict[str, Any] = {"lengths": lengths, "memory": memories}
     if "strategies" not in spec.model_fields_set:
         filled["strategies"] = scenario.default_strategies
-    return spec.model_copy(update=filled)
+    return spec.model_copy(update=filled).naming_shapes(scenario.shapes)

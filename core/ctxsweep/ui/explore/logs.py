@@ -9,12 +9,10 @@ import streamlit as st
 
 from ctxsweep.analysis.summary import of_series
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runs.calibration import counter_for, with_output_usage
+from ctxsweep.runs.log_budgets import budget_stops
 from ctxsweep.runs.log_tools import with_tools
-from ctxsweep.runs.spec import ReplaySpec
-from ctxsweep.runtime.budgets import stops_between
+from ctxsweep.runs.spec import REPLAYED_STRATEGIES, ReplaySpec
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.history.messages import role_of
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.job_order import JobOrder
 from ctxsweep.sweeps.plan import Plan, make_plan
@@ -32,9 +30,6 @@ from ctxsweep.ui.sweep_view import Areas, Shown
 from ctxsweep.ui.tables import download_spec
 from ctxsweep.ui.widgets import price_control, typed_budgets
 
-_USUAL = ("trimming", "batched", "workset")
-_RANGE = 24
-"""The longest history is at most so many times the smallest stop."""
 _QUICK_SECONDS = 2.5
 _EXPLORING = "exploring"
 
@@ -52,7 +47,9 @@ def explore_logs(areas: Areas) -> Shown | None:
         stops = _stops(traces, tuple(trace.digest for trace in traces))
         middle = stops[len(stops) // 2]
         with areas.sliders, st.container(border=True):
-            sliders = strategy_sliders(stops, middle, _USUAL, _USUAL[-1], pins_curves=True)
+            sliders = strategy_sliders(
+                stops, middle, REPLAYED_STRATEGIES, REPLAYED_STRATEGIES[-1], pins_curves=True
+            )
         with areas.settings, st.container(border=True):
             price = price_control()
             with st.expander("More"):
@@ -85,15 +82,7 @@ def explore_logs(areas: Areas) -> Shown | None:
 
 @st.cache_resource(max_entries=16, show_spinner=False)
 def _stops(_traces: Sequence[Trace], digests: tuple[str, ...]) -> list[int]:
-    """From a little above what every view must hold, to the longest history."""
-    opening = longest = 0
-    for trace in map(with_output_usage, _traces):
-        counter = counter_for(trace)
-        roles = [role_of(message) for message in trace.messages]
-        first = roles.index("assistant") if "assistant" in roles else len(roles)
-        opening = max(opening, counter.total(trace.messages[:first]))
-        longest = max(longest, counter.total(trace.messages))
-    return stops_between(max(round(1.2 * opening), longest // _RANGE), longest)
+    return budget_stops(_traces)
 
 
 def _largest_allowed(
