@@ -8,6 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint wheel-check check-wheel check-runtime
 
+# The app prints its owner link, and opens it in the browser.
 run: $(VENV)/.run-ready
 	$(BIN)/streamlit run streamlit_app.py
 

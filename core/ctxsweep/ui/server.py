@@ -55,6 +55,13 @@ def announce() -> None:
         "Whoever opens the owner link can use your logs, your files and your API keys.\n",
         flush=True,
     )
+    listens_on = st.get_option("server.address")
+    if listens_on not in ("127.0.0.1", "localhost", "::1") and address.startswith("http:"):
+        print(
+            f"It listens on {listens_on or 'every address'}, without encryption. If you reach it "
+            "over a network, do so through an HTTPS proxy or an SSH tunnel.\n",
+            flush=True,
+        )
     # Streamlit takes any Linux without a display for headless, but remote editors set BROWSER.
     has_browser = "BROWSER" in os.environ and not is_manually_set("server.headless")
     if has_browser or not st.get_option("server.headless"):
