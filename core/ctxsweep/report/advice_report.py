@@ -73,7 +73,8 @@ class AdviceReport:
         advice = self.advice
         if advice is None or advice.choice is None or advice.choice.spec.is_baseline:
             return None
-        return snippet(advice.choice.spec, self.results.sweep.spec.counter)
+        sweep = self.results.sweep
+        return snippet(advice.choice.spec, sweep.spec.counter, deep_agent=sweep.kind.is_deep_agent)
 
     def as_text(self) -> str:
         sweep, prices = self.results.sweep, ", ".join(self.results.prices) or "none known"

@@ -18,6 +18,21 @@ from langchain.agents import create_agent
 )
 """
 
+_DEEP_AGENT = """\
+import ctxsweep
+from deepagents import create_deep_agent
+
+{note}# Also put `history` in the "middleware" list of each subagent that you declare.
+history = ctxsweep.middleware({arguments}, deep_agent=True)
+agent = create_deep_agent(
+    model,
+    tools,
+    system_prompt=system_prompt,
+    middleware=[history],
+    checkpointer=checkpointer,
+)
+"""
+
 _GRAPH = """\
 import ctxsweep
 from langgraph.graph import START, StateGraph
@@ -49,9 +64,9 @@ _SUMMARY_NOTE = """\
 """
 
 
-def snippet(spec: Spec | str, counter: str = AUTO) -> str:
-    """Python that uses the strategy in `create_agent`."""
-    return _fill(_AGENT, spec, counter)
+def snippet(spec: Spec | str, counter: str = AUTO, *, deep_agent: bool = False) -> str:
+    """Python that uses the strategy in `create_agent`, or in `create_deep_agent`."""
+    return _fill(_DEEP_AGENT if deep_agent else _AGENT, spec, counter)
 
 
 def graph_snippet(spec: Spec | str, counter: str = AUTO) -> str:
@@ -75,7 +90,8 @@ def _fill(template: str, spec: Spec | str, counter: str) -> str:
     if counter != AUTO:
         arguments += f", counter={_literal(counter)}"
     adds_tools = any(part.name == "offload" or part.value("recall") for part in parts)
-    return template.format(arguments=arguments, note=note, tools=_ADDED_TOOLS * adds_tools)
+    tools = _ADDED_TOOLS if adds_tools else ""
+    return template.format(arguments=arguments, note=note, tools=tools)
 
 
 def _literal(text: str) -> str:

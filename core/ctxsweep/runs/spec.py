@@ -83,8 +83,12 @@ _Positive = Annotated[int, Field(ge=1)]
 
 
 class TraceRef(Parameters):
+    """A trace or a task, as a sweep's spec names it."""
+
     name: str
     digest: str
+    deep_agent: bool = Field(False, exclude_if=lambda is_deep: not is_deep)
+    """Left out when false, so that a sweep stored by an earlier release keeps its id."""
 
 
 class AgentSpec(Parameters):

@@ -228,10 +228,10 @@ def _show_snippet(
         st.markdown("**Use it in your agent**")
         names = sorted(runs, key=lambda name: runs[name][0].spec.is_baseline)
         name = choice("Configuration", "snippet", names, bold, quiet=True)
-        spec, counter = runs[name][0].spec, chosen[name].sweeps[0].spec.counter
+        spec, sweep = runs[name][0].spec, chosen[name].sweeps[0]
+        counter, is_deep = sweep.spec.counter, sweep.kind.is_deep_agent
         if not is_sound(runs[name]):
             st.caption("Its runs were flagged or ended early, so it is not recommended.")
-        for tab, write in zip(
-            st.tabs(["create_agent", "StateGraph"]), (snippet, graph_snippet), strict=True
-        ):
-            tab.code(write(spec, counter))
+        agent, graph = st.tabs(["create_deep_agent" if is_deep else "create_agent", "StateGraph"])
+        agent.code(snippet(spec, counter, deep_agent=is_deep))
+        graph.code(graph_snippet(spec, counter))

@@ -25,7 +25,7 @@ def viewing(spec, *replies):
 
 
 @pytest.mark.parametrize("reply", FAILED)
-@pytest.mark.parametrize("spec", ["summary"])
+@pytest.mark.parametrize("spec", ["summary", "langchain-summarization:keep=2"])
 def test_a_summary_that_is_cut_off_or_only_reasoning_gives_way_to_extraction(spec, reply):
     failed = viewing(spec, FAILED[reply])
     assert failed.view == viewing(spec).view and "FailedSummary" in failed.spending.fallback

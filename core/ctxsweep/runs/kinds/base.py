@@ -104,6 +104,11 @@ class Kind(ABC):
         return ()
 
     @property
+    def is_deep_agent(self) -> bool:
+        """Whether its logs come from an agent that was made with `deepagents`."""
+        return any(trace.deep_agent for trace in self.traces)
+
+    @property
     def tasks(self) -> tuple[TraceRef, ...]:
         return ()
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from ctxsweep.runs.deep_agents import is_from_deep_agent
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.kinds.base import Inputs, OfflineKind
 from ctxsweep.runs.measures.measure import QUALITY, RETENTION, Measure, Scope
@@ -52,7 +53,10 @@ class Replay(OfflineKind):
     def load(self, given: Inputs, *, trusted: bool) -> tuple[ReplaySpec, Inputs]:
         if not given.traces:
             raise InputError("a replay needs at least one conversation")
-        refs = tuple(TraceRef(name=trace.name, digest=key) for key, trace in given.traces.items())
+        refs = tuple(
+            TraceRef(name=trace.name, digest=key, deep_agent=is_from_deep_agent(trace))
+            for key, trace in given.traces.items()
+        )
         return self.spec.model_copy(update={"traces": refs}), Inputs(traces=given.traces)
 
     def run(self, job: Job) -> RunResult:

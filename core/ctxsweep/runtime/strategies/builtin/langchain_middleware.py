@@ -9,7 +9,7 @@ from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import same
 from ctxsweep.runtime.strategies.base import MAX_BUDGET, Context, State, Strategy, View
 from ctxsweep.runtime.strategies.copies import take_back
-from ctxsweep.runtime.strategies.summariser import EXTRACTED, Writer
+from ctxsweep.runtime.strategies.summariser import EXTRACTED, Writer, summary_in
 
 Trigger = Annotated[
     int, Field(ge=1, le=MAX_BUDGET, description="The size that sets it off. It is not a cap.")
@@ -44,8 +44,11 @@ class LangchainSummarization(Strategy):
             key = f"middleware {model is None}"
             if context.cache.get(key, [None])[0] != self:
                 context.cache[key] = self, self._middleware(history, model)
-            with metered(context.spending, history.counter):
-                return context.cache[key][1].before_model({"messages": messages}, None)
+            with metered(context.spending, history.counter) as replies:
+                update = context.cache[key][1].before_model({"messages": messages}, None)
+            if model is not None and replies:
+                summary_in(replies[-1])  # LangChain itself accepts one that was cut off.
+            return update
 
         try:
             update = summarise(context.model if self.writer == "model" else None)
