@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ctxsweep.cli.output import print_remarks, say, warn
+from ctxsweep.report.terminal import print_remarks, say, warn
 from ctxsweep.runtime.budgets import parse_budgets
 from ctxsweep.runtime.errors import InputError
 
@@ -53,7 +53,7 @@ def evaluate(
     # Here, so that an agent which only ships a strategy never loads DuckDB.
     from ctxsweep.analysis.results import load_results
     from ctxsweep.analysis.summary import notes_of
-    from ctxsweep.cli.execute import run_in_sight
+    from ctxsweep.report.foreground import run_in_foreground
     from ctxsweep.runs.spec import EvaluationSpec
     from ctxsweep.runs.subject import Subject
     from ctxsweep.sweeps import launch
@@ -81,9 +81,9 @@ def evaluate(
     if earlier and earlier.status == Status.DONE:
         sweep = earlier
     elif earlier:
-        sweep = run_in_sight(launch.resume(store, earlier, plan), workers)
+        sweep = run_in_foreground(launch.resume(store, earlier, plan), workers)
     else:
-        sweep = run_in_sight(launch.begin(store, plan, name=name), workers)
+        sweep = run_in_foreground(launch.begin(store, plan, name=name), workers)
     results = load_results(store, sweep)
     print_remarks(results.rows)
     if sweep.status != Status.DONE:

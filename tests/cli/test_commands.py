@@ -142,3 +142,11 @@ def test_replay_defaults_to_useful_strategies_at_budgets_that_fit_the_logs(ctxsw
     assert all(row["sound"] for row in rows)
     told = "selective:read_tool=read_file,write_tool=write_file"
     assert "warning" not in ctxsweep("replay", "--sample", "--strategy", told).err
+
+
+def test_a_table_keeps_users_text_whole_and_plain(ctxsweep):
+    name = "[red]航海[/red] :smile: " + "long " * 30 + "name"
+    ctxsweep("sweep", "--lengths=0", "--seeds=1", "--strategy=baseline", f"--name={name}")
+    header, row = ctxsweep("list").out.splitlines()
+    assert name in row
+    assert len(header) == len(row) + 2  # Each of the two Chinese characters is two columns wide.

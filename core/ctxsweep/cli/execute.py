@@ -1,18 +1,16 @@
 """What `sweep`, `replay` and `resume` do once their flags are read."""
 
 import argparse
-import signal
-import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ctxsweep.analysis.floor import Floor, floors_for, shortfalls
 from ctxsweep.analysis.results import load_results
 from ctxsweep.cli.live_flags import agent_values, before_live, live_values
-from ctxsweep.cli.output import ProgressLine, print_results, say
+from ctxsweep.cli.output import print_results
 from ctxsweep.logs.trace import Trace
+from ctxsweep.report.foreground import run_in_foreground
+from ctxsweep.report.terminal import say
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runs.spec_file import SpecFile, read_spec_file
 from ctxsweep.runtime.errors import InputError
@@ -22,8 +20,7 @@ from ctxsweep.sweeps.launch import begin
 from ctxsweep.sweeps.plan import Plan, make_plan
 from ctxsweep.sweeps.runner import Runner
 from ctxsweep.sweeps.store.database import Store
-from ctxsweep.sweeps.store.sweeps import Status, Sweep, delete_sweep
-from ctxsweep.sweeps.workers import stop_workers
+from ctxsweep.sweeps.store.sweeps import Status
 
 BELOW_FLOOR, UNFINISHED, INTERRUPTED = 1, 3, 130
 
@@ -70,7 +67,7 @@ def run_plan(
             pass
     runner = claim()
     with prints_to_stderr():
-        sweep = run_in_sight(runner, arguments.workers, arguments.scheduler)
+        sweep = run_in_foreground(runner, arguments.workers, arguments.scheduler)
     results = load_results(runner.store, sweep)
     print_results(results, as_json=arguments.json)
     if sweep.status != Status.DONE:
@@ -80,41 +77,3 @@ def run_plan(
     for shortfall in below:
         say(f"failed the check: {shortfall}")
     return BELOW_FLOOR if below else 0
-
-
-def run_in_sight(runner: Runner, workers: int | None, scheduler: str | None = None) -> Sweep:
-    """With a line of progress, and a Ctrl-C that loses nothing."""
-    line, plan = ProgressLine(), runner.plan
-    say(f"sweep {runner.sweep.id}: {plan.size:,} {plan.kind.evidence} runs")
-    try:
-        with _stopping_on_signals(runner):
-            return runner.run(workers=workers, scheduler=scheduler, on_progress=line.show)
-    except InputError:
-        # Only a first run finds out that make_agent is wrong, and bad input stores nothing.
-        if plan.kind.tasks and not runner.progress.finished:
-            delete_sweep(runner.store, runner.sweep.id)
-        raise
-    finally:
-        line.end()
-        stop_workers()
-
-
-@contextmanager
-def _stopping_on_signals(runner: Runner) -> Iterator[None]:
-    """The first Ctrl-C lets the write in hand finish; the second does not wait."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def stop(number: int, frame: object) -> None:
-        runner.interrupt()
-        signal.signal(number, before[number])
-        if sys.stderr.isatty():
-            say("\nstopping; press Ctrl-C again to stop at once")
-
-    before: dict[int, Any] = {n: signal.signal(n, stop) for n in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ctxsweep.cli.output import warn
+from ctxsweep.report.terminal import warn
 from ctxsweep.runtime.budgets import parse_budgets
 from ctxsweep.runtime.errors import InputError
 

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ctxsweep.cli.flags import named_sweep, whole_number
-from ctxsweep.cli.output import print_json, say
+from ctxsweep.cli.output import print_json
+from ctxsweep.report.terminal import say
 from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:

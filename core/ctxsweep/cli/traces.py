@@ -35,11 +35,11 @@ def read_named(
     from_file: "LogSettings | None" = None,
 ) -> "list[Trace]":
     """A bad file within a folder is skipped with a warning. One named outright is bad input."""
-    from ctxsweep.cli.output import say, warn
     from ctxsweep.logs import read
     from ctxsweep.logs.files import read_bytes
     from ctxsweep.logs.overview import overview
     from ctxsweep.logs.trace import LogSettings
+    from ctxsweep.report.terminal import say, warn
 
     if not paths:
         return []

@@ -45,11 +45,13 @@ def register(commands: flags.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ctxsweep.cli.output import ProgressLine, print_json, printable, say
+    from ctxsweep.cli.output import print_json
     from ctxsweep.report.advice_report import report_on
+    from ctxsweep.report.foreground import ProgressDisplay
+    from ctxsweep.report.terminal import printable, say
     from ctxsweep.sweeps.workers import stop_workers
 
-    line, from_logs = ProgressLine(), bool(arguments.logs or arguments.sample)
+    display, from_logs = ProgressDisplay(), bool(arguments.logs or arguments.sample)
     if from_logs == bool(arguments.sweep):
         raise InputError("name either a stored SWEEP, such as `latest`, or logs with --logs PATH")
     if arguments.counter and not from_logs:
@@ -58,22 +60,22 @@ def run(arguments: argparse.Namespace) -> None:
         )
 
     def announce(title: str) -> None:
-        line.end()
+        display.end()
         say(title)
 
     try:
         report = report_on(
-            *(_replayed(arguments, line.show) if from_logs else flags.named_sweep(arguments)),
+            *(_replayed(arguments, display.show) if from_logs else flags.named_sweep(arguments)),
             arguments.min_quality,
             max_rereads=arguments.max_rereads,
             pick_floor=from_logs,
             price=arguments.price,
             workers=arguments.workers,
             on_step=announce,
-            on_progress=line.show,
+            on_progress=display.show,
         )
     finally:
-        line.end()
+        display.end()
         stop_workers()
     if arguments.json:
         print_json(report.as_json())

@@ -7,8 +7,9 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
-from ctxsweep.cli.output import print_json, print_table, printable, say
+from ctxsweep.cli.output import print_json, print_table
 from ctxsweep.cli.traces import add_reading, read_named
+from ctxsweep.report.terminal import printable, say
 from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:

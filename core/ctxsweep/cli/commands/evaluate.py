@@ -2,7 +2,8 @@ import argparse
 from typing import TYPE_CHECKING, cast
 
 from ctxsweep.cli import flags, live_flags
-from ctxsweep.cli.output import print_json, printable, say
+from ctxsweep.cli.output import print_json
+from ctxsweep.report.terminal import printable, say
 from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:

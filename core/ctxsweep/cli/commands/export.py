@@ -38,9 +38,9 @@ def register(commands: flags.Commands) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from ctxsweep.cli.output import say
     from ctxsweep.logs.trace import is_address
     from ctxsweep.report.exports.export import export_text
+    from ctxsweep.report.terminal import say
     from ctxsweep.runs.records import Evidence
     from ctxsweep.sweeps.store.sweeps import Status
 
@@ -68,9 +68,10 @@ def _export(arguments: argparse.Namespace) -> None:
 
 def _import(arguments: argparse.Namespace) -> None:
     from ctxsweep.analysis.results import load_results
-    from ctxsweep.cli.output import print_results, say
+    from ctxsweep.cli.output import print_results
     from ctxsweep.report.exports.importing import import_bundle
     from ctxsweep.report.exports.json_parsing import read_export_file
+    from ctxsweep.report.terminal import say
     from ctxsweep.sweeps.store.database import Store
 
     store = Store(arguments.db)

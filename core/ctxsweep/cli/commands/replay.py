@@ -45,8 +45,8 @@ def register(commands: flags.Commands) -> None:
 
 def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of, values_of
-    from ctxsweep.cli.output import say, warn
     from ctxsweep.logs.sample import sample_trace
+    from ctxsweep.report.terminal import say, warn
     from ctxsweep.runs.log_budgets import default_budgets
     from ctxsweep.runs.log_tools import with_tools
     from ctxsweep.runs.spec import ReplaySpec
@@ -73,7 +73,7 @@ def _replay(arguments: argparse.Namespace) -> int:
 
 
 def _views(arguments: argparse.Namespace) -> None:
-    from ctxsweep.cli.output import warn
+    from ctxsweep.report.terminal import warn
     from ctxsweep.runs.calibration import counter_for, with_output_usage
     from ctxsweep.runs.log_tools import with_tools
     from ctxsweep.runs.replay_pass import ReplayPass

@@ -4,7 +4,8 @@ import argparse
 
 from ctxsweep.cli import flags
 from ctxsweep.cli.flags import named_sweep
-from ctxsweep.cli.output import print_json, print_results, print_table, say
+from ctxsweep.cli.output import print_json, print_results, print_table
+from ctxsweep.report.terminal import say
 
 
 def register(commands: flags.Commands) -> None:

@@ -8,7 +8,7 @@ from langchain_core.embeddings import Embeddings
 
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.loading import Loaded, load
-from ctxsweep.runtime.strategies.spec import is_reference
+from ctxsweep.runtime.strategies.references import is_reference
 
 LOCAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _HOSTED = {

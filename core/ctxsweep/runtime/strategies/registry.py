@@ -10,7 +10,8 @@ from ctxsweep.runtime.parameters import parse_assignments
 from ctxsweep.runtime.strategies.base import Strategy
 from ctxsweep.runtime.strategies.builtin import builtin_strategies as builtin_strategies
 from ctxsweep.runtime.strategies.chain import Chain
-from ctxsweep.runtime.strategies.spec import Spec, is_reference
+from ctxsweep.runtime.strategies.references import is_reference
+from ctxsweep.runtime.strategies.spec import Spec
 
 ENVIRONMENT_VARIABLE = "CTXSWEEP_STRATEGIES"
 ENTRY_POINT_GROUP = "ctxsweep.strategies"

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.parameters import parse_assignments
+from ctxsweep.runtime.strategies.references import REFERENCE
 
 if TYPE_CHECKING:
     from ctxsweep.runtime.strategies.base import Strategy
 
-_REFERENCE = re.compile(r"(?P<reference>(?:.+?\.py|[\w.]+):[^\W\d][\w.]*)(?::(?P<rest>.*))?", re.S)
 _UNFINISHED_PATH = re.compile(r"(?:[A-Za-z]:)?[^:]*[/\\][^:]*")
 
 
@@ -88,15 +88,9 @@ class Spec:
 BASELINE = Spec("baseline")
 
 
-def is_reference(text: str) -> bool:
-    """Whether the text is `file.py:name` or `module:name`, and no more."""
-    match = _REFERENCE.fullmatch(text)
-    return match is not None and match["rest"] is None
-
-
 def _part(text: str) -> Part:
     name, _, settings = map(str.strip, text.partition(":"))
-    code = _REFERENCE.fullmatch(text)
+    code = REFERENCE.fullmatch(text)
     if code and name not in _builtins():
         return Part(code["reference"], code["rest"] or "")
     return Part(name, settings)
