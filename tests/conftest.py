@@ -8,12 +8,12 @@ import pytest
 from streamlit.components.v2 import manifest_scanner
 
 from ctxsweep.cli.main import main
-from ctxsweep.runs.garbage import collect_rarely
 from ctxsweep.sweeps.store.database import Store
 
 
 def pytest_configure():
-    collect_rarely()
+    """Collecting less often shortens the suite, whose imports make many lasting objects."""
+    gc.set_threshold(20_000)
 
 
 def pytest_collection_modifyitems(items):

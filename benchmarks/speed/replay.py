@@ -33,7 +33,7 @@ def replay_seconds(times, plan):
 
 
 def in_a_worker(measurement, plan):
-    """Where replays run. Workers tune the garbage collector, which matters at this size."""
+    """Where replays run."""
     return shared_workers(1).submit(measurement, plan).result()
 
 

@@ -8,10 +8,9 @@ import pandas as pd
 
 from ctxsweep.analysis.summary import Run
 from ctxsweep.runs.measures.needs import Needs
-from ctxsweep.runs.records import RunResult
+from ctxsweep.runs.records import NeedKind, RunResult
 from ctxsweep.runtime.history.messages import from_openai
 from ctxsweep.runtime.history.transcript import Transcript
-from ctxsweep.runtime.records import NeedKind
 
 BANDS = 8
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from ctxsweep.cli import commands
-from ctxsweep.runs.garbage import collect_rarely
 from ctxsweep.runtime.discovery import modules_of
 from ctxsweep.runtime.errors import InputError, UserError
 
@@ -33,7 +32,6 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    collect_rarely()
     logging.basicConfig(format="warning: %(message)s")
     try:
         arguments = build_parser().parse_args(argv)

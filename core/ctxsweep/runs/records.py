@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from ctxsweep.agent.items import Item
-from ctxsweep.runtime.records import Ending, NeedKind
+from ctxsweep.runtime.records import Ending
 
 
 class Evidence(StrEnum):
@@ -75,6 +75,11 @@ class Turn:
     """Whether the reply was counted here, though the log has the call's usage."""
     fetched_tokens: int = 0
     """Above 0 on a re-read: the size of the exchange that it added to the history."""
+
+
+class NeedKind(StrEnum):
+    VALUE = "value"
+    QUOTE = "quote"
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,6 @@ from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.price_list import PriceList
 from ctxsweep.runs.billed_calls import recorded_figures
 from ctxsweep.runs.calibration import calibrate, counter_for, fit_to_usage, with_output_usage
-from ctxsweep.runs.garbage import collecting_afterwards
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.measures.retention import Retention
 from ctxsweep.runs.records import RunResult
@@ -15,7 +14,6 @@ from ctxsweep.runtime.records import Ending, RunEnded
 from ctxsweep.runtime.strategies.registry import parse_strategy
 
 
-@collecting_afterwards()
 def replay(job: Job) -> RunResult:
     trace = with_output_usage(Trace.from_content(job.trace_content))
     strategy = parse_strategy(job.configuration.spec, trusted=True)

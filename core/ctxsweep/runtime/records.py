@@ -57,8 +57,3 @@ class RunEnded(Exception):
 
 class SweepPaused(Exception):
     """Stops a sweep in a way that `resume` can take up. The message says why."""
-
-
-class NeedKind(StrEnum):
-    VALUE = "value"
-    QUOTE = "quote"

@@ -1,6 +1,5 @@
 """The warm worker processes that all of this process's offline sweeps share."""
 
-import gc
 import os
 import signal
 import sys
@@ -14,7 +13,6 @@ from typing import Any
 
 import loky
 
-from ctxsweep.runs.garbage import collect_rarely
 from ctxsweep.runtime.errors import InputError
 
 
@@ -97,11 +95,8 @@ def _prepare(parent: int) -> None:
     # Ctrl-C reaches the whole process group, and it is the parent that decides what stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    collect_rarely()
+    # Now, and not in the first job: it takes seconds.
     import ctxsweep.runs.play  # noqa: F401
-
-    # What the imports made lives for ever, and need not be searched for cycles again and again.
-    gc.freeze()
 
 
 def _exit_with(parent: int) -> None:

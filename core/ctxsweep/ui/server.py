@@ -14,7 +14,6 @@ from starlette.routing import Route
 from streamlit.config import is_manually_set
 from streamlit.web.server.server_util import get_display_address, get_url
 
-from ctxsweep.runs.garbage import collect_rarely
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.workers import stop_workers, warm_up
 from ctxsweep.ui.downloads import DOWNLOADS, respond
@@ -37,7 +36,6 @@ def app_options() -> dict[str, Any]:
 @asynccontextmanager
 async def lifespan(app: object) -> AsyncIterator[None]:
     check_attached()
-    collect_rarely()
     warm_up()
     on_start()
     announce()

@@ -14,8 +14,8 @@ import ahocorasick
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.runs.measures.values import values_in
+from ctxsweep.runs.records import NeedKind
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, leaves, role_of, text_of
-from ctxsweep.runtime.records import NeedKind
 
 SHORTEST_QUOTE = 24
 FETCHED_CHARACTERS = 100

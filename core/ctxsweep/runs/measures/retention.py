@@ -10,9 +10,8 @@ from ctxsweep.agent.items import Item
 from ctxsweep.runs.measures.needs import Need, Needs
 from ctxsweep.runs.measures.needs_in_view import NeedsInView
 from ctxsweep.runs.measures.values import occurrences
-from ctxsweep.runs.records import RunResult
+from ctxsweep.runs.records import NeedKind, RunResult
 from ctxsweep.runtime.history.messages import role_of, text_of
-from ctxsweep.runtime.records import NeedKind
 
 _MESSAGE_WEIGHT = 2**40
 """Shared out among a message's sentences. Whole numbers add up without drifting."""
