@@ -24,13 +24,13 @@ MAX_RUNS = 400
 MAX_TURNS = 15_000
 MAX_LENGTH = 100
 MAX_TRACE_BYTES = 2 * UPLOAD_BYTES
-"""As stored, where text outside ASCII takes up to twice the room."""
+"""The most that a sweep's traces may take as stored, which can be twice the upload's size."""
 MAX_REPLAYED_BYTES = 20 * UPLOAD_BYTES
-"""The traces, once for each configuration."""
+"""The most that a sweep may replay: its traces' size times its number of configurations."""
 
 
 def owners_part(plan: Plan) -> str | None:
-    """What in the plan only the owner can do, in words."""
+    """The part of the plan that only the owner may do, in words, or None if there is none."""
     if plan.kind.spends:
         return "use a real model"
     if plan.spec.counter not in ESTIMATES:
@@ -80,6 +80,8 @@ _STARTING_SECONDS = 10
 
 @dataclass(frozen=True)
 class _Place:
+    """One of the few places in which visitors' sweeps run."""
+
     since: float
     starter: threading.Thread
 
@@ -88,8 +90,8 @@ _places: dict[tuple[str, str], _Place] = {}
 _lock = threading.Lock()
 
 
-def take_place(token: str, digest: str) -> bool:
-    """For the plan with that digest, which this thread is about to start."""
+def take_place(visitor: str, digest: str) -> bool:
+    """Reserve a place to run the plan with that digest. Returns False if none is free yet."""
     with _lock:
         now, starter = monotonic(), threading.current_thread()
         runners = [job.runner for job in launch.all_running()]
@@ -99,9 +101,9 @@ def take_place(token: str, digest: str) -> bool:
             may_start = place.starter is not starter and place.starter.is_alive()
             if key not in running and not (may_start and now - place.since < _STARTING_SECONDS):
                 del _places[key]
-        own = [key for key in _places if key[0] == token]
-        if len(own) < EACH and len(_places) < OVERALL and (token, digest) not in _places:
-            _places[token, digest] = _Place(now, starter)
+        own = [key for key in _places if key[0] == visitor]
+        if len(own) < EACH and len(_places) < OVERALL and (visitor, digest) not in _places:
+            _places[visitor, digest] = _Place(now, starter)
             return True
         in_the_way = list(_places) if len(_places) >= OVERALL else own
         for key in in_the_way:
@@ -123,6 +125,7 @@ FREE_BYTES = 500 * 2**20
 
 
 def evict(store: Store) -> None:
+    """Delete visitors' sweeps that are too old, or past the limits on number and size."""
     counts: Counter[str] = Counter()
     kept: list[Sweep] = []
     now = datetime.now(UTC).replace(tzinfo=None)
