@@ -10,7 +10,7 @@ from tests.stored_sweeps import swept
 
 
 def test_deltas_add_up_to_the_difference_of_the_rows_although_one_run_is_longer(store):
-    results = swept(store, lengths=(12,))
+    results = swept(store, lengths=(12,), price="gpt-5.4")
     base_row, row = results.rows
     assert row[TURNS] > base_row[TURNS]
     base, own = ([r for r in results.runs if r.series == s] for s in results.sweep.series)

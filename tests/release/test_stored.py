@@ -82,7 +82,8 @@ def test_exports_are_imported_whole(home, release, monkeypatch):
 def test_a_spec_file_means_the_same_runs(home, name):
     run = "replay" if name == "replay" else "sweep"
     shown = printed(run, f"--spec={name}.toml", "--db=empty.duckdb")
-    assert_same_figures(name, shown, (*OF_THE_MOMENT, *SIZES))
+    # A spec file that names no price gets this release's default.
+    assert_same_figures(name, shown, (*OF_THE_MOMENT, *SIZES, "prices"))
     for old, new in zip(stored(name)["rows"], shown["rows"], strict=True):
         slack = 1e-9 if old["spec"] == "baseline" else 0.04
         assert [new[key] for key in SIZES] == pytest.approx([old[key] for key in SIZES], rel=slack)

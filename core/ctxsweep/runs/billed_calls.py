@@ -91,8 +91,15 @@ class _Sizes:
         has_system = role_of(self._trace.messages[0]) == "system"
         return self.schemas + self._before[1 if has_system else 0]
 
+    @cached_property
+    def _approximately_before(self) -> list[int]:
+        return list(accumulate(map(TokenCounter(), self._trace.messages), initial=0))
+
     def prompt(self, position: int, call: Call) -> int:
-        return self.schemas + ((call.request and call.request.tokens) or self._before[position])
+        share = 1.0
+        if call.request and call.request.tokens:  # The agent sent only this much of its history.
+            share = call.request.tokens / self._approximately_before[position]
+        return self.schemas + round(share * self._before[position])
 
     def reply(self, position: int) -> int:
         return self._counter(self._trace.messages[position])

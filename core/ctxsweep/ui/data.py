@@ -11,6 +11,8 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 import streamlit as st
 
+from ctxsweep.analysis.bill.bill import Bill
+from ctxsweep.analysis.bill.stored import stored_bill
 from ctxsweep.analysis.deltas import turn_deltas
 from ctxsweep.analysis.paired import with_baseline
 from ctxsweep.analysis.results import Results, load_results, load_runs, load_turns
@@ -155,6 +157,12 @@ def results_of(sweep: Sweep, price: str | None = None) -> Results:
     return results if results.sweep == sweep else replace(results, sweep=sweep)
 
 
+def bill_of(sweep: Sweep, price: str | None = None) -> Bill | None:
+    """The bill of the logs that a sweep replayed, or None for another kind of sweep."""
+    sweep = get_sweep(sweep.id)
+    return _bill(sweep, (str(store().path), sweep.id, sweep.digest), price)
+
+
 def runs_of(sweeps: Sequence[Sweep], series: Sequence[str], price: str | None) -> list[Run]:
     return _runs(sweeps, version_of(*sweeps), tuple(series), price)
 
@@ -235,6 +243,11 @@ def _results(_sweep: Sweep, version: tuple[Any, ...], price: str | None) -> Resu
     results = load_results(store(), _sweep, price, earlier.get(price, ()))
     earlier[price] = results.runs
     return results
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _bill(_sweep: Sweep, version: tuple[Any, ...], price: str | None) -> Bill | None:
+    return stored_bill(store(), _sweep, price)
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)

@@ -79,7 +79,9 @@ def test_bad_input_gets_one_message(store, ctxsweep, arguments, cause):
 
 
 def test_an_unfinished_sweep_is_searched_on_whole_sets_of_seeds(store, ctxsweep):
-    sweep = swept(store, strategies="selective", lengths=0, options={"items": 4}).sweep
+    sweep = swept(
+        store, strategies="selective", lengths=0, options={"items": 4}, price="gpt-4o"
+    ).sweep
     with store.writing() as connection:
         delete_runs(connection, [3, 4])
     update_sweep(store, sweep.id, status="cancelled")

@@ -41,7 +41,10 @@ class Recording:
         return "\n".join(map(json.dumps, self.lines)).encode()
 
     def bill(self, price=None):
-        return bill_of(read_upload("log.jsonl", self.content).traces, PriceList(price))
+        """Counted as the stand-in counts, at four characters a token."""
+        return bill_of(
+            read_upload("log.jsonl", self.content).traces, PriceList(price), "approximate"
+        )
 
 
 def record(

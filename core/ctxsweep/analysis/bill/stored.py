@@ -6,6 +6,7 @@ from datetime import UTC
 from ctxsweep.analysis.bill.bill import Bill, bill_of
 from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.price_list import PriceList
+from ctxsweep.runtime.history.counters import AUTO, ESTIMATES
 from ctxsweep.sweeps.store.blobs import get_traces
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import Sweep
@@ -26,7 +27,9 @@ def stored_bill(store: Store, sweep: Sweep, price: str | None = None) -> Bill | 
     if not has_bill(sweep):
         return None
     traces = stored_traces(store, [trace.digest for trace in sweep.kind.traces])
-    return bill_of(list(traces.values()), price_list_of(sweep, price), sweep.spec.counter)
+    # Showing a sweep must not load a tokenizer that someone else named.
+    counter = sweep.spec.counter if sweep.local or sweep.spec.counter in ESTIMATES else AUTO
+    return bill_of(list(traces.values()), price_list_of(sweep, price), counter)
 
 
 def stored_traces(store: Store, digests: Iterable[str]) -> dict[str, Trace]:

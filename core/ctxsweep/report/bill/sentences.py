@@ -79,7 +79,7 @@ def answer(bill: Bill) -> str:
     elif best.at_most:
         advice = f"{_ACTIONS[best.lever]} could save at most {money(best.usd)} of {total}."
         if best.share >= WORTHWHILE_SHARE:
-            advice += " Run `ctxsweep advise` to find what a strategy really saves."
+            advice += ' Run "ctxsweep advise" to find what a strategy really saves.'
     else:
         advice = f"{_action(bill, best, reason)} would save {money(best.usd)} of {total}."
     return f"{opening}{reason}. {advice}"
@@ -130,9 +130,15 @@ def how(bill: Bill, lever: Lever, *, log_text: bool = True) -> str:
         "Put what changes, such as the time, in a new message.",
         Lever.ENABLE_CACHING: "Send cache marks, as LangChain's AnthropicPromptCachingMiddleware "
         "does.",
-        Lever.MANAGE_HISTORY: "Use a history strategy. `ctxsweep advise` finds what one really "
+        Lever.MANAGE_HISTORY: 'Use a history strategy. "ctxsweep advise" finds what one really '
         "saves.",
     }[lever]
+
+
+def first_difference(cause: Cause) -> str:
+    """What introduces the excerpts of a changed system prompt or tool list."""
+    what = "list of tools" if cause is Cause.TOOLS_CHANGED else "system prompt"
+    return f"The {what} changed. The first difference is here:"
 
 
 def change_answer(comparison: Comparison) -> str:

@@ -7,8 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from ctxsweep.analysis.bill.stored import stored_bill
 from ctxsweep.analysis.results import Results, load_results
 from ctxsweep.analysis.summary import Row, faults_of
+from ctxsweep.report.bill.summary import summary_of
 from ctxsweep.report.exports.bundle import Redaction, load_bundle, redacted
 from ctxsweep.report.exports.json_writing import json_text
 from ctxsweep.report.exports.markdown import earlier_results, markdown_report
@@ -33,14 +35,16 @@ def export_text(
     results = Results(redaction.sweep(sweep), list(map(redaction.priced, own.runs)), own.price)
     if form == "csv":
         return _rows_as_csv(results)
-    if form == "md":
-        return markdown_report(results, earlier_results(against, own.price) if against else None)
     if form == "json":
         figures = results.prices_as_json() | {"rows": [row.as_json() for row in results.rows]}
         return json_text(redacted(load_bundle(store, sweep)), figures)
+    bill = stored_bill(store, sweep, price)
+    summary = summary_of(bill, redaction.text) if bill else None
+    if form == "md":
+        return markdown_report(results, summary, earlier_results(against, own) if against else None)
     from ctxsweep.report.exports.html import html_report
 
-    return html_report(store, results, bold and redaction.text(bold))
+    return html_report(store, results, summary, bold and redaction.text(bold))
 
 
 def _rows_as_csv(results: Results) -> str:

@@ -12,6 +12,8 @@ from ctxsweep.analysis.deltas import turn_deltas
 from ctxsweep.analysis.paired import with_baseline
 from ctxsweep.analysis.results import Results, load_turns
 from ctxsweep.analysis.summary import Row, faults_of, is_sound, measured, notes_of, of_series
+from ctxsweep.report.bill.summary import BillSummary
+from ctxsweep.report.charts.bill import parts_chart
 from ctxsweep.report.charts.curves import against_cost, budget_curves, length_curves
 from ctxsweep.report.charts.rereads import BOTH_COSTS, has_rereads, on_one_scale
 from ctxsweep.report.charts.style import colour_of
@@ -42,7 +44,9 @@ drawOpen();
 """
 
 
-def html_report(store: Store, results: Results, bold: str | None = None) -> str:
+def html_report(
+    store: Store, results: Results, bill: BillSummary | None, bold: str | None = None
+) -> str:
     results = with_numbered_traces(results)
     sweep, rows = results.sweep, results.rows
     compared = list(dict.fromkeys(row.series for row in rows if not row.spec.is_baseline))
@@ -57,6 +61,8 @@ def html_report(store: Store, results: Results, bold: str | None = None) -> str:
         finished=len(results.runs),
         prices=results.prices,
         notes=notes_of(rows),
+        bill=bill,
+        bill_chart=parts_chart(bill.bill).to_json(validate=False) if bill else None,
         curves=_curves(rows, sweep.length_unit, bold) if rows else [],
         configurations=[_configuration(store, results, series) for series in compared],
         headings=[column.title for column in columns],

@@ -1,7 +1,8 @@
 """A short report for a pull request. Users' text stands in code spans, where it stays text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,6 +10,7 @@ from ctxsweep.analysis.floor import best_of, default_floors, floors_in_words
 from ctxsweep.analysis.paired import paired_difference
 from ctxsweep.analysis.results import Results, load_results
 from ctxsweep.analysis.summary import Row, Run, faults_by_series, notes_of, of_series
+from ctxsweep.report.bill.summary import BillSummary
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export_file
 from ctxsweep.report.exports.numbering import with_numbered_traces
@@ -21,14 +23,17 @@ from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import Status
 
 
-def earlier_results(path: Path, price: str | None) -> Results:
+def earlier_results(path: Path, like: Results) -> Results:
     """An export, priced anew like the sweep that it is set against. Nothing is stored."""
     with TemporaryDirectory() as folder:
         store = Store(Path(folder) / "earlier.duckdb")
-        return load_results(store, import_bundle(store, read_export_file(path)).sweep, price)
+        sweep = import_bundle(store, read_export_file(path)).sweep
+        spec = sweep.spec.model_copy(update={"default_price": like.sweep.spec.default_price})
+        repriced = replace(sweep, spec=spec, created_at=like.sweep.created_at)
+        return replace(load_results(store, repriced, like.price), sweep=sweep)
 
 
-def markdown_report(results: Results, earlier: Results | None = None) -> str:
+def markdown_report(results: Results, bill: BillSummary | None, earlier: Results | None) -> str:
     results = with_numbered_traces(results)
     sweep, rows = results.sweep, results.rows
     about = f"**{sweep.evidence}**, {len(results.runs):,} runs; means per run; {_prices(results)}."
@@ -41,7 +46,27 @@ def markdown_report(results: Results, earlier: Results | None = None) -> str:
     warnings = [f"- {_code(series)} is no saving: {_code(why)}" for series, why in faults]
     parts.append("\n".join(warnings + [f"- {_code(note)}" for note in notes_of(rows)]))
     parts += _changes(results, earlier) if earlier else []
+    parts += _bill(bill) if bill else []
     return "\n\n".join(filter(None, [*parts, *_to_ship(results)])) + "\n"
+
+
+def _bill(bill: BillSummary) -> Iterator[str]:
+    yield "### Where the bill goes"
+    yield _prose(bill.answer)
+    for table in bill.tables:
+        yield _grid(table.header, table.rows)
+    if bill.levers:
+        yield "What each change would save, if made alone:"
+    levers = enumerate(bill.levers, 1)
+    yield "\n".join(
+        _prose(f"{n}. **{name}: {saving}.** {how}") for n, (name, saving, how) in levers
+    )
+    yield "\n".join(f"- {_code(remark)}" for remark in bill.remarks)
+
+
+def _prose(text: str) -> str:
+    """Our own sentences, in which GitHub would read two dollar signs as a formula."""
+    return text.replace("$", "\\$")
 
 
 def _changes(results: Results, earlier: Results) -> Iterator[str]:
@@ -102,7 +127,11 @@ def _table(columns: Sequence[Column]) -> str:
     """The first column is of users' text."""
     names, *others = (column.texts() for column in columns)
     rows = zip(map(_code, names), *others, strict=True)
-    header = ([column.title for column in columns], ["---", *["---:"] * len(others)])
+    return _grid([column.title for column in columns], rows)
+
+
+def _grid(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    header = (titles, ["---", *["---:"] * (len(titles) - 1)])
     lines = (" | ".join(cell.replace("|", "\\|") for cell in line) for line in (*header, *rows))
     return "\n".join(f"| {line} |" for line in lines)
 
