@@ -75,7 +75,7 @@ def _print_bill(bill: "Bill") -> None:
     _print_wrapped(sentences.answer(bill))
     for misses in bill.misses:
         if misses.difference:
-            print(f"{tables.CAUSE_NAMES[misses.cause]}. The first difference is here:")
+            print(sentences.first_difference(misses.cause))
             print(printable(f"  before: {misses.difference.before!r}"))
             print(printable(f"  after:  {misses.difference.after!r}"))
     _print_table(tables.parts_table(bill))
