@@ -43,6 +43,7 @@ def test_the_snippet_for_its_logs_works_as_printed(ctxsweep, tmp_path, caplog):
     page = opened("compare")
     (code,) = [block.value for block in page.code if "create_deep_agent" in block.value]
     assert "create_deep_agent" in [tab.label for tab in page.tabs]
+    assert "deep_agent=True" in ctxsweep("export", "latest", "--format", "md").out
 
     model = Delegating()
     names = {"model": model, "tools": [read_page], "system_prompt": "Be exact."}

@@ -118,7 +118,8 @@ def _to_ship(results: Results) -> Iterator[str]:
         if any(floor.shortfall(best) for floor in floors):
             why = f"the nearest to {floors_in_words(floors)}, which none is shown to reach"
         yield f"### In your agent\n\n{_code(best.series)}: {why}."
-        code = snippet(best.spec, results.sweep.spec.counter)
+        sweep = results.sweep
+        code = snippet(best.spec, sweep.spec.counter, deep_agent=sweep.kind.is_deep_agent)
         fence = _fence(code, 3)
         yield f"{fence}python\n{code}{fence}"
 
