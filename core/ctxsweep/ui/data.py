@@ -39,7 +39,10 @@ def store() -> Store:
 
 
 def may_read(access: Access, sweep: Sweep) -> bool:
-    """What a visitor made from someone else's sweep is theirs only while that is published."""
+    """Whether they may read the sweep.
+
+    What a visitor made from someone else's sweep is theirs only while that one is published.
+    """
     if access.is_owner or sweep.published:
         return True
     if sweep.owner != access.owner or sweep.source is None:
@@ -78,7 +81,7 @@ def get_sweep(sweep_id: str) -> Sweep:
 
 
 def check_again() -> None:
-    """For a fragment, which draws again what its page had read."""
+    """Raise unless all that the page has read may still be read. Fragments call it to redraw."""
     for sweep_id in list(st.session_state.get(SWEEPS_READ, ())):
         get_sweep(sweep_id)
 
@@ -151,7 +154,7 @@ def version_of(*sweeps: Sweep) -> tuple[Any, ...]:
 
 
 def results_of(sweep: Sweep, price: str | None = None) -> Results:
-    """Shared between sessions: read it, and do not change it."""
+    """The sweep's priced results. Sessions share them, so they must not be changed."""
     sweep = get_sweep(sweep.id)
     results = _results(sweep, version_of(sweep), price)
     return results if results.sweep == sweep else replace(results, sweep=sweep)
@@ -196,7 +199,7 @@ def baseline_of(sweep: Sweep) -> list[Trace]:
 
 
 def _checked(runs: Sequence[Run]) -> Sequence[Run]:
-    """Each must still be a run of a sweep that the page has read, and may read."""
+    """The runs, after checking that each is still in a sweep that the page may read."""
     check_again()
     known = [_run_ids(_moment(), sweep_id) for sweep_id in st.session_state.get(SWEEPS_READ, ())]
     if not all(any(ids.get(run.key) == run.id for ids in known) for run in runs):
@@ -205,7 +208,7 @@ def _checked(runs: Sequence[Run]) -> Sequence[Run]:
 
 
 def _moment() -> tuple[Any, ...]:
-    """Changes with every write to the results file."""
+    """A cache key that changes with every write to the results file."""
     return (str(store().path), *store().stamp())
 
 
