@@ -126,6 +126,18 @@ def test_each_call_of_a_hard_log_is_read_once(name):
     assert [warning for warning in reading.warnings if "counted once" not in warning] == []
 
 
+def test_header_and_event_lines_are_passed_over():
+    reading = checked(read_paths([LOGS / "header-line.jsonl"]))
+    assert (counts(reading), reading.strict_failure()) == ((1, 2, 1), None)
+    assert "line 1: a line with no messages was passed over" in reading.warnings[0]
+
+
+def test_a_gateways_status_lines_are_no_model_calls():
+    reading = checked(read_paths([LOGS / "status-lines.jsonl"]))
+    assert (counts(reading), reading.strict_failure()) == ((1, 2, 0), None)
+    assert [call.cost_usd for call in reading.traces[0].calls.values()] == [0.01, 0.01]
+
+
 @needs_traces
 @pytest.mark.parametrize("name", RECORDED)
 def test_each_call_of_a_tools_export_is_read_once(name):

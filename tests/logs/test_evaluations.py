@@ -114,5 +114,5 @@ def test_eval_archives(method):
     data = archive("samples/q_epoch_1.json", lines(SAMPLE) + b" " * 5000, method)
     assert only(data).digest == only({"eval": {}, "samples": [SAMPLE]}).digest
     assert "once unpacked" in refusal(data, max_bytes=2000)
-    assert "zip archive cannot be read" in refusal(data[:-30])
-    assert "no Inspect samples" in refusal(archive("a.json", b"[]", method))
+    assert "the archive is damaged" in refusal(data[:-30])
+    assert "without its samples" in refusal(archive("header.json", b"[]", method))

@@ -67,7 +67,10 @@ def test_half_an_emoji_is_replaced():
     ("data", "message"),
     [
         (b" \n", "log: the file is empty"),
-        (b"a,b\n1,2\n", "log, line 1, column 1: this is not valid JSON"),
+        (b"a,b\n1,2\n", "log: this is not a log"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "log: this is not a log"),
+        (gzip.compress(b"%PDF-1.7\n\xe2\xe3"), "log: this is not a log"),
+        (b"{oops}", "log, line 1, column 2: this is not valid JSON"),
         (lines(CHAT)[:-30], "it is cut off"),
         (lines(*CHAT[:2]) + b'{"role": \n' + lines(*CHAT[2:]), "log, line 3"),
         (lines(*CHAT[:2]) + b'{"role": "us\n' + lines(*CHAT[2:]), "log, line 3"),

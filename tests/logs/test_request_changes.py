@@ -28,8 +28,8 @@ def test_an_agent_that_only_extends_its_history_changes_nothing():
 def test_a_changed_system_prompt_is_shown_where_it_first_differs():
     opening, second, *rest = requests(case("clock-in-prompt"))
     assert opening.system_change is None
-    assert second.system_change.before.startswith("The time is 09:00:20.")
-    assert second.system_change.after.startswith("The time is 09:00:40.")
+    assert second.system_change.before.startswith("The time is 09:00:00.")
+    assert second.system_change.after.startswith("The time is 09:00:20.")
     assert all(r.system_change and not (r.tools_change or r.history_edited) for r in rest)
 
 

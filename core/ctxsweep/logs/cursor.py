@@ -32,6 +32,7 @@ class Cursor:
         self.pool: dict[Hashable, Any] = {}
         """One copy of each message that the file repeats."""
         self._counts = Counter[str]()
+        self._losses: set[str] = set()
         self.place = ""
         self._warnings: dict[str, list[tuple[str, str]]] = {}
 
@@ -65,7 +66,7 @@ class Cursor:
             for line, value in json_values(source, self.where, self.limit):
                 yield f"{before}line {line}", value
         except LastLineCutOff as cut:
-            self.warn(
+            self.warn_of_lost_call(
                 "the last line is cut off, and was left out", place=f"{before}line {cut.line}"
             )
 
@@ -101,19 +102,25 @@ class Cursor:
         alike = self._warnings.setdefault(template, [])
         self._counts[template] += 1
         del alike[_LISTED:]
-        alike.append(
-            (self.place if place is None else place, template.format(*map(brief, details)))
-        )
+        text = template.format(*map(brief, details)) if details else template
+        alike.append((self.place if place is None else place, text))
 
-    def warnings(self, *others: "Cursor") -> list[str]:
-        """With those of other files. One kind is folded over them all."""
+    def warn_of_lost_call(self, template: str, *details: object, place: str | None = None) -> None:
+        """Warn that a model call or a tool call is missing from the traces. `--strict` fails."""
+        self._losses.add(template)
+        self.warn(template, *details, place=place)
+
+    def warnings(self, *others: "Cursor", losses_only: bool = False) -> list[str]:
+        """This file's warnings and those of `others`. Many of one kind become one line."""
         lines, cursors = [], [self, *others]
-        for template in dict.fromkeys(template for c in cursors for template in c._warnings):
+        templates = [t for c in cursors for t in c._warnings if t in c._losses or not losses_only]
+        for template in dict.fromkeys(templates):
             alike = [(c, *warning) for c in cursors for warning in c._warnings.get(template, [])]
             said = [cursor._say(place, text) for cursor, place, text in alike]
             if len(alike) > _LISTED:
                 more, (last, place, _) = sum(c._counts[template] for c in cursors) - 1, alike[-1]
-                at = ", ".join(filter(None, [last.name * (last is not alike[0][0]), place]))
+                file = "" if last is alike[0][0] else last.name
+                at = ", ".join(filter(None, [file, place]))
                 said = [printable(f"{said[0]} (and {more} more like it, the last at {at})")]
             lines += said
         return lines

@@ -18,6 +18,8 @@ from ctxsweep.runtime.errors import InputError
 MAX_BYTES = 512 * 2**20
 """Of a log or an export, packed and unpacked."""
 GZIP, ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+"""How a zip starts, with members or without."""
 
 
 class LeftOut(StrEnum):
@@ -160,14 +162,14 @@ def walk(
     for root, folders, files in os.walk(folder, onerror=failed):
         for name in sorted([*folders, *files]):
             path = Path(root, name)
-            if _is_hidden(name):
+            if is_hidden(name):
                 yield path, LeftOut.HIDDEN
             elif os.path.isfile(path):  # noqa: PTH113 (Path's raises where it may not look)
                 yield path, None
             elif name not in folders or path.is_symlink():
                 yield path, LeftOut.SPECIAL
-        folders[:] = sorted(name for name in folders if not _is_hidden(name))
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
 
 
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name == "__MACOSX"
+def is_hidden(name: str) -> bool:
+    return (name.startswith((".", "~$")) and name != "..") or name == "__MACOSX"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ class LastLineCutOff(InputError):
 
 def json_values(source: Path | bytes, name: str, limit: int) -> Iterator[tuple[int, Any]]:
     """The one value, or the many, each with its first line. JSON Lines is never in memory whole."""
-    _refuse_a_flood(source, name, limit)
+    refuse_too_many_values(unpacked(source, name, limit), size_of(source), name)
     pieces = decoded(unpacked(source, name, limit), name)
     text, rest, line, at, any_read = "", "", 1, 0, False
     while True:
@@ -74,11 +74,13 @@ def _whole_lines(start: str, pieces: Iterator[str]) -> tuple[str, str]:
     return "".join(parts), ""
 
 
-def _refuse_a_flood(source: Path | bytes, name: str, limit: int) -> None:
-    """An empty object takes 3 bytes in a file, almost none once packed, and 70 in memory."""
-    stored = size_of(source)
+def refuse_too_many_values(pieces: Iterable[bytes], stored: int, name: str) -> None:
+    """Refuse JSON that would fill the memory, given its unpacked pieces and its stored size.
+
+    An empty object takes 3 bytes in a file, almost none once packed, and 70 in memory.
+    """
     size = containers = commas = 0
-    for piece in unpacked(source, name, limit):
+    for piece in pieces:
         size += len(piece)
         containers += piece.count(b"{") + piece.count(b"[")
         commas += piece.count(b",")

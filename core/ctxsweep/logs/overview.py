@@ -49,7 +49,7 @@ def overview(reading: Reading) -> list[str]:
             line += f" The output of {_many(guessed, 'call')} has no true count, and is estimated."
         lines.append(line)
     else:
-        counter = make_counter("approximate")
+        counter = make_counter()
         size = sum(counter.total(trace.messages) for trace in traces)
         lines.append(f"Tokens: none are recorded. The messages hold an estimated {size:,}.")
     if twins := len(traces) - len({trace.digest for trace in traces}):

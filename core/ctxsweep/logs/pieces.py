@@ -110,7 +110,7 @@ def without_wrappers(pieces: list[Piece]) -> list[Piece]:
             _fill(outer, inner[-1])
     for piece in filter(unseen.__contains__, by_id.values()):
         text = "a model call was logged without its messages, and was left out"
-        piece.draft.origin.warn(text, place=piece.draft.place)
+        piece.draft.origin.warn_of_lost_call(text, place=piece.draft.place)
     return list(by_id.values())
 
 

@@ -2,19 +2,23 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 
-from ctxsweep.logs import files
+from ctxsweep.logs import archives, files
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft
 from ctxsweep.logs.finish import finish, has_turn
-from ctxsweep.logs.formats import postgres_saver
+from ctxsweep.logs.formats import langfuse_csv, postgres_saver
 from ctxsweep.logs.formats.known import FORMAT_NAMES, file_format, read_values
 from ctxsweep.logs.json_text import json_values
+from ctxsweep.logs.period import start_of
 from ctxsweep.logs.rebuild import rebuild
 from ctxsweep.logs.repeats import without_repeats
+from ctxsweep.logs.services import fetch
+from ctxsweep.logs.services.service import Progress
 from ctxsweep.logs.tool_schemas import schemas_of
 from ctxsweep.logs.trace import LogSettings, Reading, ReadOptions, is_address
 from ctxsweep.pricing.fields import dig
@@ -23,24 +27,36 @@ from ctxsweep.runtime.errors import InputError, printable
 MAX_SUPPLIED_BYTES = 5_000_000
 _LOG_SUFFIXES = (
     *(".json", ".jsonl", ".ndjson", ".traj", ".eval", ".parquet"),
+    *(".zip", ".tar", ".tgz"),
     *(".gz", ".zst", ".db", ".sqlite", ".sqlite3"),
 )
 _AS_THEY_ARE = ReadOptions()
-_UNKNOWN_FORMAT = re.compile("no list of messages|not a message or|line 1, column 1|zip holds no")
+_UNKNOWN_FORMAT = re.compile("no list of messages|not a message or|this is not a log")
+_START_BYTES = 2**16
+_JSON_PADDING = b" \t\r\n\x00\x1e\xef\xbb\xbf\xff\xfe"
 
 
-def read_paths(paths: Sequence[Path | str], options: ReadOptions = _AS_THEY_ARE) -> Reading:
-    """Read files, folders with all that is under them, and databases. A file is read once."""
+def read_paths(
+    paths: Sequence[Path | str],
+    options: ReadOptions = _AS_THEY_ARE,
+    progress: Progress = lambda _: None,
+) -> Reading:
+    """Read files, folders, databases and tracing services. A file is read once.
+
+    This acts with the keys and files of the user who runs it, so it is never for visitors.
+    """
     logs, seen = _Logs(options), set()
     named: list[list[Cursor | InputError]] = []
     for given in paths:
         path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises for an unknown user)
         sources: list[Cursor | InputError] = []
         named.append(sources)
-        if is_address(given):
+        if fetch.is_service(given):
+            sources.append(logs.fetch(str(given), progress))
+        elif is_address(given):
             shown = postgres_saver.without_password(str(given))
             database = shown.partition("?")[0].rpartition("/")[2].rpartition("@")[2]
-            sources.append(logs.add(str(given), shown, database or "postgres", listed_as=shown))
+            sources += logs.add(str(given), shown, database or "postgres", listed_as=shown)
         elif not str(given).strip():
             sources.append(logs.refuse(InputError("there is no such file or folder")))
         else:
@@ -49,8 +65,10 @@ def read_paths(paths: Sequence[Path | str], options: ReadOptions = _AS_THEY_ARE)
                 if (real := os.path.realpath(file)) not in seen:
                     seen.add(real)
                     name = file.relative_to(path).as_posix() if is_folder else file.name
-                    sources.append(logs.add(file, str(file), name))
+                    sources += logs.add(file, str(file), name)
     reading = logs.reading()
+    if options.since and not any(map(fetch.is_service, paths)):
+        reading.warnings.append("the period was ignored: it applies only to LangSmith and Langfuse")
     for sources in named:
         causes = [s if isinstance(s, InputError) else logs.refusals.get(s) for s in sources]
         if causes and all(causes):
@@ -86,7 +104,9 @@ def read_options(
         if not (prompt := files.decode_prose(data, name, notices).strip()):
             raise InputError(f"{name}: the file is empty")
     tools = _tools_in(content_of(settings.tools), settings.tools) if settings.tools else []
-    return ReadOptions(prompt, tools, settings.limit)
+    if settings.since:
+        start_of(settings.since, datetime.now(UTC))  # A wrong period is refused before any fetch.
+    return ReadOptions(prompt, tools, settings.limit, settings.since)
 
 
 def _tools_in(data: bytes, name: str) -> list[Record]:
@@ -108,6 +128,8 @@ class _Logs:
         self.options, self.limit = options, limit
         self.drafts: list[Draft] = []
         self.listed: dict[Cursor, str] = {}
+        self.archives: dict[Cursor, Cursor] = {}
+        """For each file that came out of an archive, that archive."""
         self.refusals: dict[object, InputError] = {}
         self.passed_over: list[str] = []
 
@@ -115,19 +137,71 @@ class _Logs:
         self.refusals[error] = error
         return error
 
-    def add(self, source: Path | bytes | str, shown: str, name: str, listed_as: str = "") -> Cursor:
+    def add(
+        self, source: Path | bytes | str, shown: str, name: str, listed_as: str = ""
+    ) -> list[Cursor | InputError]:
+        """Read a file, a database or all the logs in an archive. Returns one item for each."""
         cursor = Cursor(shown, name, self.limit, self.options.limit)
+        with self._reading(cursor):
+            if isinstance(source, str):
+                self._keep(postgres_saver.read(source, cursor), cursor)
+            else:
+                if isinstance(source, Path) and not source.is_file():
+                    source = files.read_bytes(source, self.limit)  # A pipe can be read only once.
+                start = _unpacked_start(source, cursor)
+                if (members := archives.members_of(source, start, cursor)) is not None:
+                    return self._add_members(members, cursor)
+                self._keep(_drafts(source, start, cursor), cursor)
         self.listed[cursor] = listed_as or name
+        return [cursor]
+
+    def fetch(self, address: str, progress: Progress) -> Cursor:
+        shown = fetch.shown_address(address)
+        service, _, project = shown.partition("://")
+        cursor = Cursor(shown, project or service, self.limit, self.options.limit)
+        self.listed[cursor] = shown
+        with self._reading(cursor):
+            self._keep(fetch.read(address, self.options.since, cursor, progress), cursor)
+        return cursor
+
+    def _add_members(self, members: dict[str, bytes], archive: Cursor) -> list[Cursor | InputError]:
+        found = [name for name, data in members.items() if _may_be_a_log(name, data[:_START_BYTES])]
+        if not found:
+            return [self.refuse(archive.error("there are no logs in this archive"))]
+        self.pass_over(archive.file, sorted(members.keys() - found))
+        cursors: list[Cursor | InputError] = []
+        for name in found:
+            cursor = Cursor(f"{archive.file}/{name}", name, self.limit, self.options.limit)
+            data = members.pop(name)
+            with self._reading(cursor):
+                if archives.is_archive(data) and not name.lower().endswith(".eval"):
+                    raise cursor.error("an archive inside an archive is not read. Unpack it first")
+                self._keep(_drafts(data, data[:_START_BYTES], cursor), cursor)
+            self.listed[cursor], self.archives[cursor] = archive.name, archive
+            cursors.append(cursor)
+        return cursors
+
+    def pass_over(self, folder: Path | str, names: list[str]) -> None:
+        if names:
+            more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+            text = f"{folder}: skipped files that are not logs: {', '.join(names[:3])}{more}"
+            self.passed_over.append(printable(text))
+
+    def _keep(self, drafts: list[Draft], cursor: Cursor) -> None:
+        for draft in drafts:
+            draft.origin = cursor
+        self.drafts += drafts
+
+    @contextmanager
+    def _reading(self, cursor: Cursor) -> Iterator[None]:
+        """Record what goes wrong with one file, so that the others are still read."""
         try:
-            drafts = _drafts(source, cursor)
-            for draft in drafts:
-                draft.origin = cursor
-            self.drafts += drafts
+            yield
         except InputError as error:
-            known = f". The formats read are {FORMAT_NAMES}" * bool(
-                _UNKNOWN_FORMAT.search(str(error))
-            )
-            self.refusals[cursor] = InputError(f"{error}{known}")
+            if _UNKNOWN_FORMAT.search(str(error)):
+                self.refusals[cursor] = InputError(f"{error}. The formats read are {FORMAT_NAMES}")
+            else:
+                self.refusals[cursor] = InputError(str(error))
         except OSError as error:
             self.refusals[cursor] = files.unreadable(cursor.where, error)
         except MemoryError:
@@ -137,7 +211,6 @@ class _Logs:
             cause = f"a field has an unexpected shape ({type(error).__name__}: {error!s:.120})"
             self.refusals[cursor] = cursor.error(cause)
         cursor.pool.clear()
-        return cursor
 
     def reading(self) -> Reading:
         useful = self._useful()
@@ -156,10 +229,15 @@ class _Logs:
             traces,
             self.passed_over + (read[0].warnings(*read[1:]) if read else []),
             [printable(str(error)) for error in self.refusals.values()],
-            files=[self.listed[cursor] for cursor in read],
+            files=self._files(read),
             passed_over=self.passed_over,
+            lost_calls=read[0].warnings(*read[1:], losses_only=True) if read else [],
             found=found if found > (self.options.limit or found) else None,
         )
+
+    def _files(self, read: list[Cursor]) -> list[str]:
+        """An archive is listed once, and not for each of its members."""
+        return list({self.archives.get(c, c): self.listed[c] for c in read}.values())
 
     def _useful(self) -> set[Cursor]:
         """The files with a reply, or with other spans of a trace that has one."""
@@ -169,49 +247,56 @@ class _Logs:
         return {draft.origin for draft in answered + others}
 
 
-def _drafts(source: Path | bytes | str, cursor: Cursor) -> list[Draft]:
-    if isinstance(source, str):
-        return postgres_saver.read(source, cursor)
-    if isinstance(source, Path) and not source.is_file():  # A pipe can be read only once.
-        source = files.read_bytes(source, cursor.limit)
-    if isinstance(source, Path) and (form := file_format(_start_of(source))):
-        return form.read(source, cursor)
-    pieces = files.unpacked(source, cursor.file, cursor.limit)
-    start = next(pieces, b"")
+def _unpacked_start(source: Path | bytes, cursor: Cursor) -> bytes:
+    # A database or a Parquet file is read in place, so it may be larger than the limit.
+    if isinstance(source, Path) and file_format(start := _first_bytes(source)):
+        return start
+    return next(files.unpacked(source, cursor.file, cursor.limit), b"")[:_START_BYTES]
+
+
+def _drafts(source: Path | bytes, start: bytes, cursor: Cursor) -> list[Draft]:
+    def whole() -> bytes:
+        return b"".join(files.unpacked(source, cursor.file, cursor.limit))
+
     if form := file_format(start):
-        return form.read(b"".join([start, *pieces]), cursor)
-    return read_values(cursor.parse(source), cursor)
+        in_place = isinstance(source, Path) and file_format(_first_bytes(source))
+        return form.read(source if in_place else whole(), cursor)
+    if start.translate(None, _JSON_PADDING)[:1] in (b"", b"{", b"["):
+        return read_values(cursor.parse(source), cursor, are_lines=True)
+    if langfuse_csv.is_export(start):
+        return langfuse_csv.read(whole(), cursor)
+    raise cursor.error(
+        "this is not a log. Logs are JSON, JSON Lines, Parquet, SQLite, "
+        "or Langfuse's CSV export of observations"
+    )
 
 
 def _logs_in(folder: Path, logs: _Logs, sources: list[Cursor | InputError]) -> list[Path]:
     found, others = [], []
     for path, why in files.walk(folder, lambda error: sources.append(logs.refuse(error))):
-        if why is None and _may_be_a_log(path):
+        if why is None and _may_be_a_log(path.name, _first_bytes(path)):
             found.append(path)
         elif why is not files.LeftOut.HIDDEN and not path.name.endswith(("-wal", "-shm")):
             others.append(path.relative_to(folder).as_posix())
     if not found:
         sources.append(logs.refuse(InputError(f"{folder}: there are no logs in this folder")))
-    elif others:
-        more = f" and {len(others) - 3} more" if len(others) > 3 else ""
-        text = f"{folder}: skipped what is no log file: {', '.join(others[:3])}{more}"
-        logs.passed_over.append(printable(text))
+    else:
+        logs.pass_over(folder, others)
     return found
 
 
-def _may_be_a_log(path: Path) -> bool:
+def _may_be_a_log(name: str, start: bytes) -> bool:
     """By its suffix, or else by how it starts. Office files are zips, so a zip needs its suffix."""
-    start = _start_of(path)
-    visible = start.translate(None, b" \t\r\n\x00\xef\xbb\xbf\xff\xfe")
     return (
-        path.suffix.lower() in _LOG_SUFFIXES
-        or visible.startswith((b'{"', b"[{", b"[[{"))
+        name.lower().endswith(_LOG_SUFFIXES)
+        or start.translate(None, _JSON_PADDING).startswith((b'{"', b"[{", b"[[{"))
         or start.startswith((files.GZIP, files.ZSTANDARD))
-        or bool(file_format(start) and not start.startswith(b"PK"))
+        or bool(file_format(start) and not start.startswith(files.ZIP))
+        or langfuse_csv.is_export(start)
     )
 
 
-def _start_of(path: Path) -> bytes:
+def _first_bytes(path: Path) -> bytes:
     with suppress(OSError), path.open("rb") as stream:
-        return stream.read(256)
+        return stream.read(_START_BYTES)
     return b""

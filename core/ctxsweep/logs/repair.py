@@ -26,12 +26,9 @@ def repair(entries: list[LogEntry], cursor: Cursor) -> list[LogEntry]:
         kept = {}
         for position, call in enumerate(head.invocations):
             if position not in results and not still_open:
-                _warn(
-                    cursor,
-                    head,
-                    "the call {} has no result, and was left out",
-                    call.id or call.name,
-                )
+                if not head.carried:
+                    text = "the call {} has no result, and was left out"
+                    cursor.warn_of_lost_call(text, call.id or call.name, place=head.place)
                 continue
             kept[position] = replace(call, id=ids.unused(call.id))
             if call.id and kept[position].id != call.id:

@@ -19,7 +19,7 @@ from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.files import write_whole
 from ctxsweep.logs.formats import langchain
 from ctxsweep.logs.formats.checkpoints import Checkpoints, ThreadKey
-from ctxsweep.logs.formats.thread_history import State
+from ctxsweep.logs.formats.thread_history import State, Step
 from ctxsweep.pricing.fields import dig
 from ctxsweep.runtime.errors import InputError
 
@@ -121,7 +121,8 @@ class _LiveCheckpoints(Checkpoints):
             times: dict[str, Any] = {}
             last: State = {}
             time = None
-            for state, now in chain(self.states(thread), [({}, None)]):
+            for step in chain(self.steps(thread), [Step({})]):
+                state, now = step.messages, step.time
                 if not last.keys() <= state.keys():
                     messages = [_dated(message, times[key]) for key, message in last.items()]
                     yield {

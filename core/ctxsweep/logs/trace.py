@@ -215,6 +215,8 @@ class LogSettings(Parameters):
     """The name of a file; likewise `tools`."""
     tools: str | None = None
     limit: int | None = Field(None, ge=1)
+    since: str | None = None
+    """The period to fetch from a tracing service, such as `7d`."""
     strict: bool = False
 
 
@@ -227,6 +229,7 @@ class ReadOptions:
     tools: list[dict[str, Any]] = field(default_factory=list)
     limit: int | None = None
     """The size of a seeded sample."""
+    since: str | None = None
 
 
 @dataclass
@@ -243,9 +246,19 @@ class Reading:
     """For each path that was named and gave nothing, the cause."""
     passed_over: list[str] = field(default_factory=list)
     """The warnings that name files in a folder which are no logs."""
+    lost_calls: list[str] = field(default_factory=list)
+    """The warnings that say that a model call or a tool call is missing from the traces."""
     found: int | None = None
     """Where the traces are a sample: how many conversations it was taken from."""
     settings: LogSettings = field(default_factory=LogSettings)
+
+    def strict_failure(self) -> str | None:
+        """Why `--strict` refuses this reading, if it does."""
+        faults = self.errors + self.passed_over + self.lost_calls
+        if not faults:
+            return None
+        more = f" (and {len(faults) - 1} more)" if faults[1:] else ""
+        return f"--strict allows no file to be skipped and no call to be lost: {faults[0]}{more}"
 
 
 def is_address(given: Path | str) -> bool:

@@ -66,10 +66,10 @@ def _entries(record: Record, cursor: Cursor) -> list[LogEntry]:
         reply = _reply(record, cursor)
         for key, value in record.items() if not reply.invocations else ():
             if key != "content" and not _HOLDS_CALLS.fullmatch(key) and _has_a_calls_shape(value):
-                cursor.warn(_UNREAD_KEY, key)
+                cursor.warn_of_lost_call(_UNREAD_KEY, key)
         return [reply]
     if record.get("tool_calls"):
-        cursor.warn("tool calls in a {} message were left out", role)
+        cursor.warn_of_lost_call("tool calls in a {} message were left out", role)
     blocks = blocks_of(content)
     results = [_result(block, cursor) for block in blocks if block["type"] == "tool_result"]
     if role == "tool" and not results:
@@ -89,7 +89,7 @@ def warn_of_unread_keys(record: Record, cursor: Cursor, read: tuple[str, ...] = 
             and key not in read
             and _HOLDS_CALLS.fullmatch(key)
         ):
-            cursor.warn(_UNREAD_KEY, key)
+            cursor.warn_of_lost_call(_UNREAD_KEY, key)
 
 
 def _warn_of_unread_calls(record: Record, role: str, cursor: Cursor) -> None:
@@ -106,10 +106,11 @@ def _warn_of_unread_calls(record: Record, role: str, cursor: Cursor) -> None:
             continue
         names = [*filter(_ABOUT_CALLS.search, [kind] if kind else part)]
         names += [key for key in part if part[key] and _HOLDS_CALLS.fullmatch(key)]
-        names += [kind or "content"] * (role == "assistant" and _has_a_calls_shape(part))
+        if role == "assistant" and _has_a_calls_shape(part):
+            names.append(kind or "content")
         if names:
             text = "a `{}` block seems to be a tool call or a result, and was not read as one"
-            cursor.warn(text, names[0])
+            cursor.warn_of_lost_call(text, names[0])
 
 
 def _has_a_calls_shape(value: Any) -> bool:

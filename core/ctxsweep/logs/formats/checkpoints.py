@@ -10,7 +10,7 @@ from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft
 from ctxsweep.logs.formats import langchain
 from ctxsweep.logs.formats.messages import is_message
-from ctxsweep.logs.formats.thread_history import State, segments_of, updated
+from ctxsweep.logs.formats.thread_history import State, Step, drafts_of, updated
 from ctxsweep.logs.json_text import MAX_DEPTH, TOO_DEEP
 from ctxsweep.logs.trace import seeded_sample
 from ctxsweep.pricing.fields import dig
@@ -20,6 +20,7 @@ ThreadKey = tuple[str, str]
 """A thread's id, and the namespace of a subgraph in it."""
 # Extension types 0 to 5 hold (module, class, fields, ...). 7 holds a DeltaChannel's snapshot.
 _OBJECTS, _SNAPSHOT = range(6), 7
+_SUMMARY_EVENT = "_summarization_event"
 
 
 class Checkpoints(ABC):
@@ -51,16 +52,16 @@ class Checkpoints(ABC):
         drafts: list[Draft] = []
         for thread in (thread for thread in threads if thread[0] in seen):
             with self.cursor.at(f"thread {brief(_label(thread))}"):
-                segments = segments_of(
-                    self.states(thread), _label(thread), seen[thread[0]], self.cursor
+                segments = drafts_of(
+                    self.steps(thread), _label(thread), seen[thread[0]], self.cursor
                 )
             for segment in segments:
                 segment.thread = thread[0]
             drafts += segments
         return drafts
 
-    def states(self, thread: ThreadKey) -> Iterator[tuple[State, Any]]:
-        """The messages at each checkpoint that leads to the latest, and its time."""
+    def steps(self, thread: ThreadKey) -> Iterator[Step]:
+        """The thread at each checkpoint that leads to the latest."""
         self.decode = _Values(self.cursor)
         chain = self._chain(thread)
         channel = _messages_channel(self.checkpoint(thread, chain[-1], None))
@@ -68,6 +69,7 @@ class Checkpoints(ABC):
             self.cursor.warn("its state has no list of messages, so it was left out")
             return
         state: State = {}
+        event = event_version = None
         for parent, checkpoint_id in zip([None, *chain], chain, strict=False):
             checkpoint = self.checkpoint(thread, checkpoint_id, channel)
             stored = dig(checkpoint, "channel_values", channel)
@@ -76,7 +78,12 @@ class Checkpoints(ABC):
             elif parent is not None:
                 for write in self.writes(thread, parent, channel):
                     state = updated(state, write)
-            yield state, checkpoint.get("ts")
+            if (version := dig(checkpoint, "channel_versions", _SUMMARY_EVENT)) != event_version:
+                with_event = self.checkpoint(thread, checkpoint_id, _SUMMARY_EVENT)
+                event, event_version = dig(with_event, "channel_values", _SUMMARY_EVENT), version
+            yield Step(
+                state, checkpoint.get("ts"), event if dig(event, "summary_message") else None
+            )
 
     def _chain(self, thread: ThreadKey) -> list[str]:
         parents = self.parents(thread)
@@ -87,7 +94,7 @@ class Checkpoints(ABC):
             latest = parents.pop(latest)
         if parents:
             text = "checkpoints that do not lead to the latest one were left out: {}"
-            self.cursor.warn(text, len(parents))
+            self.cursor.warn_of_lost_call(text, len(parents))
         return chain[::-1]
 
 

@@ -108,7 +108,7 @@ class _Rollout:
 
     def _drop_early_usage(self) -> None:
         if self.early_usage:
-            self.cursor.warn("the usage of a call with no logged reply was left out")
+            self.cursor.warn_of_lost_call("the usage of a call with no logged reply was left out")
         self.early_usage = None
 
     def _compact(self, payload: Record) -> None:

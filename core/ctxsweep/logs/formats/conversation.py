@@ -227,7 +227,7 @@ def _logged_reply(document: Record, request: Draft, cursor: Cursor) -> ModelRepl
             return reply
         if isinstance(document[key], str):
             return read_reply({"content": document[key]}, cursor)
-        cursor.warn("`{}` seems to hold the reply, and was not read", key)
+        cursor.warn_of_lost_call("`{}` seems to hold the reply, and was not read", key)
     return None
 
 

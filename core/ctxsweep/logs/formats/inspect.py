@@ -2,6 +2,7 @@
 
 import copy
 import io
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -20,6 +21,8 @@ from ctxsweep.runtime.errors import brief
 
 _ATTACHMENT = "attachment://"
 _ZSTANDARD = 93
+_OWN_MEMBERS = ("header.json", "_journal/start.json")
+_SAMPLE = re.compile(r"samples/.*_epoch_\d+\.json")
 
 
 def is_log(document: Record) -> bool:
@@ -104,7 +107,7 @@ def _model_events(
             else:
                 others += 1
     if others:
-        cursor.warn(
+        cursor.warn_of_lost_call(
             "model calls outside the conversation, such as a scorer's, were left out: {}", others
         )
     return found
@@ -152,6 +155,11 @@ def _resolved(value: Any, attachments: Record) -> Any:
     return value
 
 
+def is_archive(names: list[str]) -> bool:
+    """Whether a zip with these members is an `.eval` file, and not a folder of logs."""
+    return any(name in _OWN_MEMBERS or _SAMPLE.fullmatch(name) for name in names)
+
+
 def read_archive(source: Path | bytes, cursor: Cursor) -> list[Draft]:
     try:
         with zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source)) as archive:
@@ -168,7 +176,7 @@ def _read_samples(archive: zipfile.ZipFile, cursor: Cursor) -> list[Draft]:
         if member.filename.startswith("samples/") and member.filename.endswith(".json")
     }
     if not members:
-        raise cursor.error("this zip holds no Inspect samples. If it holds logs, unpack it first")
+        raise cursor.error("this Inspect log was saved without its samples")
     if sum(member.file_size for member in members.values()) > cursor.limit:
         raise too_large(cursor.file, cursor.limit, " once unpacked")
     drafts = []

@@ -31,6 +31,7 @@ from ctxsweep.runtime.errors import brief
 _Kind = TypeVar("_Kind")
 _MOST_HEADERS = 5000
 _RECORDS_COMPARED = 50
+_CALL_FIELDS = {"prompt", "completion", "choices", "request", "response", "usage", "prompt_tokens"}
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,8 @@ def file_format(start: bytes) -> FileFormat | None:
     return next((form for form in _formats_of(FileFormat) if start.startswith(form.magic)), None)
 
 
-def read_values(values: Placed, cursor: Cursor) -> list[Draft]:
-    """`values` are a file's lines, or the items of a list."""
+def read_values(values: Placed, cursor: Cursor, are_lines: bool = False) -> list[Draft]:
+    """Read a file's lines, or the items of a list. Lines may include headers and other events."""
     values, head = iter(values), []
     # The first records tell the format, so that a long file is never in memory whole.
     for placed in values:
@@ -112,8 +113,36 @@ def read_values(values: Placed, cursor: Cursor) -> list[Draft]:
         if any(map(form.recognises, records)):
             return form.read(values, cursor)
     if any(map(is_message, records)):
+        values = _without_other_lines(values, _may_be_a_message, cursor) if are_lines else values
         return conversation.read_messages(values, cursor)
+    if are_lines and any(map(_may_hold_a_conversation, records)):
+        values = _without_other_lines(values, _may_hold_a_conversation, cursor)
     return [draft for value in cursor.visit(values) for draft in _read_value(value, cursor)]
+
+
+def _without_other_lines(
+    lines: Placed, is_wanted: Callable[[Record], bool], cursor: Cursor
+) -> Placed:
+    for place, line in lines:
+        if not isinstance(line, dict) or is_wanted(line):
+            yield place, line
+        elif _CALL_FIELDS.isdisjoint(line):
+            cursor.warn("a line with no messages was passed over", place=place)
+        else:
+            text = "a line that seems to be a model call has no messages, and was left out"
+            cursor.warn_of_lost_call(text, place=place)
+
+
+def _may_be_a_message(line: Record) -> bool:
+    return is_message(line) or not {"content", "parts", "tool_calls"}.isdisjoint(line)
+
+
+def _may_hold_a_conversation(line: Record) -> bool:
+    return (
+        "messages" in line
+        or _holds_messages(line)
+        or bool(conversation.messages_key(conversation.flattened(line)))
+    )
 
 
 def _read_value(value: Any, cursor: Cursor) -> list[Draft]:

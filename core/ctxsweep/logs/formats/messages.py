@@ -15,6 +15,7 @@ from ctxsweep.logs.formats import (
     langchain,
     pydantic_ai,
     responses,
+    smolagents,
     swe_agent,
     vercel,
 )
@@ -49,6 +50,13 @@ MESSAGE_FORMATS = (
     MessageFormat("bedrock", bedrock.is_message, bedrock.entries_of),
     MessageFormat("cline", cline.is_message, cline.entries_of, mend=cline.with_results),
     MessageFormat("swe-agent", swe_agent.is_message, swe_agent.entries_of),
+    MessageFormat(
+        "smolagents",
+        smolagents.is_message,
+        smolagents.entries_of,
+        joins=True,
+        mend=smolagents.with_paired_results,
+    ),
     MessageFormat("anthropic", chat.is_anthropic, chat.entries_of),
     MessageFormat("openai-chat", lambda record: "role" in record, chat.entries_of),
 )

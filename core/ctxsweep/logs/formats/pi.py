@@ -4,9 +4,11 @@ from ctxsweep.logs.content import blocks_of, string, text_blocks, word
 from ctxsweep.logs.cursor import Cursor, Placed, Record
 from ctxsweep.logs.draft import Branches, Draft, LogEntry
 from ctxsweep.logs.formats import chat
-from ctxsweep.pricing.fields import count, first
+from ctxsweep.logs.usage import call_of
+from ctxsweep.pricing.fields import count, dig, first
 
 _SETTINGS = ("model_change", "thinking_level_change", "label", "session_info", "custom")
+_GATEWAY_MODELS = ("gateway-injected", "delivery-mirror")
 
 
 def is_record(record: Record) -> bool:
@@ -39,12 +41,28 @@ def read(lines: Placed, cursor: Cursor) -> list[Draft]:
             summaries.add(cursor.place)
             summary = LogEntry("user", cursor.place, text_blocks(record.get("summary")))
             draft = branches.follow(draft, [summary, *(entry.carry() for entry in kept)])
+        elif _is_status_line(record, draft):
+            cursor.warn("a status line that no model wrote was left out")
         elif kind not in _SETTINGS:
             draft.entries += _entries(record, kind, cursor)
         if record_id := string(record.get("id")):
             indices[record_id] = index
             branches.points[record_id] = (draft, len(draft.entries))
     return branches.drafts
+
+
+def _is_status_line(record: Record, draft: Draft) -> bool:
+    """A gateway logs its own notices as replies with zero usage.
+
+    So does a model whose server reports no usage, but that never replies to a finished reply.
+    """
+    message = record.get("message")
+    if dig(message, "role") != "assistant" or dig(message, "usage", "input") != 0:
+        return False
+    if call_of(dig(message, "usage")).input_tokens or dig(message, "stopReason") != "stop":
+        return False
+    follows_a_reply = bool(draft.entries) and draft.entries[-1].role == "assistant"
+    return follows_a_reply or dig(message, "model") in _GATEWAY_MODELS
 
 
 def _entries(record: Record, kind: str, cursor: Cursor) -> list[LogEntry]:

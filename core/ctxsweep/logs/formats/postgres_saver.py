@@ -58,11 +58,8 @@ def without_password(url: str) -> str:
         for o in query.split("&")
         if "=" in o and not _SECRET_OPTION.fullmatch(unquote(o.partition("=")[0]))
     ]
-    return (
-        f"postgresql://{login.partition(':')[0]}{at}{place}"
-        + "?" * bool(options)
-        + "&".join(options)
-    )
+    shown = f"postgresql://{login.partition(':')[0]}{at}{place}"
+    return f"{shown}?{'&'.join(options)}" if options else shown
 
 
 def _is_ambiguous(url: str) -> bool:

@@ -42,7 +42,7 @@ class Traced:
                 draft = self._state(cursor)
         except InputError as error:
             cause = str(error).removeprefix(cursor.where).lstrip(": ")
-            cursor.warn("a record was left out: {}", cause)
+            cursor.warn_of_lost_call("a record was left out: {}", cause)
             cursor.place = place
             draft = Draft(self.format, span=replace(self.span, shows=Shows.NOTHING))
         draft = draft or Draft(self.format, tools=schemas_of(loaded(self.tools)), span=self.span)
@@ -69,7 +69,7 @@ class Traced:
                 message = {"role": "assistant", "content": string(text)}
                 reply = conversation.read_reply([message] if outputs else [], cursor)
                 if isinstance(outputs, dict) and _names_a_tool(outputs):
-                    cursor.warn("it seems to hold a tool call, and was read as text")
+                    cursor.warn_of_lost_call("it seems to hold a tool call, and was read as text")
         assert reply is not None
         entry = reply.entry
         said = entry is not None and bool(entry.blocks or entry.invocations)
@@ -80,7 +80,12 @@ class Traced:
         ):
             reply.entry = entry or LogEntry("assistant", cursor.place)
         elif not said or self.failed:
-            cursor.warn("a call that failed or gave no reply was left out")
+            if self.failed and self.span.call.input_tokens:
+                cursor.warn_of_lost_call("a call that failed after it was billed was left out")
+            elif self.failed:
+                cursor.warn("a call that failed was left out")
+            else:
+                cursor.warn_of_lost_call("a call with no logged reply was left out")
             reply.entry = None
         call = replace(self.span.call, model=self.span.call.model or request.model)
         reply.end(request, replace(self.span, call=call), cursor)

@@ -1,0 +1,1 @@
+"""Connectors, which fetch logs from LangSmith and Langfuse with their own SDKs."""
