@@ -5,7 +5,7 @@ from ctxsweep.analysis.tasks import Parting, find_parting
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.strategies.base import Spending
-from ctxsweep.runtime.strategies.viewer import Viewing
+from ctxsweep.runtime.strategies.viewer import TurnView
 
 
 def played(*replies, keeps=99):
@@ -13,7 +13,7 @@ def played(*replies, keeps=99):
     recorder = Recorder(TokenCounter())
     recorder.add(HumanMessage("The key is k-481.", id=recorder.next_id()))
     for reply in replies:
-        recorder.viewed(Viewing(recorder.messages[-keeps:], {}, Spending(), 0, None, 0))
+        recorder.viewed(TurnView(recorder.messages[-keeps:], {}, Spending(), 0, None, 0))
         if isinstance(reply, str):
             more = [AIMessage(reply), HumanMessage("Go on.")]
         else:

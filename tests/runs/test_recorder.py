@@ -5,11 +5,11 @@ from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runtime.history.messages import to_openai, with_text
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.strategies.base import Spending
-from ctxsweep.runtime.strategies.viewer import Viewing
+from ctxsweep.runtime.strategies.viewer import TurnView
 
 
 def show(recorder, view, cap=None):
-    return recorder.viewed(Viewing(view, {}, Spending(), 0, cap, recorder.counter.total(view)))
+    return recorder.viewed(TurnView(view, {}, Spending(), 0, cap, recorder.counter.total(view)))
 
 
 def opened(tools=()):

@@ -22,7 +22,7 @@ from ctxsweep.agent.tools import Tool, answer
 from ctxsweep.runtime.history.messages import calls_of, text_of
 from ctxsweep.runtime.records import Ending, RunEnded
 from ctxsweep.runtime.strategies.base import Spending, State, View
-from ctxsweep.runtime.strategies.viewer import Viewer, Viewing, deletions
+from ctxsweep.runtime.strategies.viewer import TurnView, Viewer, deletions
 
 Respond = Callable[[View], AIMessage]
 """A chat model with its tools bound, simulated or live. It may raise `RunEnded`."""
@@ -47,7 +47,7 @@ class _DeltaState(TypedDict):
 class Observer(Protocol):
     def next_id(self) -> str: ...
     def add(self, message: BaseMessage) -> None: ...
-    def viewed(self, viewing: Viewing) -> object: ...
+    def viewed(self, viewing: TurnView) -> object: ...
 
 
 class _Nodes:
@@ -106,13 +106,13 @@ class _Nodes:
         assert self._memory.store is not None
         return Facts(self._memory.store, config["configurable"]["user_id"])
 
-    def _view(self, messages: Sequence[BaseMessage], state: AgentState) -> Viewing:
+    def _view(self, messages: Sequence[BaseMessage], state: AgentState) -> TurnView:
         try:
             return self._viewer.view(messages, state.get("strategy_state", {}))
         except Exception as error:
             raise RunEnded.from_strategy(error) from error
 
-    def _reply(self, state: AgentState, viewing: Viewing, kept: View) -> Command[str]:
+    def _reply(self, state: AgentState, viewing: TurnView, kept: View) -> Command[str]:
         """`kept` replaces the state's messages, if the strategy deletes."""
         self._observer.viewed(viewing)
         reply = enter(self._respond(viewing.view), self._observer)

@@ -19,7 +19,7 @@ from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.history.transcript import Edit, Transcript, edit_between
 from ctxsweep.runtime.history.validity import PairCheck, check_view
 from ctxsweep.runtime.strategies.base import View
-from ctxsweep.runtime.strategies.viewer import Viewing
+from ctxsweep.runtime.strategies.viewer import TurnView
 
 
 @dataclass
@@ -87,7 +87,7 @@ class Recorder:
         self._thread.history.extend([message])
         self._thread.tokens_by_role[role_of(message)] += tokens
 
-    def viewed(self, viewing: Viewing, time: float | None = None, lineage: object = None) -> Turn:
+    def viewed(self, viewing: TurnView, time: float | None = None, lineage: object = None) -> Turn:
         """`time` is when the call was made, in seconds, where a log says so.
 
         Give the viewing's `lineage` only if its view is as the viewer made it.

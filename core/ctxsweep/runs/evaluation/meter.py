@@ -27,7 +27,7 @@ from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.records import Ending, RunEnded, SweepPaused
 from ctxsweep.runtime.strategies.metering import is_metering
 from ctxsweep.runtime.strategies.users.guard import Abandoned
-from ctxsweep.runtime.strategies.viewer import Viewing
+from ctxsweep.runtime.strategies.viewer import TurnView
 
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 _LOOK_BACK = 8
@@ -37,7 +37,7 @@ _LOOK_BACK = 8
 @dataclass(frozen=True)
 class MadeView:
     history: list[BaseMessage]
-    viewing: Viewing
+    viewing: TurnView
 
 
 @dataclass
@@ -146,7 +146,7 @@ class CallLog(BaseCallbackHandler):
             if flight := self._flights.pop(run_id, None):
                 flight.hold.close()
 
-    def viewed(self, history: History, viewing: Viewing) -> None:
+    def viewed(self, history: History, viewing: TurnView) -> None:
         if viewing.view:
             self._views[_mark(viewing.view[-1])] = MadeView(history[:], viewing)
 

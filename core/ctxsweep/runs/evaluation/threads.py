@@ -16,7 +16,7 @@ from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, role_of, same
 from ctxsweep.runtime.history.validity import broken_pairs
 from ctxsweep.runtime.strategies.base import Spending
-from ctxsweep.runtime.strategies.viewer import Viewing
+from ctxsweep.runtime.strategies.viewer import TurnView
 
 _POSITIONAL = "ctxsweep-"
 """How the ids start that the manager gives to messages which have none."""
@@ -42,7 +42,7 @@ class _Step:
     spending: Spending
 
     @cached_property
-    def viewing(self) -> Viewing | None:
+    def viewing(self) -> TurnView | None:
         """None where no view was made, or the agent sent its whole history in the view's place."""
         if (made := self.call.made) is None:
             return None
@@ -105,7 +105,7 @@ class RunRecording:
         else:
             is_managed = self._log.is_opaque and call.lane.rpartition("/")[2] == "model"
             is_cut = is_managed and _said(view) != _said(thread.messages.values())
-            viewing = Viewing(view, {}, step.spending, 0.0, None, 0)
+            viewing = TurnView(view, {}, step.spending, 0.0, None, 0)
         turn = recorder.viewed(replace(viewing, view=view, spending=step.spending))
         turn.model = self._log.purse.served_as.get(call.model, call.model)
         # What the strategy did not make is not held against it, such as a server's reused ids.

@@ -14,7 +14,7 @@ from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import role_of
 from ctxsweep.runtime.strategies.users.guard import on_a_thread
-from ctxsweep.runtime.strategies.viewer import Viewing
+from ctxsweep.runtime.strategies.viewer import TurnView
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,12 @@ class TurnEvent:
 
     @classmethod
     def of(
-        cls, history: History, viewing: Viewing, scale: float, seconds: float, thread_id: str | None
+        cls,
+        history: History,
+        viewing: TurnView,
+        scale: float,
+        seconds: float,
+        thread_id: str | None,
     ) -> Self:
         unseen = takewhile(lambda message: role_of(message) != "assistant", reversed(history))
         results = {m.id: m.content for m in unseen if role_of(m) == "tool"}

@@ -42,7 +42,7 @@ from ctxsweep.runtime.strategies.chain import Chain
 from ctxsweep.runtime.strategies.providers import Provider
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.users.guard import unguarded
-from ctxsweep.runtime.strategies.viewer import FITTING, CallDetails, Viewer, Viewing, deletions
+from ctxsweep.runtime.strategies.viewer import FITTING, CallDetails, TurnView, Viewer, deletions
 
 _MOST_CACHED_VIEWERS = 64
 _FOLDER = re.compile(r"[^+=,]*[/\\]")
@@ -118,7 +118,7 @@ class HistoryManager:
         self._shadow, self._cache = shadow, cache and not shadow
         self._tools = [] if shadow else list(map(as_langchain_tool, strategy.added_tools))
         self._tools_are_taken = not self._tools
-        self._watchers: list[Callable[[History, Viewing], object]] = []
+        self._watchers: list[Callable[[History, TurnView], object]] = []
         """For measuring. Each sees every call's history, view and spending, and may raise."""
         self._viewers: OrderedDict[tuple[str | None, int, Provider], _CachedViewer] = OrderedDict()
         self._lock = threading.Lock()

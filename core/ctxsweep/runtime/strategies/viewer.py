@@ -41,7 +41,7 @@ class StrategyError(Exception):
 
 
 @dataclass(frozen=True)
-class Viewing:
+class TurnView:
     """One turn's view, and what it took to make."""
 
     view: View
@@ -101,7 +101,7 @@ class Viewer:
         state: State,
         details: CallDetails | None = None,
         lineage: object = None,
-    ) -> Viewing:
+    ) -> TurnView:
         """This turn's view of `messages`, the graph's state. Each needs an id of its own."""
         given = messages if isinstance(messages, list) else list(messages)
         known = self._given.unchanged(given, lineage)
@@ -124,7 +124,7 @@ class Viewer:
         counted = self._made.unchanged(view, self.history if is_whole and view is kept else None)
         self._tokens = (self._tokens if counted else 0) + self.counter.total(view[counted:])
         state = own | {FITTING: fitting} if fitting else own
-        return Viewing(
+        return TurnView(
             view,
             state,
             spending,
@@ -225,7 +225,7 @@ class ViewerSession:
     def add(self, message: BaseMessage) -> None:
         self._held.append(message)
 
-    def view(self) -> Viewing:
+    def view(self) -> TurnView:
         viewing = self._viewer.view(self._held, self._state, lineage=self._lineage)
         self._state = viewing.state
         if self._viewer.strategy.deletes and not viewing.keeps_all:
@@ -245,7 +245,7 @@ class ViewerSession:
 
 def recorded_views(
     messages: Sequence[BaseMessage], viewer: Viewer
-) -> Iterator[tuple[int, Viewing]]:
+) -> Iterator[tuple[int, TurnView]]:
     """For each recorded turn, the index of its reply and the view that the strategy makes."""
     session = ViewerSession(viewer)
     for index, message in enumerate(messages):

@@ -13,7 +13,7 @@ from ctxsweep.agent.statements import EXAMPLES
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import role_of, text_of
 from ctxsweep.runtime.records import RunEnded, SweepPaused
-from ctxsweep.runtime.strategies.viewer import Viewing
+from ctxsweep.runtime.strategies.viewer import TurnView
 from ctxsweep.ui.memory import panels, places
 from ctxsweep.ui.memory.checkpoints import show_checkpoints
 from ctxsweep.ui.memory.controls import Setup, say_where, setup_controls
@@ -31,7 +31,7 @@ class _Screen:
     """What this browser tab has seen of one thread. The agent cannot read it."""
 
     lines: list[tuple[str, str]] = field(default_factory=list)
-    viewing: Viewing | None = None
+    viewing: TurnView | None = None
 
 
 def show_chat() -> None:

@@ -13,20 +13,20 @@ from ctxsweep.agent.graph import Respond, build_graph, enter
 from ctxsweep.agent.memory import Cut, Memory, config_for, thread_id
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.strategies.base import Strategy
-from ctxsweep.runtime.strategies.viewer import Viewer, Viewing
+from ctxsweep.runtime.strategies.viewer import TurnView, Viewer
 
 
 @dataclass(frozen=True)
 class Answer:
     reply: BaseMessage
-    viewing: Viewing
+    viewing: TurnView
 
 
 class _Latest:
     """An observer whose ids stay unique across restarts."""
 
     message: BaseMessage
-    viewing: Viewing
+    viewing: TurnView
 
     def next_id(self) -> str:
         return uuid.uuid4().hex[:12]
@@ -34,7 +34,7 @@ class _Latest:
     def add(self, message: BaseMessage) -> None:
         self.message = message
 
-    def viewed(self, viewing: Viewing) -> None:
+    def viewed(self, viewing: TurnView) -> None:
         self.viewing = viewing
 
 

@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from ctxsweep.agent.facts import StoredFact
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import role_of, text_of
-from ctxsweep.runtime.strategies.viewer import Viewing
+from ctxsweep.runtime.strategies.viewer import TurnView
 from ctxsweep.ui.text import plain
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def state_panel(conversation: "Conversation") -> bool:
     return st.button("Delete this thread", icon=":material/delete:", help=meaning)
 
 
-def view_panel(viewing: Viewing | None) -> None:
+def view_panel(viewing: TurnView | None) -> None:
     st.markdown(
         "**Model's view**", help="All that was sent on the last turn, stored facts included."
     )
