@@ -11,9 +11,7 @@ from benchmarks.speed.ratio import Ratio, side_by_side
 _SIZE = 30 * 10**6
 _READ = """
 import sys
-from ctxsweep.cli.main import collect_rarely
 from ctxsweep.cli.traces import read_named
-collect_rarely()
 assert read_named([sys.argv[1]])
 """
 
