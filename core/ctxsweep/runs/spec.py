@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer
 
 from ctxsweep.agent.models.readers import DEFAULT_READER
 from ctxsweep.pricing.prices import DEFAULT_PRICE
@@ -87,8 +87,15 @@ class TraceRef(Parameters):
 
     name: str
     digest: str
-    deep_agent: bool = Field(False, exclude_if=lambda is_deep: not is_deep)
-    """Left out when false, so that a sweep stored by an earlier release keeps its id."""
+    deep_agent: bool = False
+
+    @model_serializer(mode="wrap")
+    def _dump(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Leave out a false `deep_agent`, so that an earlier release's sweep keeps its id."""
+        values: dict[str, Any] = handler(self)
+        if not self.deep_agent:
+            values.pop("deep_agent", None)
+        return values
 
 
 class AgentSpec(Parameters):
