@@ -11,10 +11,10 @@ from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.sweeps.plan import make_plan
 
 
-def replayed(spec, trace):
+def replayed(spec, trace, **settings):
     """`trace` may be a list of messages."""
     trace = trace if isinstance(trace, Trace) else Trace("test", trace)
-    *_, job = make_plan(ReplaySpec(strategies=spec), [trace], trusted=True).jobs()
+    *_, job = make_plan(ReplaySpec(strategies=spec, **settings), [trace], trusted=True).jobs()
     return replay(job)
 
 

@@ -11,6 +11,7 @@ import ctxsweep
 from benchmarks.long_corpus import TRACES, bare, long_corpus
 from benchmarks.speed.histories import editing_history, long_history
 from benchmarks.speed.ratio import Ratio, side_by_side
+from ctxsweep.runtime.strategies.notes.text import parsed
 from tests.histories import numbered
 
 MESSAGES, BUDGET, WARM_CALLS = 5000, 16_000, 50
@@ -50,41 +51,37 @@ def measure(folder):
 
 
 def _first_cuts(system, messages):
-    ledger, workset = (f"{name}:max_tokens={BUDGET}" for name in ("ledger", "workset"))
-    after = "first cut after a restart"
-    yield _cut(f"`ledger`'s {after}", ledger, system, *_dearest_cut(ledger, system, messages), 10)
-    others = {"edits": editing_history(MESSAGES)[1:]}
+    threads = {"made-up reads": messages, "edits": editing_history(MESSAGES)[1:]}
     if TRACES.is_dir():
-        others["the long corpus, end to end and repeated"] = _joined_logs()
-    for name, thread in others.items():
-        yield _cut(f"the same, on {name}", ledger, system, *_dearest_cut(ledger, system, thread))
-    yield _cut("`ledger`'s first cut with no saved state", ledger, system, messages, {})
-    before = _play(ctxsweep.HistoryManager(workset), system, messages, [len(messages) - 100], {})
-    yield _cut(f"`workset`'s {after}", workset, system, messages, before)
+        threads["the long corpus, end to end and repeated"] = _joined_logs()
+    for spec in (f"{name}:max_tokens={BUDGET}" for name in ("ledger", "workset")):
+        for name, thread in threads.items():
+            what = f"the first cut of `{spec}` after a restart, on {name}"
+            most = 10 if thread is messages else None
+            yield _cut(what, spec, system, *_last_cut(spec, system, thread), most)
+        yield _cut(f"the first cut of `{spec}` with no saved state", spec, system, messages, {})
 
 
 def _cut(what, spec, system, messages, state, most=None):
     def timed():
+        parsed.clear()
         manager = ctxsweep.HistoryManager(spec)
         return cpu(lambda: manager.prepare({"messages": messages, "ctxsweep": state}, system))
 
-    times = side_by_side(timed, partial(trimming, messages), rounds=21)
+    times = side_by_side(timed, partial(trimming, messages), rounds=5)
     what = f"{what} / one `trim_messages`, at {len(messages):,} messages"
     return Ratio(what, *times, "ms", at_most=most)
 
 
-def _dearest_cut(spec, system, messages):
-    """The thread and the state at the last cut that renews the list of spent messages.
-
-    It reads the most, since the list is then at its oldest, and it pays for the new one.
-    """
-    manager, state, listing, dearest = ctxsweep.HistoryManager(spec), {}, None, None
+def _last_cut(spec, system, messages):
+    """The thread and the state just before its last cut."""
+    manager, state, note, last = ctxsweep.HistoryManager(spec), {}, None, None
     for stop in (i for i, message in enumerate(messages) if i and message.type == "ai"):
         before, state = state, _play(manager, system, messages, [stop], state)
         [entry] = state.values()
-        if entry["state"].get("spent") != listing:
-            listing, dearest = entry["state"]["spent"], (messages[:stop], before)
-    return dearest
+        if entry["state"].get("id") != note:
+            note, last = entry["state"]["id"], (messages[:stop], before)
+    return last
 
 
 def _joined_logs():

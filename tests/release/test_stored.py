@@ -31,6 +31,8 @@ OF_THE_MOMENT = ("id", "name", "created_at", "published", "strategy_seconds")
 # A view that is cut now also holds the first task's answer, and lines that keep its roles in turn.
 SIZES = ("input_tokens", "output_tokens", "peak_tokens", "cost_uncached_usd")
 CALL_THAT_CUTS_SOONER = {"trimming:max_tokens=400": 0, "batched:max_tokens=400": 1}
+# Its last call makes a cut, and what a new note holds is not a promise of the stored state.
+WRITES_A_NEW_NOTE = "workset:max_tokens=600"
 
 
 def stored(name, folder="expected"):
@@ -148,6 +150,8 @@ def test_each_thread_goes_on_from_its_strategys_state(tmp_path, release):
         call = CALL_THAT_CUTS_SOONER.get(re.split("[ +]", thread)[-1])
         if release == FIRST and call is not None:
             assert {"manifest0", "manifest99"} < now.pop(call) < then.pop(call), thread
+        if thread.endswith(WRITES_A_NEW_NOTE) and release == LATEST:
+            assert {"manifest0", "manifest99", "manifest99-4"} < now.pop() & then.pop(), thread
         assert now == then, thread
 
 

@@ -1,5 +1,6 @@
 import json
 import random
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -11,7 +12,7 @@ from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.tokens import TokenCounter
-from ctxsweep.runtime.strategies.builtin.ledger.note import OPENING
+from ctxsweep.runtime.strategies.notes.writing import OPENING
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.viewer import Viewer, recorded_views
 from ctxsweep.sweeps.plan import make_plan
@@ -55,11 +56,9 @@ def test_the_note_quotes_lines_under_the_call_that_gave_them():
     found = exchange("a", f"{PROSE}\nThe key is in cfg/keys.toml now.", "grep", {"for": "key"})
     later = [exchange(f"b{n}", PROSE) for n in range(4)]
     view = view_of(SPEC, conversation(said("Never touch the billing code."), found, *later))
-    assert view[3].content.split("\n") == [
-        OPENING,
-        "# grep(key)",
-        "> The key is in cfg/keys.toml now.",
-    ]
+    assert view[3].content.startswith(f"{OPENING}\nResults that were cut:\n- grep(key)\n")
+    assert "\n# key\n> The key is in cfg/keys.toml now.\n" in view[3].content + "\n"
+    assert "worth keeping" not in view[3].content
     assert view[5].content == "Never touch the billing code."
 
 
@@ -67,7 +66,7 @@ def test_decisions_and_wishes_outlast_a_flood_of_values():
     decided = exchange("a", text="We will measure everything in furlongs.")
     blocks = [decided, said("Never touch the billing code."), said("Go on."), *filler(60)]
     note = note_in(view_of(SPEC, conversation(*blocks)))
-    assert "You: We will measure everything in furlongs.\nUser: Never touch the billing" in note
+    assert "User: Never touch the billing code.\nYou: We will measure everything in fur" in note
 
 
 def test_a_value_that_was_used_outlasts_one_that_was_only_seen():
@@ -90,7 +89,7 @@ def test_a_statement_is_never_quoted_without_its_withdrawal():
 def test_a_figure_is_named_with_its_label():
     rows = [{"sku_code": f"AB{n}00", "shelf": "upper left", "price": 1200 + n} for n in range(90)]
     note = note_in(view_of(SPEC, conversation(exchange("a", json.dumps(rows)), *filler(1))))
-    [names] = [line.partition("mentioned: ")[2] for line in note.split("\n") if "# leer(a)" in line]
+    [names] = [line.partition("names: ")[2] for line in note.split("\n") if line.startswith("# a ")]
     assert "price=12" in names and "sku_code" not in names
     assert not any(name.isdigit() for name in names.split())
 
@@ -129,8 +128,8 @@ def test_the_cap_holds_with_a_counter_that_gives_a_token_to_every_character():
 
 
 def test_the_state_does_not_grow_with_the_history():
-    sizes = [len(json.dumps(v.state)) for _, v in turns_of(SPEC, conversation(*filler(150)))]
-    assert max(sizes[100:]) < 1.1 * max(sizes[:50])
+    sizes = [len(json.dumps(v.state)) for _, v in turns_of(SPEC, conversation(*filler(300)))]
+    assert max(sizes[250:]) < 1.1 * max(sizes[100:150])
 
 
 def test_encoded_data_is_not_quoted():
@@ -165,9 +164,10 @@ def test_it_scores_higher_than_trimming_once_the_history_is_cut(scenario, memory
 )
 def test_it_keeps_its_figures_on_real_logs(pattern, budget, retention, in_context, cost):
     traces = read_paths(sorted((TRACES / "openai-chat").glob(pattern))).traces
-    runs = [replayed(f"ledger:max_tokens={budget}", trace) for trace in traces]
+    counted = partial(replayed, counter="approximate")
+    runs = [counted(f"ledger:max_tokens={budget}", trace) for trace in traces]
     turns = [turn for run in runs for turn in run.turns]
-    whole = [turn for trace in traces for turn in replayed("baseline", trace).turns]
+    whole = [turn for trace in traces for turn in counted("baseline", trace).turns]
     price, needs = Price("input only", Rates(1, 0, 0.1, 1.25)), sum(run.needs for run in runs)
     assert sum(run.needs_kept for run in runs) >= retention * needs
     assert sum(run.needs_in_context for run in runs) >= in_context * needs

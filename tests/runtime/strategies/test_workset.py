@@ -4,10 +4,8 @@ from itertools import pairwise
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
-from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import is_note, text_of
 from ctxsweep.runtime.history.tokens import TokenCounter
-from ctxsweep.runtime.strategies.base import Context
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.viewer import Viewer
 from tests.histories import conversation, exchange, turns_of, view_of
@@ -53,13 +51,16 @@ def note_in(view):
     return next(m.content for m in view if str(m.id).startswith("workset-at"))
 
 
-def test_a_read_stays_whole_while_calls_name_it_and_goes_once_they_stop():
-    start = [read("a", "src/hull.py", code("hull")), read("b", "src/mast.py", code("mast"))]
+def test_a_read_stays_whole_while_calls_name_it_and_gives_way_once_they_stop():
+    """There is room for one of the two."""
+    hull, mast = code("hull", lines=50), code("mast", lines=50)
+    start = [read("a", "src/hull.py", hull), read("b", "src/mast.py", mast)]
     busy = [*start, *working_on("hull.py", 40)]
     texts = [m.content for m in last_view(conversation(*busy))]
-    assert code("hull") in texts
-    assert code("mast") not in texts
-    assert code("hull") not in shown(last_view(conversation(*busy, *noise(25, 100))))
+    assert hull in texts and mast not in texts
+    keel = read("c", "src/keel.py", code("keel", lines=50))
+    texts = [m.content for m in last_view(conversation(*busy, keel, *noise(25, 100)))]
+    assert hull not in texts and keel[1].content in texts
 
 
 @pytest.mark.parametrize(
@@ -95,11 +96,11 @@ def test_a_remark_on_a_record_does_not_supersede_it():
 
 def test_of_parallel_reads_only_the_one_in_use_stays():
     calls = [{"id": n, "name": "open", "args": {"where": f"{n}.py"}} for n in ("hull", "mast")]
-    results = [ToolMessage(code(call["id"]), tool_call_id=call["id"]) for call in calls]
+    results = [ToolMessage(code(call["id"], lines=50), tool_call_id=call["id"]) for call in calls]
     view = last_view(
         conversation([AIMessage("", tool_calls=calls), *results], *working_on("hull.py", 15))
     )
-    assert [m.content for m in view if m.id in ("m3", "m4")] == [code("hull"), "[cut]"]
+    assert [m.content for m in view if m.id in ("m3", "m4")] == [code("hull", lines=50), "[cut]"]
 
 
 def test_the_users_words_stay_in_order_and_a_long_paste_does_not_crowd_them_out():
@@ -166,13 +167,29 @@ def test_the_note_is_fitted_by_the_counter_and_not_by_characters():
     assert "order_30" in note_in(viewing.view)
 
 
-def test_a_cut_reads_no_more_of_a_longer_history():
-    def read_at(count):
-        context = Context()
-        parse_strategy(SPEC).apply(History(conversation(*noise(count))), {}, context)
-        return len(context.cache["traits"])
+def test_an_edit_stays_whole_while_its_file_is_in_use():
+    edit = exchange("e", "ok", "edit", {"where": "hull.py", "old": "a\nb", "new": code("hull")})
+    messages = conversation(edit, *working_on("hull.py", 15))
+    assert messages[2] in last_view(messages)
 
-    assert read_at(600) <= read_at(60) + 2
+
+def test_a_document_that_is_no_file_stays_whole_only_if_the_agent_writes_to_it():
+    first, change = read("a", "doc_12", code("hull")), {"where": "doc_12", "a": "1\n", "b": "2\n"}
+    later = working_on("doc_12", 15)
+    edited = conversation(first, exchange("e", "ok", "edit", change), *later)
+    assert edited[3] in last_view(edited)
+    assert edited[3] not in last_view(conversation(first, *later))
+
+
+def test_the_note_is_smaller_for_an_agent_that_never_goes_back_to_old_values():
+    def note_length(lag):
+        steps = [
+            exchange(f"c{n}", code(f"part{n}", lines=60), args={"of": f"part{max(n - lag, 0)}_3"})
+            for n in range(50)
+        ]
+        return len(note_in(view_of("workset:max_tokens=16000", conversation(*steps))))
+
+    assert note_length(1) < 0.5 * note_length(15)
 
 
 def test_the_names_of_tools_change_nothing():

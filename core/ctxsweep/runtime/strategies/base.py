@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from langchain_core.messages import BaseMessage
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ctxsweep.runtime.budgets import parse_budgets
 from ctxsweep.runtime.errors import brief
@@ -14,8 +14,11 @@ from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import note
 from ctxsweep.runtime.parameters import Parameters
 from ctxsweep.runtime.records import RunEnded, SweepPaused
-from ctxsweep.runtime.strategies.fitting import Cutter, pinned
+from ctxsweep.runtime.strategies.clearing import ClearedHistory, first_unseen
+from ctxsweep.runtime.strategies.essentials import Essentials
+from ctxsweep.runtime.strategies.fitting import Cutter, Stubs, ids_of, indices_of, pinned
 from ctxsweep.runtime.strategies.recall import recall_tool
+from ctxsweep.runtime.strategies.shortening import shortest
 from ctxsweep.runtime.strategies.tools import ThreadTool
 
 if TYPE_CHECKING:
@@ -28,6 +31,8 @@ State = dict[str, Any]
 MAX_BUDGET = 10_000_000
 AXES = ("max_tokens", "size")
 """The parameters that `--max-tokens` and `--window` sweep over."""
+_ESSENTIAL_SHARE = 0.5
+"""The most of the room that plans, answers, skills and `keep_tools` may take together."""
 
 MaxTokens = Annotated[
     int, Field(ge=1, le=MAX_BUDGET, description="The most tokens that a view's messages may hold.")
@@ -194,7 +199,19 @@ class Capped(Strategy):
     max_tokens: MaxTokens = 4000
     pin_task: PinTask = True
     recall: bool = Field(False, description="Give the agent a tool that reads cut messages back.")
+    keep_tools: str = Field(
+        "", description="Tools whose calls and results survive a cut; `a|b` for two."
+    )
+    drop_tools: str = Field(
+        "", description="Tools whose results are cut first, and never kept; `a|b` for two."
+    )
     _asked: int | None = None
+
+    @model_validator(mode="after")
+    def _keeps_or_drops(self) -> Self:
+        if both := _names(self.keep_tools) & _names(self.drop_tools):
+            raise ValueError(f"{min(both)} is in both keep_tools and drop_tools")
+        return self
 
     @property
     def added_tools(self) -> tuple[ThreadTool, ...]:
@@ -214,5 +231,41 @@ class Capped(Strategy):
         narrowed._asked = self.asked_tokens
         return narrowed
 
-    def cutter(self, history: History) -> Cutter:
-        return Cutter(history, pinned(history, task=self.pin_task), self.max_tokens)
+    def pins(self, history: History) -> list[int]:
+        return pinned(history, task=self.pin_task)
+
+    def cutter(self, history: History, state: State, context: Context) -> Cutter:
+        """A cutter that holds and clears what the last cut did, so that the cached prefix lasts."""
+        cutter = self._cutter(history, history.index_of(state.get("cleared")) or 0, context)
+        return cutter.holding(indices_of(history, state.get("held", [])))
+
+    def cutter_for_a_cut(self, history: History, context: Context) -> tuple[Cutter, State]:
+        """A cutter that holds what is essential now, and the state from which to make it again."""
+        until = first_unseen(history) if self.drop_tools else 0
+        cutter = self._cutter(history, until, context)
+        if "essentials" not in context.cache:
+            tools = _names(self.keep_tools), _names(self.drop_tools)
+            context.cache["essentials"] = Essentials(*tools)
+        state: State = {"cleared": history[until].id} if until else {}
+        if candidates := list(context.cache["essentials"].ranked(history)):
+            newest = history[history.block_starts[-1] :]
+            room = cutter.room - sum(history.counter.measure(shortest(m)) for m in newest)
+            held, _ = cutter.select(candidates, max(room, 0) * _ESSENTIAL_SHARE)
+            cutter, state["held"] = cutter.holding(held), ids_of(history, held)
+        return cutter, state
+
+    def _cutter(self, history: History, until: int, context: Context) -> Cutter:
+        """A cutter over the history, with the results of `drop_tools` cleared before `until`."""
+        cache = context.cache
+        if "stubs" not in cache:
+            cache["stubs"] = Stubs(history, handles=self.recall)
+        if until:
+            if "cleared" not in cache or cache["cleared"].until > until:
+                cache["cleared"] = ClearedHistory(history, _names(self.drop_tools), cache["stubs"])
+            history = cache["cleared"]
+            cache["cleared"].follow(until)
+        return Cutter(history, self.pins(history), self.max_tokens, cache["stubs"])
+
+
+def _names(tools: str) -> set[str]:
+    return {name.strip() for name in tools.split("|")} - {""}

@@ -10,8 +10,9 @@ class Batched(Capped):
     keep_share: KeepShare = 0.4
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
-        cutter, start = self.cutter(history), find(history, state.get("start"))
+        cutter, start = self.cutter(history, state, context), find(history, state.get("start"))
         if cutter.size(start) > cutter.budget:
+            cutter, held = self.cutter_for_a_cut(history, context)
             start = cutter.cut(cutter.room * self.keep_share, start)
-            state = {"start": mark(history, start)}
+            state = held | {"start": mark(history, start)}
         return cutter.fit(cutter.view(start)), state

@@ -1,9 +1,10 @@
 from pydantic import Field
 
 from ctxsweep.runtime.history.history import History
-from ctxsweep.runtime.history.messages import calls_of, role_of
+from ctxsweep.runtime.history.messages import role_of
 from ctxsweep.runtime.strategies.base import Capped, Context, KeepShare, State, View
-from ctxsweep.runtime.strategies.fitting import find, mark
+from ctxsweep.runtime.strategies.clearing import first_unseen
+from ctxsweep.runtime.strategies.fitting import Cutter, find, mark
 from ctxsweep.runtime.strategies.recall import stub
 from ctxsweep.runtime.strategies.shortening import shorten_reply
 
@@ -23,8 +24,7 @@ class Masking(Capped):
     )
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
-        stubbed, cutter = self._stubbed(history, context), self.cutter(history)
-        pins, room = cutter.pins, cutter.room
+        stubbed, cutter = self._stubbed(history, context), self.cutter(history, state, context)
         start = find(history, state.get("start"))
         whole = max(start, find(history, state.get("whole")))
 
@@ -32,12 +32,13 @@ class Masking(Capped):
             """The tokens of the view beside the pins."""
             edge = max(start, whole)
             stubs = stubbed.tokens(start, edge)
-            stubs -= sum(stubbed.tokens(i, i + 1) for i in pins if start <= i < edge)
+            stubs -= sum(stubbed.tokens(i, i + 1) for i in cutter.pins if start <= i < edge)
             return stubs + cutter.recent(edge)
 
         shown = start
-        if size(start) > room:
-            unseen = _first_unseen(history)
+        if size(start) > cutter.room:
+            cutter, held = self.cutter_for_a_cut(history, context)
+            room, unseen = cutter.room, first_unseen(history)
             # Stubs take their part of the room first, or every turn would start a new batch.
             free = room - (size(start) - size(whole))
             whole = min(cutter.cut(free * self.keep_share, whole), unseen)
@@ -48,22 +49,19 @@ class Masking(Capped):
                 if size(start) - size(whole) > room / 2:
                     start = cutter.cut(size(whole) + room / 2 * self.keep_share, start, size)
                 shown = cutter.cut(room, start, size)
-            state = {"start": mark(history, start), "whole": mark(history, whole)}
-        edge = max(shown, whole)
-        view = [history[i] for i in pins if i < shown] + stubbed[shown:edge] + history[edge:]
-        return cutter.fit(view), state
+            state = held | {"start": mark(history, start), "whole": mark(history, whole)}
+        return cutter.fit(_view(cutter, stubbed, shown, max(shown, whole))), state
 
     def apply_before_another(
         self, history: History, state: State, context: Context
     ) -> tuple[View, State]:
         """Only mask, within half of the room, and leave the stubs to the next of a chain."""
-        cutter, whole = self.cutter(history), find(history, state.get("whole"))
-        if history.tokens() > self.max_tokens and history.tokens(whole) > cutter.room / 2:
-            whole = min(
-                cutter.cut(cutter.room / 2 * self.keep_share, whole), _first_unseen(history)
-            )
-            state = {"whole": mark(history, whole)}
-        return self._stubbed(history, context)[:whole] + history[whole:], state
+        cutter, whole = self.cutter(history, state, context), find(history, state.get("whole"))
+        if history.tokens() > self.max_tokens and cutter.history.tokens(whole) > cutter.room / 2:
+            cutter, held = self.cutter_for_a_cut(history, context)
+            whole = min(cutter.cut(cutter.room / 2 * self.keep_share, whole), first_unseen(history))
+            state = held | {"whole": mark(history, whole)}
+        return _view(cutter, self._stubbed(history, context), 0, whole), state
 
     def _stubbed(self, history: History, context: Context) -> History:
         """The history with a stub for every result that is longer than one, and no huge call."""
@@ -79,9 +77,9 @@ class Masking(Capped):
         return stubbed
 
 
-def _first_unseen(history: History) -> int:
-    """The block from which on the model has seen no result."""
-    for start in reversed(history.block_starts):
-        if role_of(history[start]) == "assistant":
-            return start if calls_of(history[start]) else min(start + 1, history.block_starts[-1])
-    return 0
+def _view(cutter: Cutter, stubbed: History, start: int, whole: int) -> View:
+    masked = stubbed[start:whole]
+    for index in cutter.pins:
+        if start <= index < whole:
+            masked[index - start] = cutter.pinned(index)
+    return [cutter.pinned(i) for i in cutter.pins if i < start] + masked + cutter.history[whole:]

@@ -53,12 +53,12 @@ class Retrieval(Capped):
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         if not history or history.tokens() <= self.max_tokens:
             return history[:], state
-        cutter = self.cutter(history)
+        cutter, _ = self.cutter_for_a_cut(history, context)
         pins, start = cutter.pins, cutter.cut(cutter.room * (1 - self.recall_share))
         room = cutter.budget - cutter.size(start)
         if room <= 0:
             return cutter.fit(cutter.view(start)), state
-        older = {i: history[i] for i in pins if i < start}
+        older = {i: cutter.pinned(i) for i in pins if i < start}
         try:
             found = self._search(history, start, context)
         except Exception as error:
@@ -69,13 +69,14 @@ class Retrieval(Capped):
             block
             for block in found
             if block.start not in older and _may_return(history, block, pins)
+            if all(cutter.history[i] is history[i] for i in block)  # Not those of `drop_tools`.
         ]
         blocks = blocks[: self.top_k]
         for rank, block in enumerate(blocks):
             recalled = _within(history, block, found[block], room // (len(blocks) - rank))
             room -= sum(map(history.counter.measure, recalled))
             older.update(zip(block, recalled, strict=False))
-        return [*(older[i] for i in sorted(older)), *history[start:]], state
+        return [*(older[i] for i in sorted(older)), *cutter.history[start:]], state
 
     def _search(self, history: History, start: int, context: Context) -> dict[range, list[Chunk]]:
         archive: Archive | None = context.cache.get("archive")

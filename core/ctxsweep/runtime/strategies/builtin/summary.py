@@ -3,10 +3,11 @@ from pydantic import Field
 
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.strategies.base import Capped, Context, KeepShare, State, View
-from ctxsweep.runtime.strategies.fitting import Cutter, find, mark, pinned_for_good
+from ctxsweep.runtime.strategies.fitting import Cutter, find, indices_of, mark, pinned_for_good
 from ctxsweep.runtime.strategies.summariser import Writer, fold
 
 _OPENING = "Summary of the earlier messages:\n"
+_OWN_KEYS = ("start", "text", "id")
 _MOST_SUMMARY_TOKENS = 4000
 _LEAST_READ_AT_ONCE = 16_000
 
@@ -29,21 +30,27 @@ class Summary(Capped):
         return True
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
-        cutter, start = self.cutter(history), find(history, state.get("start"))
+        cutter, start = self.cutter(history, state, context), find(history, state.get("start"))
         notes = _notes(state, context) if start else []
         if cutter.size(start, notes) > cutter.budget:
-            state = self._fold(cutter, start, state if start else {}, context)
+            cutter, held = self.cutter_for_a_cut(history, context)
+            before: State = {key: state[key] for key in _OWN_KEYS if start and key in state}
+            state = held | self._fold(cutter, start, before, held, context)
             start, notes = find(history, state.get("start")), _notes(state, context)
         view = cutter.fit(cutter.view(start, notes))
         if notes and history.counter.total(view) > cutter.budget:
             view = cutter.fit(cutter.view(start))
         return view, state
 
-    def _fold(self, cutter: Cutter, start: int, state: State, context: Context) -> State:
+    def _fold(
+        self, cutter: Cutter, start: int, state: State, held: State, context: Context
+    ) -> State:
         history = cutter.history
         # A long request is pinned for one round only, and must not shrink the summary for good.
         lasting = pinned_for_good(history, task=self.pin_task)
-        share = int(Cutter(history, lasting, self.max_tokens).room * self.summary_share)
+        essential = indices_of(history, held.get("held", []))
+        room = Cutter(history, lasting, self.max_tokens).holding(essential).room
+        share = int(room * self.summary_share)
         share = min(share, _MOST_SUMMARY_TOKENS)
         stop = cutter.cut(max(cutter.room - share, 0) * self.keep_share, start)
         older = [history[i] for i in range(start, stop) if i not in lasting]

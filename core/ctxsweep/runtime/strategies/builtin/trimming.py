@@ -38,20 +38,22 @@ class Trimming(Capped):
     def counter_name(self) -> str | None:
         return self.token_counter or None
 
+    def pins(self, history: History) -> list[int]:
+        return pinned(history, task=self.pin_task, system=self.include_system)
+
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         if history.tokens() <= self.max_tokens:
             return history[:], state
-        pins = pinned(history, task=self.pin_task, system=self.include_system)
-        pinned_ids = {history[index].id for index in pins}
-        cutter = Cutter(history, pins, self.max_tokens)
+        cutter, _ = self.cutter_for_a_cut(history, context)
+        set_aside = {m.id: history.counter(m) for m in map(cutter.pinned, cutter.pins)}
         # With allow_partial the library edits one copy in place, which a remembered count misses.
         measure = history.counter.measure if self.allow_partial else history.counter
 
         def count(messages: list[BaseMessage]) -> int:
-            return sum([measure(m) for m in messages if m.id not in pinned_ids])
+            return sum([max(measure(m) - set_aside.get(m.id, 0), 0) for m in messages])
 
         keep = self._keep_last if self.keep == "last" else self._keep_first
-        return cutter.fit(keep(history, cutter, count)), state
+        return cutter.fit(keep(cutter.history, cutter, count)), state
 
     def _keep_last(self, history: History, cutter: Cutter, count: _Count) -> View:
         kept = trim_messages(
@@ -65,7 +67,7 @@ class Trimming(Capped):
         start, newest = len(history) - len(kept), history.block_starts[-1]
         if start > newest:
             return cutter.view(newest)
-        return [*(history[index] for index in cutter.pins if index < start), *kept]
+        return [*(cutter.pinned(index) for index in cutter.pins if index < start), *kept]
 
     def _keep_first(self, history: History, cutter: Cutter, count: _Count) -> View:
         too_long = bisect_left(
@@ -80,7 +82,7 @@ class Trimming(Capped):
         )
         if kept and history.block_at(len(kept) - 1).stop > len(kept):
             kept = kept[: history.block_at(len(kept) - 1).start]
-        return [*kept, *(history[index] for index in cutter.pins if index >= len(kept))]
+        return [*kept, *(cutter.pinned(index) for index in cutter.pins if index >= len(kept))]
 
 
 class TrimmingRecipe(Strategy):
