@@ -11,6 +11,7 @@ from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runs.spec_file import read_spec_file, spec_as_toml
 from tests.histories import CASES
 from tests.logs.logs import CHAT, lines, reply, user
+from tests.logs.tracing_servers import KEY, Langfuse, LangSmith, Refusal, calls_of_thread, connected
 
 TOOL = {"name": "read", "description": "Read a file.", "input_schema": {"type": "object"}}
 
@@ -104,3 +105,33 @@ def test_a_logs_own_prompt_stays_and_a_larger_sample_holds_a_smaller_one():
 def test_a_spec_file_keeps_a_databases_url():
     Path("replay.toml").write_text('paths = ["postgresql://me@db/app"]')
     assert read_spec_file(Path("replay.toml")).paths == ["postgresql://me@db/app"]
+
+
+@pytest.mark.parametrize("kind", [LangSmith, Langfuse])
+def test_commands_fetch_from_a_service_and_store_no_key(ctxsweep, baseline, monkeypatch, kind):
+    calls = [*calls_of_thread("a"), *calls_of_thread("b", days_ago=(9, 9, 9))]
+    with connected(kind(calls), monkeypatch) as service:
+        assert ctxsweep("bill", service.address, "--json").json["calls"] == 6
+        said = baseline(service.address, "--since", "10d", "--strict")["said"]
+        assert "Listing model calls" in said
+        assert "Read 2 conversations" in said
+        Path("spec.toml").write_text(f'paths = ["{service.address}"]\nsince = "2w"\nlimit = 1')
+        assert "a seeded sample of its 2 conversations" in baseline("--spec", "spec.toml")["said"]
+
+        def refuse_later_pages(_, query):
+            if query.get("cursor") and ("ids" in query or ",io," in query.get("fields", "")):
+                raise Refusal(500)
+
+        service.interfere = refuse_later_pages
+        assert "warning: lang" in ctxsweep("bill", service.address).err
+        refused = ctxsweep("bill", service.address, "--strict")
+        assert (refused.code, "the fetch is incomplete" in refused.err) == (2, True)
+    stored = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    assert stored
+    assert not any(KEY.encode() in data for data in stored)
+
+
+def test_a_period_is_checked_and_said_not_to_apply_to_files(ctxsweep):
+    Path("log.json").write_bytes(lines(CHAT))
+    assert "the period was ignored" in ctxsweep("bill", "log.json", "--since", "7d").err
+    assert "should be a length such as" in ctxsweep("bill", "log.json", "--since", "7").err

@@ -13,15 +13,11 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
-from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import add_messages
-from langgraph.pregel import _loop
 
 from ctxsweep.logs.read import read_paths
 from ctxsweep.runtime.history.messages import text_of
 from tests.logs.logs import checked, counts, read, texts
-from tests.logs.test_checkpoints import ROUNDS, agent, talk
 
 QUESTIONS = 3
 SCRIPT = [
@@ -135,16 +131,15 @@ def test_langchains_summariser_leaves_one_whole_trace_in_either_source(tmp_path)
     assert len(traced.side_calls) == model.made["summariser"] > 1
 
 
-def test_a_snapshot_that_gives_messages_their_ids_does_not_split_the_thread(tmp_path, monkeypatch):
-    """Earlier LangGraph releases stored writes before their messages had ids."""
-
-    def reducer(state, writes):
-        copies = [message.model_copy() for write in writes for message in write]
-        return add_messages(state, copies)
-
-    monkeypatch.setattr(_loop, "ensure_message_ids", lambda *_, **__: None)
+@pytest.mark.parametrize("question", ["Go on.", [("user", "Go on.")]], ids=["string", "pair"])
+def test_a_snapshot_that_gives_messages_their_ids_does_not_split_the_thread(tmp_path, question):
+    model = ScriptedModel(made=Counter(), script=[[("look", {"lines": 1})]] * 8 + [[]])
     with closing(sqlite3.connect(tmp_path / "c.db", check_same_thread=False)) as connection:
-        talk(connection, agent(DeltaChannel(reducer, snapshot_frequency=3)))
-    (trace,) = checked(read_paths([tmp_path / "c.db"])).traces
-    assert texts(trace) == ROUNDS
-    assert [call.request for call in trace.calls.values()] == [None] * 4
+        connection.execute("PRAGMA synchronous = OFF")
+        graph = create_deep_agent(model, [look], checkpointer=SqliteSaver(connection))
+        # deepagents takes a snapshot after 50 updates, and each question makes 18.
+        for _ in range(4):
+            state = graph.invoke({"messages": question}, {"configurable": {"thread_id": "t"}})
+    reading = checked(read_paths([tmp_path / "c.db"]))
+    assert [texts(trace) for trace in reading.traces] == [list(map(text_of, state["messages"]))]
+    assert (counts(reading)[1], reading.warnings) == (36, [])

@@ -11,6 +11,8 @@ from ctxsweep.runtime.errors import InputError
 if TYPE_CHECKING:
     from ctxsweep.logs.trace import LogSettings, Trace
 
+LOGS_HELP = "files, folders, langsmith://PROJECT, langfuse:// or a postgresql:// URL"
+
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the logs")
@@ -25,7 +27,15 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="a seeded sample of N conversations",
     )
     group.add_argument(
-        "--strict", action="store_true", default=None, help="a file that is skipped is an error"
+        "--since",
+        metavar="PERIOD",
+        help="the period to fetch from LangSmith or Langfuse: 12h, 7d (default), 2w or a date",
+    )
+    group.add_argument(
+        "--strict",
+        action="store_true",
+        default=None,
+        help="fail if a file is skipped, a call is lost or a fetch is incomplete",
     )
 
 
@@ -39,7 +49,7 @@ def read_named(
     from ctxsweep.logs.files import read_bytes
     from ctxsweep.logs.overview import overview
     from ctxsweep.logs.trace import LogSettings
-    from ctxsweep.report.terminal import say, warn
+    from ctxsweep.report.terminal import say, status_line, warn
 
     if not paths:
         return []
@@ -51,12 +61,12 @@ def read_named(
     options = read.read_options(
         settings, lambda name: read_bytes(Path(name), read.MAX_SUPPLIED_BYTES), notices
     )
-    reading = read.read_paths(paths, options)
+    with status_line() as progress:
+        reading = read.read_paths(paths, options, progress)
     if reading.unread:
         raise InputError(reading.unread[0])
-    if settings.strict and (skipped := reading.errors + reading.passed_over):
-        more = f" (and {len(skipped) - 1} more)" if skipped[1:] else ""
-        raise InputError(f"--strict allows no file to be skipped: {skipped[0]}{more}")
+    if settings.strict and (failure := reading.strict_failure()):
+        raise InputError(failure)
     for line in overview(reading):
         say(line)
     for warning in notices + reading.warnings + [f"skipped {error}" for error in reading.errors]:

@@ -5,7 +5,9 @@ They go to standard error, so that standard output holds only results.
 
 import re
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ctxsweep.runtime.errors import mask_passwords
@@ -13,6 +15,8 @@ from ctxsweep.runtime.errors import mask_passwords
 if TYPE_CHECKING:
     from ctxsweep.analysis.summary import Row
 
+_SECONDS_BETWEEN_LINES = 5
+_CLEAR_LINE = "\r\x1b[K"
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -27,6 +31,29 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     say(f"warning: {text}")
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """A function that shows progress: in place on a terminal, and elsewhere every few seconds."""
+    is_terminal = sys.stderr.isatty()
+    shown_at: float | None = None
+
+    def show(text: str) -> None:
+        nonlocal shown_at
+        if is_terminal:
+            print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)
+        elif shown_at is None or time.monotonic() - shown_at > _SECONDS_BETWEEN_LINES:
+            say(text)
+        else:
+            return
+        shown_at = time.monotonic()
+
+    try:
+        yield show
+    finally:
+        if is_terminal and shown_at is not None:
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
 def print_remarks(rows: Sequence["Row"]) -> None:

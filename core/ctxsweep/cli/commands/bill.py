@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ctxsweep.cli import flags
 from ctxsweep.cli.output import print_json, print_table
-from ctxsweep.cli.traces import add_reading, read_named
+from ctxsweep.cli.traces import LOGS_HELP, add_reading, read_named
 from ctxsweep.report.terminal import printable, say
 from ctxsweep.runtime.errors import InputError
 
@@ -23,9 +23,7 @@ _MOST_TOOLS = 3
 def register(commands: flags.Commands) -> None:
     summary = "Show where the bill of some logs goes, and which change would save most."
     parser = flags.add_command(commands, "bill", summary, _bill)
-    parser.add_argument(
-        "paths", nargs="*", metavar="LOGS", help="logs, folders, or a postgresql:// URL"
-    )
+    parser.add_argument("paths", nargs="*", metavar="LOGS", help=LOGS_HELP)
     parser.add_argument("--sample", action="store_true", help="use the built-in, made-up sample")
     parser.add_argument(
         "--against",

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from ctxsweep.cli import flags, live_flags
-from ctxsweep.cli.traces import add_reading, read_named
+from ctxsweep.cli.traces import LOGS_HELP, add_reading, read_named
 from ctxsweep.runtime.errors import InputError
 
 _NONE_NAMED = (
@@ -15,9 +15,7 @@ _NONE_NAMED = (
 
 def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "replay", "Compare strategies on recorded runs.", _replay)
-    parser.add_argument(
-        "paths", nargs="*", metavar="PATH", help="logs, folders, or a postgresql:// URL"
-    )
+    parser.add_argument("paths", nargs="*", metavar="PATH", help=LOGS_HELP)
     parser.add_argument("--sample", action="store_true", help="use the built-in, made-up sample")
     parser.add_argument(
         "--evaluation", metavar="SWEEP", help="use the baseline's runs of a stored evaluation"

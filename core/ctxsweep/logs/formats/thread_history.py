@@ -92,7 +92,8 @@ class _History:
     def _follow_new_ids(self, state: State, new: _Entries) -> None:
         """Messages that left the state and came back under other ids are the same messages.
 
-        Some LangGraph releases store a DeltaChannel's writes without ids, and its snapshots with.
+        A DeltaChannel stores a message that was given as a string or a pair without an id, until
+        its next snapshot.
         """
         gone: dict[tuple[int, ...], deque[str]] = defaultdict(deque)
         for key in self.before:

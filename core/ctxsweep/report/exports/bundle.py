@@ -1,8 +1,10 @@
 """A whole sweep out of the store, and the same without this machine's folders and endpoints.
 
-The text of traces and transcripts is left as it is.
+The text of traces and transcripts is left as it is. Tool definitions lose their credentials, which
+earlier releases stored.
 """
 
+import json
 import re
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,6 +13,8 @@ from typing import Any
 
 from ctxsweep.agent.scenarios.registry import available_scenarios
 from ctxsweep.analysis.summary import Run
+from ctxsweep.logs.tool_schemas import without_credentials
+from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.records import RunResult, Turn
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.store.blobs import get_traces
@@ -130,7 +134,40 @@ def _file_options() -> set[str]:
     return {p.name for scenario in scenarios for p in scenario.describe() if p.trusted_only}
 
 
+def _without_tool_credentials(bundle: Bundle) -> Bundle:
+    """A trace that changes gets a new digest, so that a copy never shares the stored original."""
+    traces, digests = {}, {}
+    for digest, content in bundle.traces.items():
+        tools = json.loads(content)["tools"]
+        if (shown := _shown(tools)) == tools:
+            traces[digest] = content
+        else:
+            trace = replace(Trace.from_content(content), tools=shown)
+            traces[trace.digest], digests[digest] = trace.content, trace.digest
+    runs = []
+    for run in bundle.runs:
+        tools = {"tools": _shown(run.params["tools"])} if "tools" in run.params else {}
+        trace_digest = digests.get(run.trace or "", run.trace)
+        runs.append(replace(run, trace=trace_digest, params=run.params | tools))
+    sweep = bundle.sweep
+    if digests:
+        refs = tuple(
+            ref.model_copy(update={"digest": digests.get(ref.digest, ref.digest)})
+            for ref in sweep.kind.traces
+        )
+        sweep = replace(sweep, spec=sweep.spec.model_copy(update={"traces": refs}))
+    return Bundle(sweep, runs, traces)
+
+
+def _shown(tools: Any) -> Any:
+    """A strategy's own parameter may also be called `tools`, and is left as it is."""
+    if not isinstance(tools, list):
+        return tools
+    return [without_credentials(tool) if isinstance(tool, dict) else tool for tool in tools]
+
+
 def redacted(bundle: Bundle) -> Bundle:
+    bundle = _without_tool_credentials(bundle)
     redaction = Redaction(bundle.sweep)
     runs = [redaction.run(run) for run in bundle.runs]
     return Bundle(redaction.sweep(bundle.sweep), runs, bundle.traces)

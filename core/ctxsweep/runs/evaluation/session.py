@@ -12,6 +12,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphRecursionError
 
+from ctxsweep.logs.tool_schemas import without_credentials
 from ctxsweep.runs.evaluation import HOW_TO_ATTACH
 from ctxsweep.runs.evaluation.agent_runner import (
     AgentRunner,
@@ -214,7 +215,8 @@ class EvaluationSession(PaidSession):
 def _schemas(tools: Any) -> list[dict[str, Any]]:
     """For a replay of the baseline's runs. A provider's built-in tool may have no such form."""
     try:
-        return list(json.loads(json.dumps(list(map(convert_to_openai_tool, tools)))))
+        schemas = [without_credentials(convert_to_openai_tool(tool)) for tool in tools]
+        return list(json.loads(json.dumps(schemas)))
     except (TypeError, ValueError):
         return []
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import streamlit as st
 from streamlit.runtime.state import WidgetCallback
 
+from ctxsweep.logs.period import DEFAULT_SINCE
 from ctxsweep.logs.read import MAX_SUPPLIED_BYTES, read_options
 from ctxsweep.logs.trace import LogSettings, ReadOptions
 
@@ -19,11 +20,20 @@ class ReadingChoices:
 
 
 def reading_controls(is_owner: bool, on_change: WidgetCallback) -> ReadingChoices:
-    hint = "A system prompt, tool schemas, a sample of a large export" + ", a database" * is_owner
+    hint = "A system prompt, tool schemas, a sample of a large export"
+    if is_owner:
+        hint += ", a period, a database"
     if not st.toggle("Reading options", key="reading_options", help=f"{hint}."):
         return ReadingChoices(LogSettings(), ReadOptions(), [], "")
-    database = ""
+    database = since = ""
     if is_owner:
+        since = st.text_input(
+            "Period to fetch",
+            key="since",
+            placeholder=DEFAULT_SINCE,
+            on_change=on_change,
+            help="For LangSmith and Langfuse: a length such as 12h, 7d or 2w, or a start date.",
+        )
         database = st.text_input(
             "A PostgresSaver's URL",
             type="password",
@@ -60,6 +70,7 @@ def reading_controls(is_owner: bool, on_change: WidgetCallback) -> ReadingChoice
         system_prompt=prompt.name if prompt else None,
         tools=tools.name if tools else None,
         limit=limit,
+        since=since.strip() or None,
     )
     notices: list[str] = []
     options = read_options(settings, uploads.__getitem__, notices)

@@ -12,6 +12,7 @@ from ctxsweep.logs.formats.known import FORMAT_NAMES
 from ctxsweep.logs.overview import overview
 from ctxsweep.logs.read import read_paths, read_uploads
 from ctxsweep.logs.sample import sample_trace
+from ctxsweep.logs.services.fetch import is_service
 from ctxsweep.logs.trace import SAMPLE_NAME, Reading, ReadOptions, Trace
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runtime.errors import InputError
@@ -26,6 +27,7 @@ from ctxsweep.ui.text import plain
 
 _MOST_ERRORS_SHOWN = 5
 _MOST_VISITORS_FILES = 12
+_FETCHED = "fetched_logs"
 _GIVEN_AS, _NOT_STORED = "logs_given_as", "not stored"
 """In the session: the id of the sweep that stored what the uploader or the path holds."""
 
@@ -54,7 +56,13 @@ def chosen_logs() -> Logs:
     path = ""
     if access.is_owner:
         path = st.text_input(
-            "Or a file or folder on this machine", key="path", on_change=_note_new_logs
+            "Or a path, LangSmith or Langfuse",
+            key="path",
+            placeholder="logs/, langsmith://PROJECT or langfuse://",
+            on_change=_note_new_logs,
+            help="A file or folder on this machine, or a tracing service. The keys come from the "
+            "server's environment: LANGSMITH_API_KEY, or LANGFUSE_PUBLIC_KEY and "
+            "LANGFUSE_SECRET_KEY. The period is under Reading options.",
         )
     choices = reading_controls(access.is_owner, _note_new_logs)
     paths = tuple(filter(None, [path.strip().strip("\"'"), choices.database]))
@@ -63,7 +71,10 @@ def chosen_logs() -> Logs:
     _stored_logs_control(linked)
     if (uploads or paths) and given_as in (_NOT_STORED, linked or _NOT_STORED):
         options = choices.options
-        reading = _read_uploads(uploads, limit, options) if uploads else _read_paths(paths, options)
+        if uploads:
+            reading = _read_uploads(uploads, limit, options)
+        else:
+            reading = (_fetch if any(map(is_service, paths)) else _read_paths)(paths, options)
         warnings = choices.notices + reading.warnings
         return Logs(replace(reading, warnings=warnings, settings=choices.settings))
     if linked:
@@ -113,6 +124,7 @@ def _described(_reading: Reading, digest: str) -> list[str]:
 
 def _note_new_logs() -> None:
     st.session_state[_GIVEN_AS] = _NOT_STORED
+    st.session_state.pop(_FETCHED, None)
 
 
 def _stored_logs_control(linked: str | None) -> None:
@@ -160,6 +172,20 @@ def _read_uploads(
             named = ((upload.name, upload.getvalue()) for upload in uploads)
             st.session_state["reading"] = (asked, read_uploads(named, limit, options))
     reading: Reading = st.session_state["reading"][1]
+    return reading
+
+
+def _fetch(paths: tuple[str, ...], options: ReadOptions) -> Reading:
+    """A fetch is slow and rate-limited, so it is kept until the owner changes what is asked for."""
+    if st.session_state.get(_FETCHED, [None])[0] != (paths, options):
+        status = st.empty()
+
+        def show(text: str) -> None:
+            status.caption(text)
+
+        st.session_state[_FETCHED] = ((paths, options), read_paths(paths, options, show))
+        status.empty()
+    reading: Reading = st.session_state[_FETCHED][1]
     return reading
 
 
