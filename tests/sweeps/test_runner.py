@@ -41,7 +41,7 @@ def test_stored_runs_are_reused(store, done_jobs):
 
 
 def test_prices_are_applied_on_reading(store, done_jobs):
-    results = swept(store)
+    results = swept(store, price="gpt-4o")
     doubled = load_results(store, results.sweep, "gpt-4o:input=5,output=20")
     assert doubled.rows[0][COST] == pytest.approx(2 * results.rows[0][COST])
     assert len(done_jobs) == 8

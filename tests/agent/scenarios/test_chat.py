@@ -56,7 +56,7 @@ def test_an_item_is_right_exactly_when_its_fact_is_in_its_turns_view(memory):
 
 
 def test_a_withdrawn_value_is_wrong_even_beside_the_word_unknown():
-    values = " ".join(asked.withdrawn or "" for asked in make_script(0, 0).questions)
+    values = " ".join(asked.withdrawn or "" for asked in make_script(0, 0, mixed=True).questions)
     job = job_for("chat", memory="none")
     run = play(job, lambda *_: lambda _: AIMessage(f"It is unknown, or one of {values}"))
     assert [item.correct for item in run.items if item.kind == "forgotten"] == [False] * 6

@@ -52,7 +52,7 @@ def sensible(body):
     record, _, question = body["messages"][-1]["content"].rpartition("</record>")
     lines = []
     for number, asked in re.findall(r"(\d+\. )?What is (the .*)\?", question):
-        found = re.search(rf"{re.escape(asked)} is \w+", record, re.IGNORECASE)
+        found = re.search(rf"{re.escape(asked)} is [\w ]+", record, re.IGNORECASE)
         lines.append(number + (found[0] if found else "I cannot tell."))
     return {"content": "\n".join(lines) or "OK"}
 

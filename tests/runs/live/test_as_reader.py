@@ -37,7 +37,8 @@ def test_an_answer_is_found_in_a_reply_written_without_spaces(sweep, provider, t
 
 def test_cost_is_given_as_spent_and_as_the_whole_run(sweep, provider, ctxsweep, tmp_path):
     row = sweep(READER).row
-    simulated = ctxsweep("sweep", f"--spec={tmp_path / 'spec.toml'}", "--reader=perfect", "--json")
+    flags = ("--reader=perfect", "--price=gpt-4o", "--json")
+    simulated = ctxsweep("sweep", f"--spec={tmp_path / 'spec.toml'}", *flags)
     assert row["cost_usd"] == simulated.json["rows"][0]["cost_usd"]
     assert row["spent_usd"] == pytest.approx(provider.bill)
 
