@@ -17,9 +17,12 @@ import ctxsweep
 from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.prices import find_price
 from ctxsweep.report.snippets import graph_snippet, snippet
+from ctxsweep.runs.replay import replay
+from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runtime.strategies.providers import Provider
+from ctxsweep.sweeps.plan import make_plan
 from tests.histories import conversation, exchange
-from tests.replays import priced, replayed
+from tests.replays import priced
 from tests.runtime.shipping.agents import Recording, ask, thread
 from tests.runtime.shipping.providers import ChatServer, Claude
 
@@ -155,7 +158,9 @@ def test_the_bill_is_the_one_that_a_replay_shows(name, spec, write, server):
     code = write(spec, "approximate")  # The mocks bill in this unit.
     tools = list(map(convert_to_openai_tool, play(code, LONG, model).names["tools"]))
     price = find_price(name)
-    shown = priced(replayed(spec, Trace("t", LONG, model=name, tools=tools)).turns, price)
+    trace = Trace("t", LONG, model=name, tools=tools)
+    *_, job = make_plan(ReplaySpec(strategies=spec, counter="approximate"), [trace]).jobs()
+    shown = priced(replay(job).turns, price)
     assert mock.billed["cache_read"] > mock.billed["input"]
     assert mock.cost(price.rates) == pytest.approx(shown["cost_usd"].sum(), rel=0.05)
 
