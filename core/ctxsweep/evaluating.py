@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ctxsweep.report.terminal import print_remarks, say, warn
+from ctxsweep.report.terminal import print_remarks, say
 from ctxsweep.runtime.budgets import parse_budgets
 from ctxsweep.runtime.errors import InputError
 
@@ -68,7 +68,7 @@ def evaluate(
     limits |= _given(max_total_tokens=max_total_tokens, max_output_tokens=max_output_tokens)
     earlier = find_sweep(store, resume) if resume else None
     if earlier is None:
-        budgets = parse_budgets(max_tokens, warn) if isinstance(max_tokens, str) else max_tokens
+        budgets = parse_budgets(max_tokens) if isinstance(max_tokens, str) else max_tokens
         values = _given(strategies=strategies, max_tokens=budgets, window=window, price=price)
         values |= _given(counter=counter, agent=limits | _given(repeats=repeats))
     elif earlier.local and isinstance(earlier.spec, EvaluationSpec) and not earlier.spec.agent.file:

@@ -16,19 +16,15 @@ from ctxsweep.runtime.errors import InputError
     ],
 )
 def test_budgets_are_read_as_they_were_meant(text, budgets):
-    assert parse_budgets(text, pytest.fail) == budgets
+    assert parse_budgets(text) == budgets
 
 
-@pytest.mark.parametrize("text", ["2,500", "16,384", "4,000,8,000", "0", "-5", "", "4.5", "0k"])
+@pytest.mark.parametrize(
+    "text", ["2,500", "300,600", "16,384", "4,000,8,000", "0", "-5", "", "4.5", "0k"]
+)
 def test_what_is_ambiguous_or_no_budget_is_refused(text):
     with pytest.raises(InputError):
-        parse_budgets(text, pytest.fail)
-
-
-def test_two_small_budgets_still_run_and_the_other_reading_is_named():
-    warnings = []
-    assert parse_budgets("300,600", warnings.append) == [300, 600]
-    assert "300600" in warnings[0]
+        parse_budgets(text)
 
 
 def test_the_command_names_both_readings(ctxsweep):

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ctxsweep.report.terminal import warn
 from ctxsweep.runtime.budgets import parse_budgets
 from ctxsweep.runtime.errors import InputError
 
@@ -44,7 +43,7 @@ def whole_numbers(least: int) -> Callable[[str], list[int]]:
 
 def budgets(text: str) -> list[int]:
     try:
-        return parse_budgets(text, warn)
+        return parse_budgets(text)
     except InputError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 

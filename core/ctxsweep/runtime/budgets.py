@@ -1,7 +1,6 @@
 """Budgets as people type them, and the stops of a slider."""
 
 import re
-from collections.abc import Callable
 
 from ctxsweep.runtime.errors import InputError
 
@@ -20,18 +19,16 @@ def stops_between(least: int, most: int) -> list[int]:
     return inside if len(inside) >= 3 else [*STOPS[-3:]] if len(above) < 3 else above[:3]
 
 
-def parse_budgets(text: str, warn: Callable[[str], object]) -> list[int]:
+def parse_budgets(text: str) -> list[int]:
     """`4000`, `4,000`, `4k`, or several between commas."""
     parts = [part.strip() for part in text.split(",")]
     if _GROUPED.fullmatch(text.strip()):
         one = "".join(parts)
         if any(part.startswith("0") for part in parts):
             return [int(one)]
-        either = f"{text!r} can be one budget or {len(parts)}: write {one}, or '{', '.join(parts)}'"
-        # A budget under 100 is more likely the start of a number than a budget.
-        if len(parts[0]) < 3:
-            raise InputError(either)
-        warn(f"{either}. It is read as {len(parts)}")
+        raise InputError(
+            f"{text!r} can be one budget or {len(parts)}: write {one}, or '{', '.join(parts)}'"
+        )
     budgets = []
     for part in parts:
         match = _BUDGET.fullmatch(part)

@@ -148,7 +148,7 @@ def text(label: str, name: str, default: str, **look: Any) -> str:
 def one_budget(typed: str | None, default: int) -> int:
     """`4000`, `4,000` or `4k`."""
     try:
-        (budget,) = parse_budgets(typed, warn) if typed else [default]
+        (budget,) = parse_budgets(typed) if typed else [default]
     except ValueError as error:
         warn(str(error) if isinstance(error, InputError) else f"{typed!r} is more than one budget")
         return default
@@ -165,7 +165,7 @@ def _linked_number(
     if not (linked := asked(name)):
         return None
     try:
-        value: _Number | None = kind(parse_budgets(linked, warn)[0] if "k" in linked else linked)
+        value: _Number | None = kind(parse_budgets(linked)[0] if "k" in linked else linked)
     except ValueError:
         value = None
     low, high = -(2**53) if least is None else least, 2**53 if most is None else most

@@ -15,7 +15,7 @@ from ctxsweep.runtime.strategies.spec import BASELINE
 from ctxsweep.sweeps.catalogue import Stored
 from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
-from ctxsweep.ui.controls import choice, following, warn
+from ctxsweep.ui.controls import choice, following
 from ctxsweep.ui.navigation import link_to, selection, settle
 from ctxsweep.ui.sliders import with_replay_controls, with_settings_of
 from ctxsweep.ui.text import plain
@@ -84,7 +84,7 @@ def price_control() -> str | None:
 
 def typed_budgets(values: Sequence[object]) -> tuple[int, ...]:
     """From a multiselect that lets users type their own; likewise `typed_lengths`."""
-    return tuple(sorted({n for value in values for n in parse_budgets(str(value), warn)}))
+    return tuple(sorted({n for value in values for n in parse_budgets(str(value))}))
 
 
 def typed_lengths(values: Sequence[object]) -> tuple[int, ...]:

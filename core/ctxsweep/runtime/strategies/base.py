@@ -103,7 +103,7 @@ class Strategy(Parameters):
     def _in_thousands(cls, value: Any) -> Any:
         """`32k` is a budget in a spec too."""
         is_short = isinstance(value, str) and value.lower().endswith("k") and "," not in value
-        return parse_budgets(value, logging.warning)[0] if is_short else value
+        return parse_budgets(value)[0] if is_short else value
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         """Make this turn's view. `state` is `{}` on the first turn.
