@@ -70,9 +70,9 @@ def random_history(seed, *, thinking=False):
     return numbered(messages)
 
 
-def turns_of(spec, messages):
+def turns_of(spec, messages, counter=None):
     """(history, viewing) for each recorded turn."""
-    viewer = Viewer(parse_strategy(spec, trusted=True))
+    viewer = Viewer(parse_strategy(spec, trusted=True), counter)
     for index, viewing in recorded_views(messages, viewer):
         yield History(messages[:index], viewer.counter), viewing
 

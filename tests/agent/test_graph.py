@@ -7,6 +7,7 @@ from ctxsweep.agent.graph import build_graph, enter
 from ctxsweep.agent.memory import Cut, Memory
 from ctxsweep.runs.play import STEP_CAP, play, simulated
 from ctxsweep.runs.recorder import Recorder
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import to_openai
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.strategies.registry import builtin_strategies, parse_strategy
@@ -47,7 +48,7 @@ def test_other_strategies_cut_the_view_and_leave_the_state_whole(spec):
 def test_the_graphs_views_equal_those_of_a_replay(spec):
     job = job_for("report", spec, length=4, max_tokens=2000)
     recorder = play(job, simulated(job, job.reader)).recorder
-    viewer = Viewer(parse_strategy(job.configuration.spec))
+    viewer = Viewer(parse_strategy(job.configuration.spec), make_counter())
     replayed = [viewing.view for _, viewing in recorded_views(recorder.messages, viewer)]
     assert len(replayed) > 3
     for turn, view in enumerate(replayed, 1):

@@ -16,8 +16,8 @@ def test_a_message_arrives_stays_and_goes():
 
 
 def test_a_stub_is_shortened_and_a_note_summarises():
-    assert row(replayed("masking:max_tokens=900", late_need())[1], 5).strip(".V") == "mmm"
-    assert row(replayed("summary:max_tokens=900", late_need())[1], 5).strip(".V") == "sss"
+    assert row(replayed("masking:max_tokens=800", late_need())[1], 5).strip(".V") == "mmm"
+    assert row(replayed("summary:max_tokens=800", late_need())[1], 5).strip(".V") == "sss"
 
 
 def test_the_line_that_marks_a_cut_is_no_summary():

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import from_openai
-from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.history.validity import broken_pairs
 from tests.histories import CASES, TRACES, needs_traces
 
@@ -51,7 +51,7 @@ def test_views_are_the_ones_that_replay_measures_and_nothing_is_stored(ctxsweep,
     views = [list(map(from_openai, json.loads(line))) for line in lines]
     assert not store.path.exists()
     row = ctxsweep("replay", *flags, "--json").json["rows"][1]
-    sizes = [TokenCounter().total(view) for view in views]
+    sizes = [make_counter().total(view) for view in views]
     assert (len(views), sum(sizes), max(sizes)) == (
         row["turns"],
         row["input_tokens"],

@@ -70,6 +70,6 @@ def test_replay_loads_neither_langgraph_nor_pandas():
 @needs_traces
 def test_trimming_a_long_real_log_gives_the_retention_that_was_measured_independently():
     [trace] = read_paths([TRACES / "openai-chat" / "long-coding.json"]).traces
-    result = replayed("trimming:max_tokens=16000", trace)
+    result = replayed("trimming:max_tokens=16000", trace, counter="approximate")
     assert round(result.needs_kept / result.needs, 3) == 0.944
     assert round(result.needs_in_context / result.needs, 3) == 0.941

@@ -12,8 +12,8 @@ from ctxsweep.pricing.prices import Price, Rates
 from ctxsweep.runs.measures.values import values_in
 from ctxsweep.runs.records import MissedNeed
 from ctxsweep.runs.replay_pass import ReplayPass
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, leaves, role_of, to_openai
-from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.history.validity import broken_pairs
 from ctxsweep.runtime.strategies.builtin.window import Window
 from ctxsweep.runtime.strategies.registry import parse_strategy
@@ -44,7 +44,7 @@ def coding(seed):
 
 
 def closed_loop(spec, messages):
-    walk = ReplayPass(Trace("t", messages), parse_strategy(spec, trusted=True), TokenCounter())
+    walk = ReplayPass(Trace("t", messages), parse_strategy(spec, trusted=True), make_counter())
     return walk, [(walk.position, view) for view in walk.closed_loop_views()]
 
 

@@ -139,7 +139,7 @@ def test_32k_is_a_budget_in_every_url(visit):
 
 
 def test_a_fix_is_tried_at_the_chosen_price_and_leads_back_to_my_logs(store, visit):
-    sweep = swept(store, logs(), max_tokens=300).sweep
+    sweep = swept(store, logs(), max_tokens=500).sweep
     page = visit(f"/inspect?sweep={sweep.id}&price=claude-sonnet-4-5")
     page = finished(
         next(button for button in page.button if button.label == "Try it").click().run()
@@ -151,7 +151,7 @@ def test_a_fix_is_tried_at_the_chosen_price_and_leads_back_to_my_logs(store, vis
         assert visit(url).selectbox("sweep").value == sweep.id
     replay = finished(visit(link(trial, "Replay")))
     assert replay.selectbox("trace").options == [trace.name for trace in logs()]
-    assert replay.multiselect("replay_budgets").value == ["300"]
+    assert replay.multiselect("replay_budgets").value == ["500"]
 
 
 def test_a_folded_stretch_of_messages_never_spans_a_gap():

@@ -12,6 +12,7 @@ def test_it_runs_from_the_command_line_and_has_no_memory_axis(tmp_path, capsys):
     command = ["sweep", "--scenario", "support", "--db", str(tmp_path / "results.duckdb")]
     assert main([*command, "--memory", "store"]) == 2
     assert "no memory axis" in capsys.readouterr().err
+    command += ["--reader", "perfect"]
     assert main([*command, "--lengths", "0", "--seeds", "1", "--workers", "1", "--json"]) == 0
     rows = json.loads(capsys.readouterr().out)["rows"]
     assert len({row["quality"] for row in rows}) == 1
@@ -45,7 +46,7 @@ def test_a_figure_taken_out_of_the_view_is_missing_from_the_answer():
 
 
 def test_documents_that_never_fit_are_read_again_once_and_no_more():
-    run = played("support", "trimming:max_tokens=250")
+    run = played("support", "langchain-editing:max_tokens=1,keep=0")
     assert run.ending == "done"
     assert 3 * 8 < len(run.recorder.turns) <= 4 * 8
     assert not all(item.correct for item in run.items)

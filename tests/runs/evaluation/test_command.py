@@ -36,7 +36,7 @@ def test_the_invoices_example_loses_what_is_out_of_view(ctxsweep):
 
 
 def test_the_deploys_example_reads_again_what_is_out_of_view(ctxsweep):
-    flags = ("--strategy=batched", "--max-tokens=800", "--json")
+    flags = ("--strategy=batched", "--max-tokens=1000", "--json")
     baseline, batched = ctxsweep("evaluate", ROOT / "examples/deploys.py", *flags).json["rows"]
     assert baseline["quality"] == batched["quality"] == baseline["score_direct"] == 1
     assert baseline["repeated_tool_calls"] == 0

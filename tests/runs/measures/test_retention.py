@@ -5,6 +5,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from ctxsweep.runs.measures.values import occurrences, values_in
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, leaves, role_of
 from tests.forgetful import step
 from tests.histories import conversation, numbered, turns_of
@@ -101,7 +102,7 @@ def test_actions_in_plain_text_are_not_measurable():
 def test_the_figures_equal_a_count_by_brute_force(spec):
     for seed in range(4):
         messages, needs, kept, in_context = random_steps(seed), 0, 0, 0
-        for history, viewing in turns_of(spec, messages):
+        for history, viewing in turns_of(spec, messages, make_counter()):
             earlier = [m for m in history if role_of(m) != "system"][1:]
             seen = list(defined_occurrences("\n".join(map(full_text_of, earlier))))
             view = "\n".join(map(full_text_of, viewing.view))

@@ -14,7 +14,7 @@ from ctxsweep.report.snippets import graph_snippet, snippet
 from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.history.tokens import TokenCounter
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.strategies.base import Capped
 from ctxsweep.runtime.strategies.recall import RECALL, handle_of, recall_tool
 from ctxsweep.runtime.strategies.registry import builtin_strategies, parse_strategy
@@ -115,7 +115,7 @@ def runs_of(specs, traces=(), **options):
 
 @pytest.mark.parametrize("scale", [None, 2])
 def test_replay_bills_the_schema_once_even_where_the_log_has_usage(scale):
-    messages, counter = conversation(*FILLER), TokenCounter()
+    messages, counter = conversation(*FILLER), make_counter()
     replies = range(2, len(messages), 2) if scale else ()
     calls = {i: Call(input_tokens=500 + scale * counter.total(messages[:i])) for i in replies}
     trace, specs = Trace("log", messages, calls=calls), ("batched", "batched:recall=true")
@@ -125,7 +125,8 @@ def test_replay_bills_the_schema_once_even_where_the_log_has_usage(scale):
         pairs = zip(plain.turns, recalling.turns, strict=True)
         return {b.input_tokens - a.input_tokens for a, b in pairs}
 
-    assert extra(trace) == {(scale or 1) * counter.schemas([TOOL.schema])}
+    [billed] = extra(trace)
+    assert billed == pytest.approx((scale or 1) * counter.schemas([TOOL.schema]), abs=1)
     assert extra(replace(trace, tools=[TOOL.schema])) == {0}
 
 

@@ -9,11 +9,14 @@ from itertools import takewhile
 
 from langchain_core.messages import BaseMessage
 
+from ctxsweep.runs.calibration import fit_tokens
 from ctxsweep.runs.evaluation.meter import CallLog, ModelCall
 from ctxsweep.runs.live.usage import note_usage
 from ctxsweep.runs.measures import measure
 from ctxsweep.runs.recorder import Recorder
+from ctxsweep.runtime.history.counters import AUTO, auto_counter
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, role_of, same
+from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.history.validity import broken_pairs
 from ctxsweep.runtime.strategies.base import Spending
 from ctxsweep.runtime.strategies.viewer import TurnView
@@ -72,11 +75,11 @@ class _Step:
 class RunRecording:
     def __init__(self, log: CallLog, final: Sequence[BaseMessage]) -> None:
         """`final` is the messages of the state that the run ended on."""
-        self.recorder, self._log = Recorder(log.counter), log
+        steps = _steps(log.calls)
+        self.recorder, self._log = Recorder(_corrected(log.counter, steps)), log
         self.counts = Counter({own.key: 0 for own in _COUNTED})
         self.main: ModelCall | None = None
         """The first call that the strategy managed; with none, the first of all."""
-        steps = _steps(log.calls)
         threads = _threads(steps)
         # The state's own copy of a reply, which later views hold, may have gained a name.
         stored = _keyed(final)
@@ -152,6 +155,21 @@ class RunRecording:
             self.counts[measure.TOOL_CALLS.key] += 1
             self.counts[measure.REPEATED_CALLS.key] += signature in thread.tool_calls
             thread.tool_calls.add(signature)
+
+
+def _corrected(counter: TokenCounter, steps: Sequence[_Step]) -> TokenCounter:
+    """`auto` is fitted to the run's usage, so that its sizes are in the same unit as its cap."""
+    calls = [(step.call, step.call.reported) for step in steps if counter.name == AUTO]
+    pairs = [
+        (counter.total(call.sent) + counter.schemas(call.tools), usage.input)
+        for call, usage in calls
+        if usage and usage.input
+    ]
+    if not pairs:
+        return counter
+    first = steps[0].call
+    system = counter.total(_system_prompt(first.sent))
+    return auto_counter(fit_tokens(sorted(pairs), counter.schemas(first.tools), system).scale)
 
 
 def _steps(calls: Sequence[ModelCall]) -> list[_Step]:
