@@ -80,6 +80,7 @@ class Turn:
 class NeedKind(StrEnum):
     VALUE = "value"
     QUOTE = "quote"
+    PASSAGE = "passage"
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +136,8 @@ class RunResult:
     needs_in_context: int | None = None
     quotes: int | None = None
     quotes_kept: int | None = None
+    passages: int | None = None
+    passages_kept: int | None = None
     rereads: int | None = None
     user_text_kept: float | None = None
     truncated_turns: int | None = None

@@ -74,7 +74,7 @@ def test_the_suffix_chooses_the_format_and_compression(store, ctxsweep, tmp_path
     ctxsweep("export", "latest", "--out", "new/rows.csv")
     ctxsweep("export", "latest", "--out", "whole.json.gz")
     assert (tmp_path / "new/rows.csv").read_text().startswith("sweep,name,")
-    assert json.loads(gzip.decompress((tmp_path / "whole.json.gz").read_bytes()))["version"] == 2
+    assert json.loads(gzip.decompress((tmp_path / "whole.json.gz").read_bytes()))["version"] == 3
 
 
 def test_an_export_never_overwrites_the_results_file(store, replayed, ctxsweep, tmp_path):

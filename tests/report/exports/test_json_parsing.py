@@ -58,7 +58,7 @@ def test_it_reads_the_same_however_it_was_saved_or_added_to(saved):
         (b'[{"role": "user", "content": "hi"}]', "not a sweep from"),
         (b"<!doctype html>\n<html>", "not a sweep from"),
         ((TEXT * 2).encode(), "more in it than one sweep"),
-        (edited("version", 3), "a newer release wrote it"),
+        (edited("version", 4), "a newer release wrote it"),
         (edited("id", "../x"), "id: String should match"),
         (edited("evidence", "live"), "unlike its label"),
         (edited("planned", 3), "2 runs, and 3 were planned"),

@@ -14,7 +14,7 @@ from ctxsweep.runtime.records import Ending
 from ctxsweep.sweeps.store.sweeps import Status
 
 FORMAT = "ctxsweep-sweep"
-VERSION = 2
+VERSION = 3
 MAX_COUNT = 2**31 - 1
 
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT)]
@@ -84,6 +84,9 @@ class RunRecord(_Record):
     truncated_turns: Count | None = None
     loop_turns: Annotated[list[Turn], BeforeValidator(_as_rows)] = []
     missed: Annotated[list[MissedNeed], BeforeValidator(_as_rows)] = []
+    # From version 3 on, where a missed need may also be a passage.
+    passages: Count | None = None
+    passages_kept: Count | None = None
 
 
 class TraceContent(_Record):

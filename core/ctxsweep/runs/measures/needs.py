@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import ahocorasick
 from langchain_core.messages import BaseMessage
 
+from ctxsweep.runs.measures.passages import as_passage, longest_line, stands_in
 from ctxsweep.runs.measures.values import values_in
 from ctxsweep.runs.records import NeedKind
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, leaves, role_of, text_of
@@ -56,14 +57,15 @@ class Needs:
         opening = next((i for i, role in enumerate(roles) if role != "system"), len(roles))
         standing = {*range(opening), *list(self.sentences)[:1]}
         used = {i: _used(message) for i, message in enumerate(messages) if calls_of(message)}
-        values, quotes = (
+        values, quotes, passages = (
             {need.text for needs in used.values() for need in needs if need.kind == kind}
-            for kind in (NeedKind.VALUE, NeedKind.QUOTE)
+            for kind in (NeedKind.VALUE, NeedKind.QUOTE, NeedKind.PASSAGE)
         )
         said = {sentence for sentences in self.sentences.values() for sentence in sentences}
         self._finder = _Finder(whole=values | said, anywhere=quotes)
+        self._passages = _PassageFinder(passages)
         self._held: dict[str, frozenset[str]] = {}
-        quotes = quotes.difference(*(self.held_in(self.texts[i]) for i in standing))
+        copied = (quotes | passages).difference(*(self.held_in(self.texts[i]) for i in standing))
 
         self._sources: dict[str, list[int]] = defaultdict(list)
         self._at: dict[int, list[Need]] = {}
@@ -73,16 +75,17 @@ class Needs:
             if index not in standing:
                 held = self.held_in(text)
                 own_values = values.intersection(values_in(text)) if held & values else ()
-                for found in (*own_values, *(held & quotes)):
+                for found in (*own_values, *(held & copied)):
                     self._sources[found].append(index)
 
     def at(self, position: int) -> list[Need]:
         return self._at.get(position, [])
 
     def held_in(self, text: str) -> frozenset[str]:
-        """Which of the recording's values, quotes and human sentences a text holds."""
+        """Which of the recording's values, quotes, passages and human sentences a text holds."""
         if text not in self._held:
-            self._held[text] = self._finder.find(_single_spaced(text))
+            spaced = _single_spaced(text)
+            self._held[text] = self._finder.find(spaced).union(self._passages.find(spaced))
         return self._held[text]
 
     def sources(self, need: Need, position: int, skip: int = 0) -> list[int]:
@@ -95,11 +98,14 @@ class Needs:
         return indices[bisect_left(indices, position) - 1]
 
     def fetch(self, missing: Iterable[Need], position: int) -> Fetch:
-        """Whole messages for the quotes, then a line for each value that is still missing."""
+        """Whole messages for the passages and the quotes, then a line for each other value."""
         left = {need.text: need for need in missing}
         parts, sources = [], {}
         while left:
-            if quotes := [need for need in left.values() if need.kind == NeedKind.QUOTE]:
+            if passage := next((n for n in left.values() if n.kind == NeedKind.PASSAGE), None):
+                index = self.latest_source(passage, position)
+                parts.append(self.texts[index])
+            elif quotes := [need for need in left.values() if need.kind == NeedKind.QUOTE]:
                 index = self._richest(quotes, position)
                 parts.append(self.texts[index])
             else:
@@ -165,6 +171,20 @@ class _Finder:
                 yield long
 
 
+class _PassageFinder:
+    """Finds passages in a text. Only those whose longest line it has are checked in full."""
+
+    def __init__(self, passages: set[str]) -> None:
+        self._by_line: dict[str, list[str]] = defaultdict(list)
+        for passage in passages:
+            self._by_line[longest_line(passage)].append(passage)
+        self._finder = _Finder(whole=set(), anywhere=set(self._by_line))
+
+    def find(self, text: str) -> Iterator[str]:
+        for line in self._finder.find(text):
+            yield from (passage for passage in self._by_line[line] if stands_in(passage, text))
+
+
 def holds(text: str, wanted: str) -> bool:
     """Word for word; and for a value, only where no letter or digit touches it."""
     return wanted in text and (values_in(wanted) != [wanted] or _last_whole(wanted, text) >= 0)
@@ -183,7 +203,7 @@ def _stands_alone(text: str, start: int, length: int) -> bool:
 
 
 def _used(reply: BaseMessage) -> list[Need]:
-    """Every value and line of a reply's arguments that would be a need, had it stood earlier."""
+    """Every value, line and passage of a reply's arguments that would be a need, had it stood earlier."""
     used: dict[str, Need] = {}
     readers: dict[NeedKind, Callable[[str], list[str]]]
     readers = {NeedKind.VALUE: values_in, NeedKind.QUOTE: _quotable_lines}
@@ -192,6 +212,9 @@ def _used(reply: BaseMessage) -> list[Need]:
         for kind, read in readers.items():
             for text in read(arguments):
                 used.setdefault(text, Need(kind, text, call["name"]))
+        for argument in leaves(call["args"]):
+            if passage := as_passage(_single_spaced(argument)):
+                used.setdefault(passage, Need(NeedKind.PASSAGE, passage, call["name"]))
     return list(used.values())
 
 

@@ -1,4 +1,4 @@
-"""What the views of a plain replay kept: values, quotes, the user's words, and new results."""
+"""What the views of a plain replay kept: values, quotes, passages, the user's words and results."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -41,10 +41,11 @@ class Retention:
         self._truncated_turns += self._shortens_a_new_result(position, view)
 
     def fill(self, result: RunResult) -> None:
-        value, quote = NeedKind.VALUE, NeedKind.QUOTE
+        value, quote, passage = NeedKind.VALUE, NeedKind.QUOTE, NeedKind.PASSAGE
         result.needs, result.needs_kept = self._needed[value], self._kept[value]
         result.needs_in_context, result.items = self._needed[value] - len(self._lost), self._lost
         result.quotes, result.quotes_kept = self._needed[quote], self._kept[quote]
+        result.passages, result.passages_kept = self._needed[passage], self._kept[passage]
         shares = self._user_text.shares
         result.user_text_kept = sum(shares) / len(shares) if shares else None
         result.truncated_turns = self._truncated_turns

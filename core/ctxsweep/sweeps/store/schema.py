@@ -90,6 +90,8 @@ ALTER TABLE loop_turns ADD COLUMN entry_messages_back INTEGER;
 ALTER TABLE loop_turns ADD COLUMN timestamp DOUBLE;
 ALTER TABLE loop_turns ADD COLUMN service_tier VARCHAR;
 ALTER TABLE loop_turns ADD COLUMN speed VARCHAR;
+ALTER TABLE runs ADD COLUMN passages INTEGER;
+ALTER TABLE runs ADD COLUMN passages_kept INTEGER;
 """
 
 MIGRATIONS = [_FIRST, _SECOND, _THIRD]
