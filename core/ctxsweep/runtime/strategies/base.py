@@ -231,6 +231,11 @@ class Capped(Strategy):
         narrowed._asked = self.asked_tokens
         return narrowed
 
+    def identity(self) -> dict[str, Any]:
+        """Without empty lists of tools, so that runs paid for before those existed are reused."""
+        unset = [name for name in ("keep_tools", "drop_tools") if not getattr(self, name)]
+        return {key: value for key, value in super().identity().items() if key not in unset}
+
     def pins(self, history: History) -> list[int]:
         return pinned(history, task=self.pin_task)
 
