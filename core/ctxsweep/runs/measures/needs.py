@@ -203,7 +203,7 @@ def _stands_alone(text: str, start: int, length: int) -> bool:
 
 
 def _used(reply: BaseMessage) -> list[Need]:
-    """Every value, line and passage of a reply's arguments that would be a need, had it stood earlier."""
+    """What in a reply's arguments would be a need, had it stood in an earlier message."""
     used: dict[str, Need] = {}
     readers: dict[NeedKind, Callable[[str], list[str]]]
     readers = {NeedKind.VALUE: values_in, NeedKind.QUOTE: _quotable_lines}
