@@ -74,3 +74,14 @@ def test_a_state_of_an_earlier_release_keeps_its_view_and_is_read_at_the_next_cu
     assert view[3].content == "As it was." and view[-4:] == messages[66:70]
     assert (messages[2] in view) == bool(older_keys)
     assert "cfg/keys.toml" in note_in(restarted(spec, messages, state).view)
+
+
+def test_a_call_that_is_made_again_supersedes_its_result_only_if_it_names_a_record(spec):
+    def note_after(arguments):
+        first = exchange("a", "the price is 4471.50", args=arguments)
+        again = [exchange(f"b{n}", PROSE, args=arguments) for n in range(8)]
+        *_, (_, viewing) = turns_of(spec, conversation(first, *again))
+        return note_in(viewing.view)
+
+    assert "4471.50" in note_after({"page": "next"})
+    assert "4471.50" not in note_after({"order": "ord_12"})

@@ -86,7 +86,7 @@ def read_sources(history: History, indices: Iterable[int], budget: int) -> list[
 
 
 def _not_superseded(newest_first: Iterable[Source]) -> Iterator[Source]:
-    """Without the results of calls that were made again, and what was written over since."""
+    """The sources without the reads of a file or record that was read again, or written over."""
     asked: set[str] = set()
     written: dict[tuple[str, ...], int] = defaultdict(int)
     for source in newest_first:
@@ -100,7 +100,8 @@ def _not_superseded(newest_first: Iterable[Source]) -> Iterator[Source]:
             is_read = not call.written and "\n" in text
             is_rewritten = written[call.subjects] > _LEAST_REWRITTEN * len(text)
             is_stale = call.key in asked or (is_read and is_rewritten)
-            if call.key and not source.failed:
+            # A call with no target, such as one for the next page, may bring something else.
+            if call.key and call.target and not source.failed:
                 asked.add(call.key)
             if is_stale:
                 continue
