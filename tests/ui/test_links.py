@@ -10,6 +10,7 @@ from urllib.parse import quote, urlsplit
 import pytest
 
 from ctxsweep.analysis.results import load_results
+from ctxsweep.pricing.prices import DEFAULT_PRICE
 from ctxsweep.report.exports import publishing
 from ctxsweep.runs.measures.measure import COST
 from ctxsweep.sweeps import launch
@@ -144,7 +145,8 @@ def test_a_fix_is_tried_at_the_chosen_price_and_leads_back_to_my_logs(store, vis
     page = finished(
         next(button for button in page.button if button.label == "Try it").click().run()
     )
-    assert "gpt-4o" not in text_of(page) and text_of(page).count("Prices: claude-sonnet-4-5") > 1
+    assert DEFAULT_PRICE not in text_of(page)
+    assert text_of(page).count("Prices: claude-sonnet-4-5") > 1
     trial = visit(link(page, "Inspect the run with this change"))
     assert "Nothing was missed" in text_of(trial)
     for url in (link(trial, "Advise"), "/advise"):

@@ -58,7 +58,7 @@ class Usage:
     def from_json(cls, values: dict[str, Any]) -> Usage:
         """The reverse of `dataclasses.asdict`."""
         steps = tuple(map(cls.from_json, values.get("other_steps", ())))
-        return cls(**values | {"other_steps": steps})
+        return replace(cls(**values), other_steps=steps)
 
     @property
     def steps(self) -> tuple[Usage, ...]:
