@@ -37,9 +37,9 @@ def test_a_perfect_reader_scores_one_on_the_baseline(language, middle, early):
         assert len(played.items) == 40
 
 
-@pytest.mark.parametrize("language", ["en", "es"])
-def test_it_scores_one_up_to_the_edge_of_the_context(language):
-    played = run(length=150, language=language)
+@pytest.mark.parametrize(("language", "length"), [("en", 165), ("es", 150)])
+def test_it_scores_one_up_to_the_edge_of_the_context(language, length):
+    played = run(length=length, language=language)
     assert_perfect(played)
     assert played.recorder.turns[-1].view_tokens > 105_000
 

@@ -13,9 +13,10 @@ def test_it_runs_from_the_command_line_and_has_no_memory_axis(tmp_path, capsys):
     assert main([*command, "--memory", "store"]) == 2
     assert "no memory axis" in capsys.readouterr().err
     command += ["--reader", "perfect"]
-    assert main([*command, "--lengths", "0", "--seeds", "1", "--workers", "1", "--json"]) == 0
+    flags = ["--lengths=0", "--seeds=1", "--reader=perfect", "--workers=1", "--json"]
+    assert main([*command, *flags]) == 0
     rows = json.loads(capsys.readouterr().out)["rows"]
-    assert len({row["quality"] for row in rows}) == 1
+    assert {row["quality"] for row in rows} == {1}
     assert all(row["sound"] and row["peak_tokens"] < 4000 for row in rows)
 
 

@@ -63,7 +63,7 @@ def test_it_reads_the_same_however_it_was_saved_or_added_to(saved):
         (edited("evidence", "live"), "unlike its label"),
         (edited("planned", 3), "2 runs, and 3 were planned"),
         (edited("traces", []), "not those of its spec"),
-        (edited("spec.seeds", 0), "seeds should be greater"),
+        (edited("spec.window", [0]), "window should be greater"),
         (edited("runs.1.quality", float("nan")), "runs.1.quality: should be a finite number"),
         (edited("runs.1.figures", {"endings": 1}), "reserved name"),
         (edited("runs.0.turns.turn", [1]), "equally long"),
