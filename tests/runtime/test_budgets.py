@@ -11,6 +11,8 @@ from ctxsweep.runtime.errors import InputError
         ("4,000", [4000]),
         ("128,000", [128_000]),
         ("1,048,576", [1_048_576]),
+        ("64 000", [64_000]),
+        ("1\u202f000\u00a0000, 8 000", [1_000_000, 8000]),
         ("2, 500", [2, 500]),
         ("32k, 1.5K,8_000", [32_000, 1500, 8000]),
     ],
@@ -20,7 +22,7 @@ def test_budgets_are_read_as_they_were_meant(text, budgets):
 
 
 @pytest.mark.parametrize(
-    "text", ["2,500", "300,600", "16,384", "4,000,8,000", "0", "-5", "", "4.5", "0k"]
+    "text", ["2,500", "300,600", "16,384", "4,000,8,000", "0", "-5", "", "4.5", "0k", "4 8"]
 )
 def test_what_is_ambiguous_or_no_budget_is_refused(text):
     with pytest.raises(InputError):

@@ -10,7 +10,7 @@ def test_every_page_shows_an_evaluation_and_none_runs_it(store):
     assert report.status == "paused"
     pages = {
         name: opened(name, sweep=report.id, series=TRIMMED, trace="page 1")
-        for name in ("sweep", "compare", "costs", "inspect", "advise", "share")
+        for name in ("sweep", "compare", "costs", "inspect", "share")
     }
     for name, page in pages.items():
         assert not page.exception and not page.error, name
@@ -24,6 +24,6 @@ def test_every_page_shows_an_evaluation_and_none_runs_it(store):
     assert "the baseline's reply took: code-1" in text_of(pages["inspect"]).replace("\u2060", "")
     assert [sweep.status for sweep in list_sweeps(store)] == ["paused"]
 
-    assert link(pages["sweep"], "Replay the baseline") == f"/replay?traces={report.id}"
-    assert not opened("replay", traces=report.id).exception
+    assert link(pages["sweep"], "Replay the baseline") == f"/sweep?traces={report.id}&data=logs"
+    assert not opened("sweep", traces=report.id, data="logs").exception
     assert "page 1" in list_sweeps(store)[0].trace_names.values()

@@ -5,6 +5,7 @@ import re
 from ctxsweep.runtime.errors import InputError
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+_SPACED = re.compile(r"[1-9]\d{0,2}(\s\d{3})+")
 _BUDGET = re.compile(r"(?P<whole>[1-9][\d_]{0,11})|(?P<thousands>\d{1,6}(\.\d{1,3})?) ?[kK]")
 
 MOST_ON_A_SLIDER = 1_000_000
@@ -20,7 +21,7 @@ def stops_between(least: int, most: int) -> list[int]:
 
 
 def parse_budgets(text: str) -> list[int]:
-    """`4000`, `4,000`, `4k`, or several between commas."""
+    """Read `64000`, `64,000`, `64 000` or `64k`, or several budgets between commas."""
     parts = [part.strip() for part in text.split(",")]
     if _GROUPED.fullmatch(text.strip()):
         one = "".join(parts)
@@ -31,7 +32,7 @@ def parse_budgets(text: str) -> list[int]:
         )
     budgets = []
     for part in parts:
-        match = _BUDGET.fullmatch(part)
+        match = _BUDGET.fullmatch("".join(part.split()) if _SPACED.fullmatch(part) else part)
         budgets.append(
             (match and int(match["whole"] or round(1000 * float(match["thousands"])))) or 0
         )

@@ -48,7 +48,7 @@ def show_evaluation(results: Results, focus: str) -> None:
         rows_table(rows, results.runs, "evaluation.csv")
     if current_access().is_owner:
         label = "Replay the baseline's runs with other strategies, for free"
-        link_to("replay", label, Selection(traces=results.sweep.id))
+        link_to("sweep", label, Selection(traces=results.sweep.id), data="logs")
 
 
 def _second_measure(results: Results) -> Measure:
