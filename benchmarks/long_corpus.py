@@ -3,6 +3,7 @@
 Figures are pooled, and costs are relative to the baseline's on the same traces. Cost is input
 only, plus each re-read's 40 tokens at 5 times the input price; cache reads cost 0.1 and writes
 1.25, at Claude's breakpoints, with no expiry. Thinking and the logs' own usage are left out.
+Budgets are in `approximate` tokens. For the whole bill, see whole_bill.py.
 """
 
 import argparse
@@ -65,7 +66,8 @@ def figures(result):
     if result.rereads is None:
         raise SystemExit(f"{result.spec} failed: {result.reason}")
     turns = result.turns
-    counts = ("needs", "needs_kept", "quotes", "quotes_kept", "rereads", "truncated_turns")
+    counts = ("needs", "needs_kept", "needs_in_context", "quotes", "quotes_kept", "rereads")
+    counts += ("passages", "passages_kept", "truncated_turns")
     return {name: getattr(result, name) for name in counts} | {
         "spec": result.spec,
         "turns": len(turns),
@@ -83,13 +85,16 @@ def print_table(title, runs):
         "cost": (sums.cost / whole.cost, ".2f"),
         "with re-reads": (sums.with_rereads / whole.cost, ".3f"),
         "re-reads per 100 turns": (100 * sums.rereads / sums.turns, ".1f"),
+        "passages in view": (sums.passages_kept / sums.passages, ".3f"),
         "quotes in view": (sums.quotes_kept / sums.quotes, ".3f"),
         "values in view": (sums.needs_kept / sums.needs, ".3f"),
+        "values in context": (sums.needs_in_context / sums.needs, ".3f"),
         "user text kept": (sums.user_text / sums.turns, ".2f"),
         "truncated turns": (sums.truncated_turns, ","),
         "flagged turns": (sums.flagged, ","),
     }
-    counts = ", ".join(f"{whole[name]:,.0f} {name}" for name in ("turns", "needs", "quotes"))
+    names = ("turns", "needs", "quotes", "passages")
+    counts = ", ".join(f"{whole[name]:,.0f} {name}" for name in names)
     print(f"Replayed, {title}: {runs['trace'].nunique()} traces, {counts}.\n")
     rows = [
         [f"`{spec}`", *(format(values[spec], form) for values, form in columns.values())]
@@ -112,7 +117,7 @@ def main():
     found = []
     try:
         asked = {"strategies": strategies, "max_tokens": arguments.max_tokens}
-        spec = ReplaySpec.checked(asked, "options")
+        spec = ReplaySpec.checked(asked | {"counter": "approximate"}, "options")
         for source, trace in long_corpus(arguments.traces, arguments.source or SOURCES):
             for job in make_plan(spec, [bare(trace)], trusted=True).jobs():
                 found.append(figures(run_offline(job)) | {"source": source, "trace": job.trace})
