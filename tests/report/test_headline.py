@@ -1,7 +1,7 @@
 import pytest
 
 from ctxsweep.logs.trace import Call, Trace
-from ctxsweep.report.headline import best_so_far, headline, recorded_against_modelled
+from ctxsweep.report.headline import headline, recorded_against_modelled
 from ctxsweep.runs.measures.measure import COST, RECORDED_COST
 from tests.histories import conversation, exchange
 from tests.stored_sweeps import swept
@@ -28,30 +28,6 @@ def test_a_bill_for_some_of_the_calls_is_not_set_beside_the_whole(store):
     sentence = recorded_against_modelled(swept(store, [log(1)], strategies=()).runs)
     assert "only 1 of 4 calls" in sentence
     assert "modelled" not in sentence
-
-
-def best_of_edits(store, old_text):
-    """Each edit follows its read, and copies no id."""
-    blocks = []
-    for n in range(6):
-        read = exchange(f"r{n}", "the tide is high at the old harbour wall\n" + "word " * 800)
-        blocks += [read, exchange(f"e{n}", name="edit", args={"old": old_text})]
-    results = swept(store, [Trace("edits", conversation(*blocks))], price="own:input=1,output=4")
-    return best_so_far(results.rows, 1000, is_final=True)
-
-
-def test_a_best_that_was_chosen_by_its_quotes_gives_that_figure(store):
-    sentence = best_of_edits(store, "the tide is high at the old harbour wall")
-    assert "with a quote retention of 1.000 and 0.0 re-reads per 100 turns. It saves $" in sentence
-    assert sentence.endswith(
-        "included. Its retention is not measurable: no tool call reuses an earlier value."
-    )
-
-
-def test_a_best_with_neither_ids_nor_quotes_claims_no_share(store):
-    sentence = best_of_edits(store, "new")
-    assert ", with 0.0 re-reads per 100 turns. It saves $" in sentence
-    assert sentence.endswith("is not measurable: no tool call reuses an earlier value.")
 
 
 def test_a_headline_with_no_retention_says_why_in_one_sentence(store):

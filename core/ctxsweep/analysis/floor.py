@@ -1,4 +1,4 @@
-"""The worst figure that a user accepts: the check behind `--fail-under` and advice."""
+"""Floors, as `--fail-under` and the recommendation check them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,6 @@ from dataclasses import dataclass
 from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, of_series
 from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import (
-    COST,
-    COST_WITH_REREADS,
-    INPUT_TOKENS,
     QUOTE_RETENTION,
     REREADS,
     Better,
@@ -24,6 +21,8 @@ _TRACES_NAMED = 3
 
 @dataclass(frozen=True)
 class Floor:
+    """The worst figure that a user accepts on one measure, such as a retention of 0.95."""
+
     measure: Measure
     bound: float
 
@@ -35,10 +34,8 @@ class Floor:
         return 0 if figure is None or self.admits(figure) else abs(figure - self.bound)
 
     def shortfall(self, row: Row) -> str:
-        """Why the row misses it; empty if it does not."""
+        """Why a sound row misses it. Empty if it does not."""
         measure, figure = self.measure, row[self.measure]
-        if not row.sound:
-            return faults_of(row) or "flagged, or ended early, on other runs"
         if measure in row.not_measured:
             return f"its {measure.key} was not measured"
         if figure is None:
@@ -55,51 +52,41 @@ def floors_for(kind: Kind, least: float | None, most_rereads: float | None) -> t
     return tuple(Floor(measure, bound) for measure, bound in bounds if bound is not None)
 
 
-def default_floors(row: Row, *, with_rereads: bool = False) -> tuple[Floor, ...]:
-    """Re-reads are limited where the row has them, or `with_rereads` says that new runs will."""
-    share = Floor(default_measure(row) or row.kind.main, DEFAULT_FLOOR)
-    is_looped = with_rereads or row[REREADS] is not None
-    return (share, Floor(REREADS, DEFAULT_REREADS)) if is_looped else (share,)
+def default_floors(row: Row) -> tuple[Floor, ...]:
+    """The floors that apply where the user gives none, on the measures that the row has.
+
+    Logs whose tool calls copy no id may still quote lines, and the share then applies to those.
+    """
+    share = next((m for m in (row.kind.main, QUOTE_RETENTION) if row[m] is not None), None)
+    floors = [Floor(share, DEFAULT_FLOOR)] if share else []
+    if row[REREADS] is not None:
+        floors.append(Floor(REREADS, DEFAULT_REREADS))
+    return tuple(floors)
 
 
-def default_measure(row: Row) -> Measure | None:
-    """Logs whose calls copy no id may still quote lines. None if they do neither."""
-    return next((m for m in (row.kind.main, QUOTE_RETENTION) if row[m] is not None), None)
+def check_measured(floors: Sequence[Floor], baseline: Row) -> None:
+    """Raise unless the sweep has a figure for every floor."""
+    for floor in floors:
+        if floor.measure in baseline.not_measured:
+            raise InputError("re-reads were not measured in this sweep: replay its logs again")
+        if baseline[floor.measure] is None:
+            raise InputError(f"no floor can be checked, since {floor.measure.why_none}")
+
+
+def shortfall(row: Row, floors: Sequence[Floor]) -> str:
+    """Why the row is not sound, or the first floor that it misses. Empty if it holds them all."""
+    if not row.sound:
+        return faults_of(row) or "flagged, or ended early, on other runs"
+    return next(filter(None, (floor.shortfall(row) for floor in floors)), "")
 
 
 def floors_in_words(floors: Sequence[Floor]) -> str:
-    """A share of 0 asks for nothing, and is left out beside another floor."""
-    wanted = [
+    return " and ".join(
         f"at most {floor.bound:g} {floor.measure.axis}"
         if floor.measure.better is Better.LOWER
-        else f"a {floor.measure.in_words} of {floor.bound:g}"
+        else f"a {floor.measure.in_words} of at least {floor.bound:g}"
         for floor in floors
-        if floor.bound or floor is floors[-1]
-    ]
-    return " and ".join(wanted)
-
-
-def ranking_cost(rows: Sequence[Row]) -> Measure:
-    """The truest cost that all the rows have."""
-    costs = (COST_WITH_REREADS, COST)
-    return next((c for c in costs if all(row[c] is not None for row in rows)), INPUT_TOKENS)
-
-
-def best_of(rows: Sequence[Row]) -> Row | None:
-    """At the greatest length, the cheapest to hold the default floors; else the nearest to them.
-
-    Rows with fewer runs than the others are still filling in, and cannot be set against them.
-    """
-    length = max((row.length or 0 for row in rows), default=0)
-    rows = [row for row in rows if (row.length or 0) == length and row.sound]
-    most = max((row.runs for row in rows), default=0)
-    rows = [row for row in rows if row.runs == most]
-    cost = ranking_cost(rows)
-
-    def rank(row: Row) -> tuple[float, ...]:
-        return *(floor.gap(row[floor.measure]) for floor in default_floors(row)), row[cost] or 0
-
-    return min(rows, key=rank, default=None)
+    )
 
 
 def lost_most(runs: Iterable[Run], measure: Measure) -> list[Run]:
@@ -115,12 +102,12 @@ def lost_most(runs: Iterable[Run], measure: Measure) -> list[Run]:
 
 
 def shortfalls(rows: Sequence[Row], runs: Sequence[Run], floors: Sequence[Floor]) -> list[str]:
-    """The baseline is only a yardstick, unless it ran alone."""
+    """A line for each floor that a row misses. The baseline is checked only if it ran alone."""
     found = []
     for row in [row for row in rows if not row.spec.is_baseline] or rows:
         where = row.series + ("" if row.length is None else f" at length {row.length}")
         for floor in floors if row.sound else floors[:1]:
-            if why := floor.shortfall(row):
+            if why := shortfall(row, [floor]):
                 found.append(f"{where}: {why}{_worst_traces(row, runs, floor.measure)}")
     return found
 

@@ -43,6 +43,18 @@ def estimate(values: Iterable[float]) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin, count)
 
 
+def ratio_estimate(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:
+    """The sum of the parts over the sum of the wholes, so that large cases weigh more.
+
+    The interval is the ratio estimator's: Student's t on each case's distance from the ratio.
+    """
+    if not (total := math.fsum(wholes)):
+        return Estimate(None, None, None, len(wholes))
+    ratio, mean_whole = math.fsum(parts) / total, total / len(wholes)
+    cases = zip(parts, wholes, strict=True)
+    return estimate(ratio + (part - ratio * whole) / mean_whole for part, whole in cases)
+
+
 def share_estimate(values: Sequence[float], *, signed: bool = False) -> Estimate:
     """For scores from 0 to 1 or, `signed`, for their differences.
 

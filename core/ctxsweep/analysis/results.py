@@ -5,21 +5,30 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from ctxsweep.analysis.bill.stored import has_bill, price_list_of, stored_traces
+from ctxsweep.analysis.bill.stored import counter_of, has_bill, price_list_of, stored_traces
 from ctxsweep.analysis.evaluation import against_baseline
 from ctxsweep.analysis.summary import Row, Run, price_names, prices_of, summarise
 from ctxsweep.pricing.cost import price_turns
 from ctxsweep.pricing.price_list import PriceList
 from ctxsweep.pricing.prices import PRICE_PERIOD, Price, Terms, find_price
-from ctxsweep.runs.billed_calls import recorded_figures
+from ctxsweep.runs.billed_calls import log_figures
 from ctxsweep.runs.kinds import Kind
-from ctxsweep.runs.measures.measure import MEASURES, RECORDED_COST, RECORDED_TURNS, TOKEN_SCALE
+from ctxsweep.runs.measures.measure import (
+    COST_WITH_REREADS,
+    MEASURES,
+    RECORDED_COST,
+    RECORDED_TURNS,
+    SHIPPED_COST,
+    SIDE_COST,
+    TOKEN_SCALE,
+)
 from ctxsweep.runs.spec import spec_as_json
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.store.database import Store
@@ -32,6 +41,8 @@ _REPORTED_CACHE = ("reported_cache_read_tokens", "reported_cache_write_tokens")
 
 @dataclass(frozen=True)
 class Results:
+    """A stored sweep with its priced runs."""
+
     sweep: Sweep
     runs: list[Run]
     price: str | None
@@ -66,7 +77,7 @@ def sweep_as_json(sweep: Sweep) -> dict[str, Any]:
 def load_results(
     store: Store, sweep: Sweep, price: str | None = None, earlier: Sequence[Run] = ()
 ) -> Results:
-    """`earlier` are runs from this sweep at this price, whose turns need not be read again."""
+    """A sweep's results. `earlier` are runs at this price, whose turns need not be read again."""
     runs = load_runs(store, [sweep], price, earlier=earlier)
     return Results(sweep, runs, price or sweep.spec.own_price)
 
@@ -77,10 +88,11 @@ def load_runs(
     price: str | None,
     series: Sequence[str] | None = None,
     earlier: Sequence[Run] = (),
+    priced_like: Sweep | None = None,
 ) -> list[Run]:
-    """Of sweeps that share a protocol. With no `price`, the first sweep's own applies to all."""
+    """The runs of sweeps that share a protocol, priced like the first unless another is named."""
     names = {digest: name for sweep in sweeps for digest, name in sweep.trace_names.items()}
-    kind, prices = sweeps[0].kind, price_list_of(sweeps[0], price)
+    kind, prices = sweeps[0].kind, price_list_of(priced_like or sweeps[0], price)
     runs = []
     for record in run_records(store, [sweep.id for sweep in sweeps], series):
         record |= {"kind": kind, "spec": Spec(record["spec"]), "ending": Ending(record["ending"])}
@@ -97,9 +109,11 @@ def load_runs(
     new = [run for run in runs if run.id not in known]
     for start in range(0, len(new), _RUNS_AT_ONCE):
         some = new[start : start + _RUNS_AT_ONCE]
-        if prices.chosen and has_bill(sweeps[0]):
-            some = [_with_recorded_cost(store, run, prices) for run in some]
-        known |= {run.id: run for run in _with_totals(some, _priced_turns(store, some))}
+        turns = _priced_turns(store, some)
+        if has_bill(sweeps[0]):
+            some = [_with_log_figures(store, run, sweeps[0], prices) for run in some]
+            some = _with_shipped_costs(store, some, turns)
+        known |= {run.id: run for run in _with_totals(some, turns)}
     return [known[run.id] for run in runs]
 
 
@@ -143,18 +157,43 @@ def _own_price(model: str | None, kind: Kind, prices: PriceList) -> Price | None
     return None if kind.spends and prices.is_guess(model) else prices.price(Terms(), model)
 
 
-def _with_recorded_cost(store: Store, run: Run, prices: PriceList) -> Run:
-    """With the log's recorded usage priced at the chosen price, as the modelled calls are."""
+def _with_log_figures(store: Store, run: Run, sweep: Sweep, prices: PriceList) -> Run:
+    """A baseline's run with its log priced anew: at a chosen price, or if stored without today."""
     if not (run.spec.is_baseline and run.trace):
+        return run
+    if not prices.chosen and run[SIDE_COST] is not None:
         return run
     stale = (RECORDED_COST.key, RECORDED_TURNS.key)
     others = {key: value for key, value in run.figures.items() if key not in stale}
     trace = stored_traces(store, [run.trace])[run.trace]
-    return replace(run, figures=others | recorded_figures(trace, prices))
+    own = log_figures(trace, prices, make_counter(counter_of(sweep)))
+    return replace(run, figures=others | own if prices.chosen else {**own, **run.figures})
 
 
-def _costs(turns: pd.DataFrame, runs: Sequence[Run]) -> pd.DataFrame:
-    """`price_turns` for each turn, at the price of its own model, time, service tier and speed."""
+def _with_shipped_costs(store: Store, runs: list[Run], turns: pd.DataFrame) -> list[Run]:
+    """Runs on logs that never asked for caching, priced also with the marks that we would send."""
+    is_uncached = turns["reported_cache_read_tokens"].eq(0) & turns["reported_input_tokens"].isna()
+    ids = set(turns["run_id"][is_uncached.fillna(False)])
+    uncached = [run for run in runs if run.id in ids and run.price and run.price.cache.needs_marks]
+    if not uncached:
+        return runs
+    by_run = _priced_turns(store, uncached, with_marks=True).groupby("run_id")
+    costs = by_run[COST_WITH_REREADS.key].sum(min_count=1).dropna().to_dict()
+    return [
+        replace(run, figures={**run.figures, SHIPPED_COST.key: costs[run.id]})
+        if run.id in costs
+        else run
+        for run in runs
+    ]
+
+
+def _costs(turns: pd.DataFrame, runs: Sequence[Run], with_marks: bool = False) -> pd.DataFrame:
+    """`price_turns` for each turn, at the price of its own model, time, service tier and speed.
+
+    `with_marks` applies the model's cache rule where the log says that nothing was cached.
+    """
+    if with_marks:
+        turns = turns.assign(**dict.fromkeys(_REPORTED_CACHE, np.nan))
     alike: dict[tuple[Any, ...], list[Run]] = {}
     for run in runs:
         key = (run.price, run.priced_by_call, run.priced_at, run.embedding_model)
@@ -177,27 +216,32 @@ def _by_price(turns: pd.DataFrame, run: Run) -> list[tuple[Price | None, pd.Data
     terms = terms.assign(timestamp=terms["timestamp"] // PRICE_PERIOD * PRICE_PERIOD)
     rows: dict[Price | None, list[Any]] = {}
     for key, places in terms.groupby(list(terms), dropna=False).indices.items():
-        model, time, tier, speed = (None if pd.isna(value) else value for value in key)
+        model, time, tier, speed = (
+            None if pd.isna(value) else value for value in cast(tuple[Any, ...], key)
+        )
         own = Terms(run.priced_at if time is None else time, tier, speed)
         named = find_price(model, own) if model and run.priced_by_call else None
         rows.setdefault(named or (run.price and run.price.on(own)), []).append(places)
     return [(price, turns.iloc[np.concatenate(places)]) for price, places in rows.items()]
 
 
-def _priced_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
+def _priced_turns(store: Store, runs: Sequence[Run], with_marks: bool = False) -> pd.DataFrame:
     turns = turn_frame(store, [run.id for run in runs])
     flagged = turns["invalid"] | turns["empty"] | turns["over_budget"]
-    turns = pd.concat([turns, _costs(turns, runs), flagged.rename("flagged")], axis=1)
-    return _with_rereads(store, turns, [run for run in runs if run.rereads is not None])
+    turns = pd.concat([turns, _costs(turns, runs, with_marks), flagged.rename("flagged")], axis=1)
+    return _with_rereads(store, turns, [run for run in runs if run.rereads is not None], with_marks)
 
 
-def _with_rereads(store: Store, turns: pd.DataFrame, looped: Sequence[Run]) -> pd.DataFrame:
-    """Until its first re-read, the closed loop's calls are the plain replay's."""
+def _with_rereads(
+    store: Store, turns: pd.DataFrame, looped: Sequence[Run], with_marks: bool
+) -> pd.DataFrame:
+    """The turns with their cost with re-reads. Until the first re-read, it is the plain cost."""
     cost = turns["cost_usd"].where(turns["run_id"].isin([run.id for run in looped]))
     turns = turns.assign(cost_with_rereads_usd=cost, rereads=0, reread_usd=0.0)
     if parted := [run for run in looped if run.rereads]:
         calls = loop_turn_frame(store, [run.id for run in parted])
-        cost, is_reread = _costs(calls, parted)["cost_usd"], calls["fetched_tokens"] > 0
+        cost = _costs(calls, parted, with_marks)["cost_usd"]
+        is_reread = calls["fetched_tokens"] > 0
         own = {"cost_with_rereads_usd": cost, "rereads": is_reread, "reread_usd": cost * is_reread}
         by_turn = calls.assign(**own).groupby(["run_id", "turn"])[[*own, "fetched_tokens"]]
         sums = by_turn.sum(min_count=1)

@@ -9,6 +9,7 @@ from ctxsweep.report.terminal import print_remarks, printable
 if TYPE_CHECKING:
     from ctxsweep.analysis.results import Results
     from ctxsweep.report.table import Column
+    from ctxsweep.sweeps.store.database import Store
 
 _NEVER_REACHED = 100_000
 """The console's width. At the terminal's own, Rich would cut specs and figures short."""
@@ -38,23 +39,30 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
     print(captured.get(), end="")
 
 
-def print_results(results: "Results", *, as_json: bool) -> None:
+def print_results(store: "Store", results: "Results", *, as_json: bool) -> None:
+    """A sweep's table, and the recommendation from it."""
+    from ctxsweep.analysis.advice.today import with_today
+    from ctxsweep.report.advice_json import advice_as_json
+    from ctxsweep.report.advice_report import stored_advice
     from ctxsweep.report.headline import recorded_against_modelled
     from ctxsweep.report.table import DIFFERENCES, columns_of_differences, columns_of_rows
 
+    advice = stored_advice(store, results)
     if as_json:
-        print_json(results.as_json())
+        print_json(results.as_json() | {"advice": advice and advice_as_json(advice)})
     else:
         sweep, prices = results.sweep, ", ".join(results.prices) or "none known"
         title = " ".join(filter(None, ["sweep", sweep.id, sweep.name and f"({sweep.name})"]))
         title += f": {sweep.status}, {sweep.evidence}; means per run; prices: {prices}"
         print(printable(title))
-        _print_columns(columns_of_rows(results.rows))
+        _print_columns(columns_of_rows(with_today(results.rows)))
         if columns := columns_of_differences(results.rows):
             print(f"\n{DIFFERENCES}")
             _print_columns(columns)
         if sentence := recorded_against_modelled(results.runs):
             print(sentence)
+        if advice:
+            print(f"\n{printable(advice.summary())}")
     print_remarks(results.rows)
 
 

@@ -1,200 +1,159 @@
-"""All the advice on one sweep: made there and then, and given as text or JSON."""
+"""A recommendation as every command, page and report shows it: answer, code and details."""
 
 import shlex
 import textwrap
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ctxsweep.analysis.advice.advisor import advise, working_name, working_sweep
-from ctxsweep.analysis.advice.cases import Cases, Step
-from ctxsweep.analysis.advice.growth import BudgetRange, baseline_runs, budget_range
-from ctxsweep.analysis.advice.outcome import Advice, Rival
-from ctxsweep.analysis.floor import default_measure
-from ctxsweep.analysis.results import Results, load_results, load_turns
-from ctxsweep.analysis.summary import Run, longest, summarise
+from ctxsweep.analysis.advice.growth import BudgetRange, baseline_runs
+from ctxsweep.analysis.advice.recommendation import Recommendation, recommend
+from ctxsweep.analysis.advice.stored import stored_candidates
+from ctxsweep.analysis.bill.bill import Bill
+from ctxsweep.analysis.bill.levers import Saving
+from ctxsweep.analysis.bill.stored import stored_bill
+from ctxsweep.analysis.floor import Floor
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import notes_of, summarise
 from ctxsweep.report import advice_text as words
 from ctxsweep.report.snippets import snippet
-from ctxsweep.report.table import Column
-from ctxsweep.runs.measures.measure import (
-    COST,
-    COST_WITH_REREADS,
-    QUOTE_RETENTION,
-    REREADS,
-)
 from ctxsweep.runs.records import Evidence
-from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.counters import AUTO
-from ctxsweep.sweeps import launch
-from ctxsweep.sweeps.runner import Progress
 from ctxsweep.sweeps.store.database import Store
-from ctxsweep.sweeps.store.sweeps import OWNER, Purpose, Status, Sweep, list_sweeps, sweep_with_id
 
+DEFAULT_MONTHLY = 1000
 _WIDTH = 96
 
 
 @dataclass(frozen=True)
 class AdviceReport:
+    """The wording of one recommendation. All of it is plain text, and none of it is log text."""
+
     results: Results
-    budgets: BudgetRange
-    advice: Advice | None = None
+    recommendation: Recommendation
+    bill: Bill | None = None
+    """The bill of the sweep's logs, whose levers may save more than any strategy."""
+    budgets: BudgetRange | None = None
+    monthly: int = DEFAULT_MONTHLY
+    """How many conversations there are in a month."""
+    provisional: bool = False
+    """Whether more runs are on their way."""
 
     @property
-    def has_a_measure(self) -> bool:
-        """Whether there is anything in the sweep to set a floor on."""
-        return default_measure(summarise(longest(baseline_runs(self.results.runs)))[0]) is not None
+    def headline(self) -> str:
+        verdict = words.headline(self.recommendation)
+        return f"Provisional answer: {verdict}" if self.provisional else verdict
 
     @property
-    def range_reasons(self) -> dict[str, str]:
-        lengths = {run.length for run in baseline_runs(self.results.runs)}
-        return words.range_reasons(self.budgets, has_curve=len(lengths) > 1)
+    def answer(self) -> list[str]:
+        """The lines to show first: a bigger lever, the headline, the saving and the loss."""
+        lines = [self.headline, *words.consequences(self.recommendation, self.monthly)]
+        bill, share = self.bill, self._strategy_share
+        lever = words.bigger_lever(bill, self.levers, share) if bill else None
+        return [lever, *lines] if lever else lines
 
     @property
-    def cautions(self) -> list[str]:
-        return words.cautions(summarise(longest(baseline_runs(self.results.runs)))[0])
-
-    @property
-    def next_step(self) -> str | None:
-        """A replay cannot show that the agent still does its job. This command can."""
-        is_replayed = self.results.sweep.evidence is Evidence.REPLAYED
-        rows = self.advice.shortlist if self.advice and is_replayed else []
-        flags = [flag for row in rows for flag in ("--strategy", str(row.spec))]
-        if (counter := self.results.sweep.spec.counter) != AUTO:
-            flags += ["--counter", counter]
-        return shlex.join(["ctxsweep", "evaluate", "my_agent.py", *flags]) if rows else None
-
-    @property
-    def reasons(self) -> list[str]:
-        return words.reasons(self.advice, self.results.sweep.length_unit) if self.advice else []
+    def levers(self) -> list[Saving]:
+        """The bill's levers that save more than the chosen strategy does by itself."""
+        levers = self.bill.levers if self.bill else []
+        return [
+            lever for lever in levers if not lever.at_most and lever.share > self._strategy_share
+        ]
 
     @property
     def snippet(self) -> str | None:
-        """Keeping everything takes no code."""
-        advice = self.advice
-        if advice is None or advice.choice is None or advice.choice.spec.is_baseline:
+        """The code that ships the choice. Keeping everything takes none."""
+        found, kind = self.recommendation, self.results.sweep.kind
+        if found.choice is None or found.choice.is_baseline:
             return None
+        return snippet(
+            found.choice.row.spec,
+            kind.spec.counter,
+            deep_agent=kind.is_deep_agent,
+            subagents=any(trace.subagents for trace in kind.traces),
+            replaces=found.today.manages_history,
+        )
+
+    @property
+    def evaluate_command(self) -> str | None:
+        """The command that checks the choice on the user's own agent, which a replay cannot."""
         sweep = self.results.sweep
-        return snippet(advice.choice.spec, sweep.spec.counter, deep_agent=sweep.kind.is_deep_agent)
+        if sweep.evidence is not Evidence.REPLAYED or not self.snippet:
+            return None
+        specs = (str(candidate.row.spec) for candidate in self.recommendation.shortlist)
+        flags = [flag for spec in specs for flag in ("--strategy", spec)]
+        if sweep.spec.counter != AUTO:
+            flags += ["--counter", sweep.spec.counter]
+        return shlex.join(["ctxsweep", "evaluate", "my_agent.py", *flags])
+
+    @property
+    def cautions(self) -> list[str]:
+        """Where the logs hold too little to tell."""
+        return words.cautions(summarise(self.recommendation.today.baseline)[0])
+
+    @property
+    def details(self) -> list[str]:
+        """The method and the figures behind the answer."""
+        found, sweep = self.recommendation, self.results.sweep
+        lines = list(words.details(found, sweep.length_unit))
+        if sweep.kind.spends:
+            lines.append(f"New {sweep.evidence} runs would cost money, so only stored ones count.")
+        if sweep.kind.compares_with_baseline:
+            ruled_out = [other for other in found.finalists if not (other.cuts and other.row.sound)]
+            heeded = {other.row.series for other in [found.choice, *ruled_out] if other}
+            lines += notes_of(
+                r for r in self.results.rows if r.spec.is_baseline or r.series in heeded
+            )
+        return lines
+
+    @property
+    def range_reasons(self) -> dict[str, str]:
+        has_curve = len({run.length for run in baseline_runs(self.results.runs)}) > 1
+        return words.range_reasons(self.budgets, has_curve=has_curve) if self.budgets else {}
+
+    def summary(self) -> str:
+        """For the terminal: the answer, the snippet, and the command that evaluates it."""
+        command = self.evaluate_command
+        parts = [
+            "\n".join(_wrapped(line) for line in self.answer),
+            "\n".join(_wrapped(line) for line in self.cautions),
+            self.snippet and self.snippet.rstrip(),
+            command and f"Before you ship it, check it on your own agent:\n  {command}",
+        ]
+        return "\n\n".join(filter(None, parts))
 
     def as_text(self) -> str:
-        sweep, prices = self.results.sweep, ", ".join(self.results.prices) or "none known"
-        reasons = [f"{title}: {reason}" for title, reason in self.range_reasons.items()]
-        parts = [
-            f"sweep {sweep.id}: {sweep.status}; prices: {prices}\n{words.evidence(sweep.kind)}",
-            "\n".join(textwrap.fill(caution, _WIDTH) for caution in self.cautions),
-            _section(words.range_headline(self.budgets), reasons),
-            _section(words.headline(self.advice), self.reasons) + _frontier(self.advice)
-            if self.advice
-            else "For a strategy as well, give a floor: --min-quality 0.9" * self.has_a_measure,
-            self.snippet and self.snippet.rstrip(),
-            self.next_step and f"Before you ship, check on your own agent:\n  {self.next_step}",
-        ]
-        return "\n\n".join(filter(None, parts)).rstrip()
-
-    def as_json(self) -> dict[str, Any]:
-        sweep, reasons = self.results.sweep, list(self.range_reasons.values())
-        return {
-            "id": sweep.id,
-            "status": sweep.status,
-            "evidence": sweep.evidence,
-            **self.results.prices_as_json(),
-            "range": asdict(self.budgets) | {"reasons": reasons},
-            "cautions": self.cautions,
-            "advice": self.advice and self._advice_as_json(self.advice),
-        }
-
-    def _advice_as_json(self, advice: Advice) -> dict[str, Any]:
-        names = self.results.sweep.trace_names
-
-        def cases(own: Cases) -> dict[str, Any]:
-            return {"seeds": list(own.seeds), "traces": [names[digest] for digest in own.traces]}
-
-        def rival(own: Rival | None) -> dict[str, Any] | None:
-            return own.row.as_json() | {"cost_difference": asdict(own.difference)} if own else None
-
-        return {
-            "verdict": advice.verdict,
-            "headline": words.headline(advice),
-            "reasons": self.reasons,
-            "figure": advice.goal.measure.key,
-            "min_quality": advice.goal.floor.bound,
-            "max_rereads": advice.goal.bound_on(REREADS),
-            "ranked_by": advice.goal.cost.key,
-            "length": next(iter(advice.searched.lengths), None),
-            "choice": advice.choice and advice.choice.as_json(),
-            "overall": advice.overall and advice.overall.row.as_json(),
-            "overall_baseline": advice.overall and rival(advice.overall.baseline),
-            "cheaper": [row.series for row in advice.cheaper],
-            "evaluate": self.next_step,
-            "confirmed": advice.confirmed,
-            "baseline": rival(advice.baseline),
-            "tie": rival(advice.tie),
-            "pays_from_length": advice.pays_from_length,
-            "snippet": self.snippet,
-            "searched": cases(advice.searched),
-            "held_out": cases(advice.held_out),
-            "passed_over": [
-                a.row.as_json() | {"failure": a.failure} for a in advice.attempts if a.failure
-            ],
-            "frontier": [row.series for row in advice.frontier],
-            "rows": [row.as_json() for row in advice.tried],
-        }
-
-
-def _section(heading: str, lines: list[str]) -> str:
-    wrapper = textwrap.TextWrapper(
-        _WIDTH, "- ", "  ", break_on_hyphens=False, break_long_words=False
-    )
-    return "\n".join([heading, *map(wrapper.fill, lines)])
-
-
-def _frontier(advice: Advice) -> str:
-    goal, rows = advice.goal, advice.frontier
-    more = (QUOTE_RETENTION, REREADS, COST) if goal.cost is COST_WITH_REREADS else ()
-    columns = [
-        [measure.title, *Column("", [row[measure] for row in rows], measure.unit).texts()]
-        for measure in dict.fromkeys([goal.measure, *more, goal.cost])
-    ]
-    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
-    lines = zip(*padded, ["", *(row.series for row in rows)], strict=True)
-    heading = f"\n\nThe frontier of {goal.measure.title} against cost, in the search:"
-    return "\n".join([heading, *(f"  {'  '.join(line)}".rstrip() for line in lines)])
-
-
-def report_on(
-    store: Store,
-    sweep: Sweep,
-    floor: float | None,
-    *,
-    max_rereads: float | None = None,
-    pick_floor: bool = False,
-    price: str | None = None,
-    workers: int | None = None,
-    on_step: Callable[[str], None] = lambda title: None,
-    on_progress: Callable[[Progress], None] = lambda progress: None,
-) -> AdviceReport:
-    # After one search, `latest` is the sweep that it ran in.
-    sweep = sweep_with_id(store, sweep.advises_on or sweep.id) or sweep
-    results = load_results(store, sweep, price)
-    baseline = baseline_runs(results.runs)
-    report = AdviceReport(results, budget_range(baseline, load_turns(store, longest(baseline))))
-    if floor is None and max_rereads is None and not (pick_floor and report.has_a_measure):
-        return report
-    working = working_sweep(list_sweeps(store), sweep, OWNER)
-
-    def fetch(step: Step) -> list[Run]:
-        nonlocal working
-        plan = launch.replan(store, sweep, step.changes(sweep), trusted=sweep.local)
-        on_step(step.title)
-        if working:
-            runner = launch.resume(store, working, plan)
-        else:
-            runner = launch.begin(
-                store, plan, name=working_name(sweep), purpose=Purpose.SEARCH, advises_on=sweep.id
+        """`summary`, followed by the details."""
+        sweep, lines = self.results.sweep, self.details
+        if self.budgets:
+            lines.append(
+                " ".join([words.range_headline(self.budgets), *self.range_reasons.values()])
             )
-        working = runner.run(workers=workers, on_progress=on_progress)
-        if working.status != Status.DONE:
-            raise InputError(f"the search was {working.status}; ask again, and its runs are reused")
-        return load_results(store, working, results.price).runs
+        prices = ", ".join(self.results.prices) or "none known"
+        lines += [
+            words.evidence(sweep.kind),
+            f"Sweep {sweep.id} ({sweep.status}). Prices: {prices}.",
+        ]
+        return "\n".join([self.summary(), "", "Details", *(_wrapped(line, "- ") for line in lines)])
 
-    return replace(report, advice=advise(results, report.budgets, floor, fetch, max_rereads))
+    @property
+    def _strategy_share(self) -> float:
+        choice = self.recommendation.choice
+        return max((choice.saving.mean or 0) - choice.caching_share, 0) if choice else 0.0
+
+
+def stored_advice(
+    store: Store, results: Results, floors: Sequence[Floor] = ()
+) -> AdviceReport | None:
+    """The recommendation from a sweep's runs and its search's. None if no strategy has run yet."""
+    found = recommend(stored_candidates(store, results), floors)
+    if not (found and found.has_alternatives):
+        return None
+    return AdviceReport(results, found, stored_bill(store, results.sweep, results.price))
+
+
+def _wrapped(line: str, bullet: str = "") -> str:
+    indent = " " * len(bullet)
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, bullet, indent, break_on_hyphens=False, break_long_words=False
+    )
+    return wrapper.fill(line)

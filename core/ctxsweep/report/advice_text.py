@@ -1,69 +1,284 @@
-"""Advice in plain words, for the page and the command alike. It is text, not Markdown."""
+"""A recommendation in plain words: the answer, and the details behind it. All is plain text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ctxsweep.analysis.advice.cases import count_cases
 from ctxsweep.analysis.advice.growth import EXCHANGES, KINDS, KNEE_DROP, BudgetRange
-from ctxsweep.analysis.advice.outcome import Advice, Overall, Rival, Verdict
+from ctxsweep.analysis.advice.recommendation import (
+    ENOUGH_CASES,
+    Candidate,
+    Recommendation,
+    Verdict,
+)
+from ctxsweep.analysis.bill.bill import Basis, Bill
+from ctxsweep.analysis.bill.levers import Saving
 from ctxsweep.analysis.floor import floors_in_words
-from ctxsweep.analysis.summary import Row, faults_of
+from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, summarise
+from ctxsweep.report.bill.sentences import ACTIONS, counted, how, money
 from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import (
-    COST,
-    COST_WITH_REREADS,
-    IN_CONTEXT,
+    INPUT_TOKENS,
     NEEDS,
+    QUALITY,
     QUOTE_RETENTION,
     QUOTES,
     REREADS,
     RETENTION,
-    Unit,
+    SIDE_COST,
 )
-from ctxsweep.runtime.strategies.spec import BASELINE
 
-ENOUGH_TRACES = 5
 ENOUGH_NEEDS = 60
 """With none of 60 lost, the 95% bound on the share lost is one in twenty."""
+_HALF_A_PERCENT = 0.005
+_BASES = {
+    Basis.RECORDED: "from the recorded usage",
+    Basis.ESTIMATED: "estimated from the text",
+    Basis.MIXED: "partly recorded and partly estimated",
+}
 
 
 def evidence(kind: Kind) -> str:
     return f"Evidence: {kind.evidence}. {kind.caveat}"
 
 
+def name_of(row: Row) -> str:
+    """A configuration as a sentence names it, such as "workset with max_tokens=24000"."""
+    if row.spec.is_baseline:
+        name = "keeping everything"
+    else:
+        (first, *others), text = row.spec.parts, str(row.spec)
+        name = f"{first.name} with {first.settings}" if first.settings and not others else text
+    return f"{name} and the memory {row.memory}" if row.memory else name
+
+
+def headline(found: Recommendation) -> str:
+    """The verdict, in one sentence."""
+    choice, floors = found.choice, floors_in_words(found.floors)
+    if not found.has_alternatives:
+        return "No strategy has been run yet, so there is nothing to recommend."
+    if found.verdict is Verdict.KEEP_TODAY:
+        return "Keep what the agent does today: nothing that was tried is clearly better."
+    if found.verdict is Verdict.NOT_CONFIRMED:
+        return f"Nothing is confirmed: what had {floors} in the search missed it afterwards."
+    if choice is None:
+        return f"Nothing that was tried has {floors or 'only sound runs'}."
+    if found.verdict is Verdict.USE:
+        return f"Use {name_of(choice.row)}."
+    if found.verdict is Verdict.NO_CLEAR_WINNER:
+        return f"There is no clear winner, but {name_of(choice.row)} looks best."
+    if found.today.manages_history:
+        return "Keep the whole history: the agent's own cuts cost more than they save."
+    # Some memories cut the state themselves, so with one this is not "everything".
+    memory = choice.row.memory
+    action = f"Use the memory {memory} and no strategy" if memory else "Keep everything"
+    return f"{action}: nothing that was tried is cheaper and has {floors or 'only sound runs'}."
+
+
+def consequences(found: Recommendation, monthly: int) -> Iterator[str]:
+    """What the choice saves and what it loses. Without one, how near the best came."""
+    choice = found.choice
+    if choice is None or (choice.is_baseline and not found.today.manages_history):
+        yield from _runner_up(found)
+        return
+    if not is_sound(choice.today.baseline):
+        faults = faults_of(*summarise(choice.today.baseline))
+        yield f"Keeping everything does not work here: {faults}."
+    else:
+        yield _saving(choice, monthly)
+    if (caching := choice.caching_share) >= _HALF_A_PERCENT:
+        own = (choice.saving.mean or 0) - caching
+        yield (
+            f"Of that, {100 * caching:.0f} points come from caching, which the middleware turns "
+            f"on, and {100 * own:.0f} from the strategy."
+        )
+    if not choice.is_baseline:
+        yield _loss(choice)
+
+
+def bigger_lever(bill: Bill, levers: list[Saving], strategy_share: float) -> str | None:
+    """The change that saves more than the best strategy, if there is one."""
+    joint, best = bill.share(bill.joint_caching_saving), max((s.share for s in levers), default=0)
+    more = "of this bill, which is more than any history strategy that was tried"
+    if joint > max(best, strategy_share):
+        both = "Turning caching on, and keeping the system prompt and the tools the same,"
+        return f"{both} would save {joint:.0%} {more}."
+    if best < _HALF_A_PERCENT:
+        return None
+    lever = max(levers, key=lambda saving: saving.share).lever
+    return f"{ACTIONS[lever]} would save {best:.0%} {more}. {how(bill, lever, log_text=False)}"
+
+
+def _saving(choice: Candidate, monthly: int) -> str:
+    today, saving, row = choice.today, choice.saving, choice.row
+    share, mark = saving.mean or 0, _guess_mark(choice.runs)
+    what = "this bill" if row.kind.traces else "the cost"
+    what = "the input tokens" if today.cost is INPUT_TOKENS else what
+    sentence = f"It would have {'cut' if share >= 0 else 'raised'} {what} by {abs(share):.0%}"
+    if saving.low is not None and saving.high is not None:
+        ends = (saving.low, min(saving.high, 1))
+        low, high = sorted(round(100 * (end if share >= 0 else -end)) for end in ends)
+        sentence += f" ({low}% to {high}%)"
+    if today.cost is INPUT_TOKENS:
+        return f"{sentence}."
+    if not row.kind.traces:
+        return f"{sentence}, from {money(today.mean)} a run to {money(choice.cost)}."
+    dollars = abs(share) * today.mean * monthly
+    amount = f"${dollars:,.0f}" if dollars >= 10 else money(dollars)
+    return f"{sentence}: {amount} a month at {counted(monthly, 'conversation')}{mark}."
+
+
+def _loss(choice: Candidate) -> str:
+    row, baseline = choice.row, summarise(choice.today.baseline)[0]
+    if (quality := row[QUALITY]) is not None:
+        return (
+            f"Its quality is {quality:.2f}, against {baseline[QUALITY]:.2f} for keeping everything."
+        )
+    if not (row[NEEDS] or row[QUOTES]):
+        return "These logs cannot show what the agent would forget, so evaluate it first."
+    if (rereads := row[REREADS]) is None:
+        return f"It has {_figures(row)}."
+    if not rereads:
+        return "The agent would never have had to fetch something again."
+    turns = "fewer than 1 turn" if rereads < 1 else counted(round(rereads), "turn")
+    return f"The agent would have had to fetch something again on {turns} in 100."
+
+
+def _runner_up(found: Recommendation) -> Iterator[str]:
+    strategies = [finalist for finalist in found.finalists if not finalist.is_baseline]
+    if holding := next((other for other in strategies if not other.failure), None):
+        share = holding.saving.mean or 0
+        change = f"{abs(share):.0%} {'less, which may be chance' if share > 0 else 'more'}"
+        yield f"The best strategy, {name_of(holding.row)}, would have cost {change}."
+    elif found.choice is None and (closest := found.closest) and closest.failure:
+        yield f"The nearest is {name_of(closest.row)}, with {_figures(closest.row)}."
+
+
+def _figures(row: Row) -> str:
+    """What a configuration keeps."""
+    shares = dict.fromkeys((row.kind.main, RETENTION, QUOTE_RETENTION))
+    parts = [f"a {m.in_words} of {row[m]:.3f}" for m in shares if row[m] is not None]
+    if (rereads := row[REREADS]) is not None:
+        parts.append(f"{rereads:.1f} re-reads per 100 turns")
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def details(found: Recommendation, length_unit: str) -> Iterator[str]:
+    """The method and the figures behind the answer, a sentence or two each."""
+    today, choice = (found.choice or found).today, found.choice
+    yield from _about_today(found)
+    if choice and not choice.is_baseline:
+        cost = _cost(found, choice.cost)
+        yield f"With {choice.row.series} it costs {cost}, and has {_figures(choice.row)}."
+        if found.pays_from is not None:
+            unit = "tokens of history" if choice.row.kind.traces else length_unit
+            yield f"It costs less than keeping everything from {found.pays_from:,} {unit} on."
+        if choice.row.memory:
+            yield "The code sets up the strategy only. The memory is part of your graph."
+    if found.verdict in (Verdict.USE, Verdict.NO_CLEAR_WINNER):
+        yield _confirmation(found)
+    if found.verdict is Verdict.USE and found.tie:
+        yield (
+            f"The cost of {name_of(found.tie.row)} is about the same. "
+            "Of two that tie, the one with fewer re-reads is taken."
+        )
+    for other in found.passed_over[:3]:
+        yield f"{other.row.series} costs less, but was passed over: {other.failure}."
+    if found.floors:
+        yield f"A configuration must have {floors_in_words(found.floors)}."
+    length = today.baseline[0].length
+    where = "" if length is None else f", at {length} {length_unit}"
+    compared = f"{counted(len(found.finalists), 'configuration')} on {_cases(today.baseline)}"
+    if len(found.tried) > len(found.finalists):
+        tried = f"{len(found.tried)} configurations on {_cases(found.tried[0].runs)}"
+        yield f"The search compared {tried}, and then {compared}{where}."
+    else:
+        yield f"This compares {compared}{where}."
+
+
+def _about_today(found: Recommendation) -> Iterator[str]:
+    today = (found.choice or found).today
+    baseline, cost = today.baseline, _cost(found, today.mean)
+    if not baseline[0].kind.traces:
+        yield f"With everything kept, a run costs {cost}."
+        return
+    yield f"Today a conversation costs {cost}{_guess_mark(baseline)}, {_BASES[today.basis]}."
+    if today.manages_history:
+        whole = _cost(found, summarise(baseline)[0][found.cost] or 0)
+        longest = max(run.history_tokens for run in baseline)
+        yield (
+            f"The agent already manages its history. Keeping all of it would cost {whole}, and "
+            f"would need a context window of {longest:,} tokens."
+        )
+    if side := sum(run[SIDE_COST] or 0 for run in baseline):
+        yield (
+            f"Side calls, such as titles, make up {money(side / len(baseline))} of that. "
+            "No strategy manages them, so the saving leaves them as they are."
+        )
+
+
+def _confirmation(found: Recommendation) -> str:
+    if found.verdict is Verdict.NO_CLEAR_WINNER:
+        return "Not confirmed: these runs do not show beyond chance that it is cheaper and safe."
+    if not found.held_out:
+        return "Not confirmed on separate data: these are the same runs that chose it."
+    held_out = f"{_cases(found.held_out)} that a search does not use"
+    if found.confirmed:
+        return f"Confirmed: on the {held_out}, it also holds the floors and saves."
+    return f"Not confirmed: it holds the floors overall, but misses one on the {held_out}."
+
+
+def _cases(runs: Sequence[Run]) -> str:
+    kind = runs[0].kind
+    return counted(count_cases(runs), "conversation" if kind.traces else kind.case_noun)
+
+
+def _cost(found: Recommendation, cost: float) -> str:
+    if found.cost is INPUT_TOKENS:
+        return f"{cost:,.0f} input tokens (no price is known)"
+    return f"${cost:,.3f}" if 0.01 <= cost < 1 else money(cost)
+
+
+def _guess_mark(runs: Sequence[Run]) -> str:
+    return " (at a guessed price)" if any(run.price_is_guess for run in runs) else ""
+
+
+def cautions(baseline: Row) -> list[str]:
+    """Where the logs hold too little to tell, and what to bring."""
+    if baseline[NEEDS] is None:
+        return []
+    needs, found = int((baseline[NEEDS] or 0) + (baseline[QUOTES] or 0)), []
+    if baseline.runs < ENOUGH_CASES:
+        found.append(
+            f"Too few conversations to be sure: these logs hold {baseline.runs}. "
+            f"Bring at least {ENOUGH_CASES}, with your longest among them."
+        )
+    if needs < ENOUGH_NEEDS:
+        found.append(
+            f"Too little reuse to tell what is forgotten: the tool calls here reuse {needs} "
+            f"earlier values or lines, and it takes about {ENOUGH_NEEDS} to see a loss of one in "
+            "twenty. Bring longer conversations with their tool calls and results, or check on "
+            "your own agent with `ctxsweep evaluate`."
+        )
+    return found
+
+
 def range_headline(budgets: BudgetRange) -> str:
-    if budgets.peak_tokens <= budgets.floor:
+    if budgets.peak_tokens <= budgets.smallest:
         return f"These histories never pass {budgets.peak_tokens:,} tokens: nothing needs cutting."
-    if budgets.floor == budgets.ceiling:
-        return f"Set max_tokens to about {budgets.floor:,}."
-    return f"Set max_tokens between {budgets.floor:,} and {budgets.ceiling:,}."
+    if budgets.smallest == budgets.largest:
+        return f"The only budget worth trying is about {budgets.smallest:,} tokens."
+    return f"Budgets between {budgets.smallest:,} and {budgets.largest:,} tokens are worth trying."
 
 
 def range_reasons(budgets: BudgetRange, *, has_curve: bool) -> dict[str, str]:
-    """`has_curve` says whether the baseline's quality was measured at several lengths."""
+    """The reasons for the range. `has_curve` says whether several lengths were measured."""
     kind, share = next(iter(budgets.growth_shares.items()))
     growth = f"The history grows by {budgets.growth_per_turn:,.0f} tokens a turn"
     return {
         "Growth": f"{growth}, and {share:.0%} of that is {KINDS[kind]}." if share else f"{growth}.",
         "Smallest budget": _smallest(budgets),
-        "Largest budget": _ceiling(budgets, has_curve),
+        "Largest budget": _largest(budgets, has_curve),
     }
-
-
-def _ceiling(budgets: BudgetRange, has_curve: bool) -> str:
-    knee, peak = budgets.knee, f"{budgets.peak_tokens:,} tokens"
-    if knee is None:
-        why = (
-            f"The baseline's quality does not fall by {KNEE_DROP} at these lengths"
-            if has_curve
-            else "There is no curve of quality against length here"
-        )
-        return f"{why}, so no knee is known. The longest history, {peak}, is all there is to cut."
-    return (
-        f"The baseline's quality falls from {knee.from_quality:.2f} to {knee.to_quality:.2f} as "
-        f"its view grows to {peak}. The knee, where it has lost {KNEE_DROP}, is near "
-        f"{knee.tokens:,} tokens: a larger view costs more and is read worse."
-        + ("" if knee.clear else " With so few seeds that fall may be chance.")
-        + (" That is under the smallest budget, which wins." if knee.tokens < budgets.floor else "")
-    )
 
 
 def _smallest(budgets: BudgetRange) -> str:
@@ -71,171 +286,27 @@ def _smallest(budgets: BudgetRange) -> str:
     if budgets.uncuttable_tokens > budgets.opening_tokens + EXCHANGES * budgets.growth_per_turn:
         return (
             f"{opening} One turn must also keep its request and its newest call, which no strategy "
-            f"cuts away. That makes about {budgets.floor:,}, and a smaller cap may not hold."
+            f"cuts away. That makes about {budgets.smallest:,}, and a smaller budget may not hold."
         )
     return (
-        f"{opening} With {EXCHANGES} exchanges of average size that makes about {budgets.floor:,}. "
-        "With less, the agent sees little of what it has just done."
+        f"{opening} With {EXCHANGES} exchanges of average size that makes about "
+        f"{budgets.smallest:,}. With less, the agent sees little of what it has just done."
     )
 
 
-def cautions(baseline: Row) -> list[str]:
-    """Where there is too little in the logs to tell, and what to bring."""
-    if baseline[NEEDS] is None:
-        return []
-    needs, found = int((baseline[NEEDS] or 0) + (baseline[QUOTES] or 0)), []
-    if baseline.runs < ENOUGH_TRACES:
-        found.append(
-            f"Too few traces to tell: {baseline.runs} says little of your other conversations. "
-            f"Bring at least {ENOUGH_TRACES}, your longest among them."
-        )
-    if needs < ENOUGH_NEEDS:
-        found.append(
-            f"Too few needs to tell what is forgotten: the tool calls here reuse {needs} earlier "
-            f"values or lines, and it takes about {ENOUGH_NEEDS} to see a loss of one in twenty. "
-            "Bring longer conversations with their tool calls and results, or check on your own "
-            "agent with `ctxsweep evaluate`."
-        )
-    return found
-
-
-def headline(advice: Advice) -> str:
-    goal = floors_in_words(advice.goal.floors)
-    if advice.verdict == Verdict.NOTHING_MEETS_FLOOR:
-        return f"Nothing meets this floor: no configuration that was tried reaches {goal}."
-    if advice.choice is None:
-        return f"Nothing is confirmed: what reached {goal} in the search did not hold up."
-    series = advice.choice.series
-    if advice.tie:
-        other = advice.tie.row.series
-        other = "keeping everything" if other == str(BASELINE) else other
-        return f"No clear winner between {series} and {other}: both reach {goal}."
-    if advice.verdict == Verdict.KEEP_EVERYTHING:
-        # Some memories cut the state themselves, so with one this is not "everything".
-        memory = advice.choice.memory
-        choice = f"Use the memory {memory} and no strategy" if memory else "Keep everything"
-        return f"{choice}: nothing cheaper held {goal}."
-    return f"Use {series}: the cheapest of those tried that holds {goal}."
-
-
-def reasons(advice: Advice, unit: str) -> list[str]:
-    """`unit` is what the length counts."""
-    lines = [*_overall(advice, advice.overall, unit)] if advice.overall else []
-    if advice.choice:
-        lines += [_confirmation(advice, advice.choice), *_payoff(advice, unit)]
-        lines += [_what_it_loses(advice, row) for row in advice.cheaper]
-        if advice.choice.memory and not advice.choice.spec.is_baseline:
-            lines.append("The code sets up the strategy only. The memory is part of your graph.")
-    elif advice.frontier and not advice.attempts:
-        best = advice.frontier[-1]
-        lines.append(f"The best was {best.series}: {_figures(advice, best)}.")
-    lines += [f"Passed over {a.row.series}: {a.failure}." for a in advice.attempts if a.failure]
-    lengths, count = advice.searched.lengths, len(advice.tried)
-    pooled = f"over all the {per.key if (per := advice.goal.measure.per) else 'runs'}"
-    where = f"at {lengths[0]} {unit}, the longest measured" if lengths else pooled
-    ranked = ", by their cost with re-reads" * (advice.goal.cost is COST_WITH_REREADS)
-    lines.append(
-        f"The floor is taken {where}. {count} configuration{'s were' if count != 1 else ' was'} "
-        f"compared on {advice.searched.words}{ranked}."
-    )
-    return lines + advice.notes
-
-
-def cost_in_words(advice: Advice, cost: Row | float, sign: str = "") -> str:
-    unit = advice.goal.cost.unit
-    text = unit.text(advice.goal.cost_of(cost) if isinstance(cost, Row) else cost, sign)
-    return text if unit is Unit.DOLLARS else f"{text} input tokens"
-
-
-def _figures(advice: Advice, row: Row) -> str:
-    """What it keeps."""
-    measure = advice.goal.measure
-    said = f"its {measure.in_words} is {row[measure] or 0:.3f}"
-    if measure is RETENTION:
-        said += f" ({row[IN_CONTEXT]:.3f} in context)"
-    elif bounds := row.bounds(measure):
-        said += f" (95% interval {bounds[0]:.3f} to {bounds[1]:.3f})"
-    if measure is not QUOTE_RETENTION and (quotes := row[QUOTE_RETENTION]) is not None:
-        said += f", {quotes:.1%} of {row[QUOTES]:,} quotes are in view"
-    if (rereads := row[REREADS]) is not None:
-        said += f", with {rereads:.1f} re-reads per 100 turns"
-    return said
-
-
-def _cost(advice: Advice, row: Row) -> str:
-    both = advice.goal.cost is COST_WITH_REREADS and row[COST] != row[COST_WITH_REREADS]
-    without = f" with re-reads ({cost_in_words(advice, row[COST] or 0)} without)" if both else ""
-    return cost_in_words(advice, row) + without
-
-
-def _overall(advice: Advice, overall: Overall, unit: str) -> Iterator[str]:
-    cases, baseline = overall.cases, overall.baseline
-    where = f"all {cases.words}" if len(cases.cells) > 1 else cases.words
-    where += "".join(f" at {length} {unit}" for length in cases.lengths)
-    yield f"On {where}, {_figures(advice, overall.row)}."
-    own = f"A run costs {_cost(advice, overall.row)}"
-    if baseline is None:
-        yield f"{own}."
-    elif not baseline.row.sound:
-        yield f"{own}. For the baseline, {faults_of(baseline.row)}."
-    else:
-        score = f"{advice.goal.measure.key} is {baseline.row[advice.goal.measure]:.3f}"
-        theirs = f"{cost_in_words(advice, baseline.row)} for the baseline, whose {score}"
-        yield f"{own}, against {theirs}. {_difference(advice, baseline)}"
-
-
-def _confirmation(advice: Advice, choice: Row) -> str:
-    if not advice.confirmed:
-        what = advice.searched.noun
-        return (
-            f"Not confirmed: there was no {what} to hold out. These are the very runs that chose "
-            "it, which flatters it."
-        )
-    measure, baseline = advice.goal.measure, advice.baseline
-    bounds = None if measure.per else choice.bounds(measure)
-    said = f"Confirmed on {advice.held_out.words} that the search did not use: "
-    said += f"{_figures(advice, choice)}."
-    if bounds and not advice.goal.floor.admits(bounds[0]):
-        said += " That interval reaches under the floor, so the margin is thin."
-    if baseline and baseline.row.sound:
-        costs = [cost_in_words(advice, row) for row in (choice, baseline.row)]
-        said += f" There a run costs {costs[0]} against {costs[1]}."
-        said += f" {_difference(advice, baseline)}" * (advice.tie is baseline)
-    return said
-
-
-def _payoff(advice: Advice, unit: str) -> Iterator[str]:
-    if advice.baseline is None:
-        return
-    if advice.tie and advice.tie is not advice.baseline:
-        theirs = cost_in_words(advice, advice.tie.row)
-        yield f"{advice.tie.row.series} costs {theirs} there. {_difference(advice, advice.tie)}"
-    if advice.pays_from_length is not None and advice.searched.traces:
-        size = f"{advice.pays_from_length:,} tokens"
-        yield f"Of these traces, it pays on all that hold {size} or more."
-    elif advice.pays_from_length is not None:
-        yield f"Of the lengths measured, it pays from {advice.pays_from_length} {unit} on."
-    elif advice.searched.lengths and advice.baseline.row.sound:
-        yield "At this length it is not clearly cheaper than the baseline."
-    if advice.under_floor_at:
-        yield f"It is under the floor at {', '.join(map(str, advice.under_floor_at))} {unit}."
-
-
-def _what_it_loses(advice: Advice, row: Row) -> str:
-    """On the search's cases, where the choice's own figures may differ from those above."""
-    assert advice.choice
-    chosen = next(own for own in advice.tried if own.series == advice.choice.series)
-    is_cheaper = advice.goal.cost_of(row) < advice.goal.cost_of(chosen)
-    return (
-        f"{row.series} {'is cheaper' if is_cheaper else 'only looks cheaper'} in the search, at "
-        f"{_cost(advice, row)} against {cost_in_words(advice, chosen)}: {_figures(advice, row)}."
-    )
-
-
-def _difference(advice: Advice, rival: Rival) -> str:
-    low, high = rival.difference.low, rival.difference.high
-    if low is None or high is None:
-        return "One run gives no interval."
-    bounds = " to ".join(cost_in_words(advice, bound, "+") for bound in (low, high))
-    unclear = "" if rival.difference.is_clear else ", which holds zero"
-    return f"The difference in cost has a 95% interval of {bounds}{unclear}."
+def _largest(budgets: BudgetRange, has_curve: bool) -> str:
+    knee, peak = budgets.knee, f"{budgets.peak_tokens:,} tokens"
+    if knee is None:
+        longest = f"The longest history has {peak}, so a larger budget would never cut."
+        steady = f"The baseline's quality does not fall by {KNEE_DROP} at these lengths."
+        return f"{longest} {steady}" if has_curve else longest
+    sentences = [
+        f"The baseline's quality falls from {knee.from_quality:.2f} to {knee.to_quality:.2f} as "
+        f"its prompt grows to {peak}. It has lost {KNEE_DROP} near {knee.tokens:,} tokens, so a "
+        "larger prompt costs more and is read worse."
+    ]
+    if not knee.clear:
+        sentences.append("With so few seeds, that fall may be chance.")
+    if knee.tokens < budgets.smallest:
+        sentences.append("That is under the smallest budget, which therefore applies.")
+    return " ".join(sentences)

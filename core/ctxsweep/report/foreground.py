@@ -1,19 +1,26 @@
-"""Runs a sweep while the user waits in a terminal, a script or a notebook."""
+"""Runs a sweep or a search while the user waits in a terminal, a script or a notebook."""
 
 import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import rich.progress
 from rich.console import Console
 
+from ctxsweep.analysis.advice.recommendation import Recommendation
+from ctxsweep.analysis.advice.search import Search
+from ctxsweep.analysis.advice.stored import run_search, stored_range
+from ctxsweep.analysis.floor import Floor
+from ctxsweep.analysis.results import Results
+from ctxsweep.report.advice_report import AdviceReport
 from ctxsweep.report.terminal import say
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.runner import Progress, Runner
+from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import Sweep, delete_sweep
 from ctxsweep.sweeps.workers import stop_workers
 
@@ -33,13 +40,15 @@ class ProgressDisplay:
             if notice not in self._said:
                 self._said.add(notice)
                 say(notice)
-        text = _in_words(progress)
+        self.show_share(progress.finished / max(progress.total, 1), _in_words(progress))
+
+    def show_share(self, share: float, text: str) -> None:
+        """Show how much of the work is done, from 0 to 1."""
         is_due = time.monotonic() - self._shown_at > _SECONDS_BETWEEN_LINES
         if sys.stderr.isatty():
             bar = self._bar = self._bar or _started_bar()
-            done, total = progress.finished, progress.total
-            bar.update(bar.task_ids[0], description=text, completed=done, total=total, refresh=True)
-        elif is_due or progress.finished == progress.total:
+            bar.update(bar.task_ids[0], description=text, completed=share, total=1, refresh=True)
+        elif is_due or share == 1:
             self._shown_at = time.monotonic()
             say(text)
 
@@ -51,7 +60,7 @@ class ProgressDisplay:
 
 
 def _started_bar() -> rich.progress.Progress:
-    """While it runs, Rich prints other output above it. That output must stay plain text."""
+    """A new bar. Rich prints other output above it, and that output must stay plain text."""
     console = Console(file=sys.stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
     columns = (
         rich.progress.BarColumn(),
@@ -89,6 +98,32 @@ def run_in_foreground(runner: Runner, workers: int | None, scheduler: str | None
     finally:
         display.end()
         stop_workers()
+
+
+def search_in_foreground(
+    store: Store,
+    results: Results,
+    floors: Sequence[Floor],
+    workers: int | None,
+    display: ProgressDisplay,
+    start: float = 0.0,
+) -> Recommendation | None:
+    """Run a search on one progress bar, of which `start` is done, and say its first answer."""
+    search, has_answered = Search(results, stored_range(store, results), floors), False
+
+    def show(share: float) -> None:
+        nonlocal has_answered
+        done, found = start + (1 - start) * share, search.recommendation
+        if search.step:
+            display.show_share(done, f"{done:.0%} {search.step.title}")
+        if search.step and found and found.has_alternatives and not has_answered:
+            say(" ".join(AdviceReport(results, found, provisional=True).answer))
+            has_answered = True
+
+    run_search(store, search, workers, show)
+    if sys.stderr.isatty():
+        display.show_share(1, "The search has finished")
+    return search.recommendation
 
 
 @contextmanager

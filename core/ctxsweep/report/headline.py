@@ -2,13 +2,6 @@
 
 from collections.abc import Sequence
 
-from ctxsweep.analysis.floor import (
-    best_of,
-    default_floors,
-    default_measure,
-    floors_in_words,
-    ranking_cost,
-)
 from ctxsweep.analysis.paired import paired_difference, verdict, with_baseline
 from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, longest, of_series, summarise
 from ctxsweep.runs.measures.measure import (
@@ -20,7 +13,6 @@ from ctxsweep.runs.measures.measure import (
     REREADS,
     TURNS,
     Measure,
-    Unit,
 )
 from ctxsweep.runtime.records import Ending
 
@@ -53,42 +45,6 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
     if row[REREADS] and (looped := _change(row, base_row, COST_WITH_REREADS, "less", "more")):
         sentence += f" With its {row[REREADS]:.1f} re-reads per 100 turns, it costs {looped}."
     return sentence
-
-
-def saving(row: Row, baseline: Row) -> float | None:
-    """Dollars a run, with re-reads where they were measured. A faulty run's cost is no saving."""
-    cost = ranking_cost([row, baseline])
-    is_comparable = row.sound and row.runs == baseline.runs and cost.unit is Unit.DOLLARS
-    return (baseline[cost] or 0) - (row[cost] or 0) if is_comparable else None
-
-
-def best_so_far(rows: Sequence[Row], monthly: int, *, is_final: bool) -> str | None:
-    """For rows on the same traces, with `monthly` conversations like them. Plain text."""
-    best, baseline = best_of(rows), next((row for row in rows if row.spec.is_baseline), None)
-    if best is None or baseline is None or len(rows) == 1:
-        return None
-    opening = "Best of these" if is_final else "Best so far"
-    if best is baseline:
-        floors = floors_in_words(default_floors(best))
-        return f"{opening}: keep everything. Nothing cheaper has {floors}."
-    sentence, main = f"{opening}: {best.series}{_chosen_by(best)}.", best.kind.main
-    if (saved := saving(best, baseline)) is not None:
-        share, dollars = saved / (baseline[COST] or 1), abs(saved) * monthly
-        change = f"{'saves' if saved >= 0 else 'adds'} ${dollars:,.{0 if dollars >= 100 else 2}f}"
-        looped = ", re-reads included" * (best[COST_WITH_REREADS] is not None)
-        sentence += (
-            f" It {change} a month ({abs(share):.0%}) on {monthly:,} such conversations{looped}."
-        )
-    return sentence + f" Its {main.why_none}." * (best[main] is None)
-
-
-def _chosen_by(best: Row) -> str:
-    figures = []
-    if measure := default_measure(best):
-        figures.append(f"a {measure.in_words} of {best[measure]:.3f}")
-    if (rereads := best[REREADS]) is not None:
-        figures.append(f"{rereads:.1f} re-reads per 100 turns")
-    return f", with {' and '.join(figures)}" if figures else ""
 
 
 def recorded_against_modelled(runs: Sequence[Run]) -> str | None:

@@ -28,7 +28,7 @@ agent = create_deep_agent(
     model,
     tools,
     system_prompt=system_prompt,
-    middleware=[history],
+    middleware=[history],{subagents}
     checkpointer=checkpointer,
 )
 """
@@ -56,6 +56,20 @@ builder.add_edge("tools", "model")
 agent = builder.compile(checkpointer=checkpointer)
 """
 
+_DECLARED_SUBAGENTS = """
+    subagents=[
+        {**each, "middleware": [*each.get("middleware", []), history]} for each in subagents
+    ],"""
+
+_SUBAGENTS_NOTE = """\
+# These logs come from more than one agent, and the saving counts them all.
+# Give each subagent the same middleware.
+"""
+
+_REPLACING_NOTE = """\
+# Remove the summariser or the trimming that the agent uses now: this replaces it.
+"""
+
 _ADDED_TOOLS = "tools = [*tools, *manager.tools]\n"
 
 _SUMMARY_NOTE = """\
@@ -64,9 +78,23 @@ _SUMMARY_NOTE = """\
 """
 
 
-def snippet(spec: Spec | str, counter: str = AUTO, *, deep_agent: bool = False) -> str:
-    """Python that uses the strategy in `create_agent`, or in `create_deep_agent`."""
-    return _fill(_DEEP_AGENT if deep_agent else _AGENT, spec, counter)
+def snippet(
+    spec: Spec | str,
+    counter: str = AUTO,
+    *,
+    deep_agent: bool = False,
+    subagents: bool = False,
+    replaces: bool = False,
+) -> str:
+    """Python that uses the strategy in `create_agent`, or in `create_deep_agent`.
+
+    `subagents` says that some inherit no middleware, and `replaces` that the agent manages its
+    history already. A deep agent's own summariser is replaced without more code.
+    """
+    if deep_agent:
+        return _fill(_DEEP_AGENT, spec, counter, subagents=_DECLARED_SUBAGENTS if subagents else "")
+    notes = (_REPLACING_NOTE if replaces else "") + (_SUBAGENTS_NOTE if subagents else "")
+    return _fill(_AGENT, spec, counter, notes)
 
 
 def graph_snippet(spec: Spec | str, counter: str = AUTO) -> str:
@@ -74,7 +102,9 @@ def graph_snippet(spec: Spec | str, counter: str = AUTO) -> str:
     return _fill(_GRAPH, spec, counter)
 
 
-def _fill(template: str, spec: Spec | str, counter: str) -> str:
+def _fill(
+    template: str, spec: Spec | str, counter: str, note: str = "", subagents: str = ""
+) -> str:
     from ctxsweep.runtime.strategies.registry import builtin_strategies, environment_references
 
     parts = Spec(str(spec)).parts
@@ -85,13 +115,13 @@ def _fill(template: str, spec: Spec | str, counter: str) -> str:
     # The agent will not run in the environment that gave these strategies their names.
     named = {k: v for k, v in environment_references().items() if k not in builtin_strategies()}
     portable = "+".join(str(Part(named.get(p.name, p.name), p.settings)) for p in parts)
-    note = _SUMMARY_NOTE if summarises else ""
+    note += _SUMMARY_NOTE if summarises else ""
     arguments = _literal(portable)
     if counter != AUTO:
         arguments += f", counter={_literal(counter)}"
     adds_tools = any(part.name == "offload" or part.value("recall") for part in parts)
     tools = _ADDED_TOOLS if adds_tools else ""
-    return template.format(arguments=arguments, note=note, tools=tools)
+    return template.format(arguments=arguments, note=note, tools=tools, subagents=subagents)
 
 
 def _literal(text: str) -> str:

@@ -5,13 +5,23 @@ from dataclasses import dataclass
 
 from ctxsweep.analysis.evaluation import compared_in, difference_in
 from ctxsweep.analysis.summary import Row
-from ctxsweep.runs.measures.measure import MEASURES, QUALITY, SCORE, Measure, Unit
+from ctxsweep.runs.measures.measure import (
+    COST_WITH_REREADS,
+    MEASURES,
+    QUALITY,
+    SCORE,
+    SHIPPED_COST,
+    Measure,
+    Unit,
+)
 
 DIFFERENCES = "Minus the baseline, task by task, with 95% intervals"
 
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a table: its title and a cell for each row."""
+
     title: str
     cells: Sequence[float | str | None]
     unit: Unit | None = None
@@ -35,6 +45,8 @@ def columns_of_rows(rows: Sequence[Row]) -> list[Column]:
         if not (measure.title and any(measure in row.figures for row in rows)):
             continue
         cells = [row[measure] for row in rows]
+        if measure is SHIPPED_COST and cells == [row[COST_WITH_REREADS] for row in rows]:
+            continue
         none_at_all = measure.unmeasurable and set(cells) == {None} and any(r.sound for r in rows)
         missing = "not measurable" if none_at_all else "-"
         if any(measure in row.not_measured for row in rows):
@@ -49,7 +61,7 @@ def columns_of_rows(rows: Sequence[Row]) -> list[Column]:
 
 
 def columns_of_differences(rows: Sequence[Row]) -> list[Column]:
-    """Empty where no row has been set against a baseline."""
+    """The columns of differences from the baseline. Empty where no row has any."""
     rows = [row for row in rows if difference_in(QUALITY) in row.figures]
     columns = [Column("strategy", [row.series for row in rows])] if rows else []
     for measure in dict.fromkeys(m for row in rows for m in compared_in(row)):
@@ -63,4 +75,5 @@ def _with_bounds(row: Row, measure: Measure) -> str | None:
     if (figure := row[measure]) is None:
         return None
     low_high = " to ".join(measure.unit.text(end, "+") for end in row.bounds(measure) or ())
-    return measure.unit.text(figure, "+") + f" ({low_high})" * bool(low_high)
+    text = measure.unit.text(figure, "+")
+    return f"{text} ({low_high})" if low_high else text

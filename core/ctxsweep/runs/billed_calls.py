@@ -4,13 +4,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
+from statistics import fmean
 
 from ctxsweep.logs.trace import Call, Request, SideCall, Trace
 from ctxsweep.pricing.cache_rules import CacheRule
 from ctxsweep.pricing.price_list import PriceList
 from ctxsweep.pricing.prices import Price, Terms
 from ctxsweep.pricing.usage import Usage
-from ctxsweep.runs.measures.measure import RECORDED_COST, RECORDED_TURNS
+from ctxsweep.runs.measures.measure import (
+    MANAGED_TODAY,
+    PRICE_FACTOR,
+    RECORDED_COST,
+    RECORDED_SHARE,
+    RECORDED_TURNS,
+    SIDE_COST,
+    TODAY_COST,
+)
 from ctxsweep.runtime.history.messages import role_of
 from ctxsweep.runtime.history.tokens import TokenCounter
 
@@ -49,14 +58,40 @@ def billed_calls(trace: Trace, prices: PriceList, counter: TokenCounter) -> list
     ]
 
 
-def recorded_figures(trace: Trace, prices: PriceList) -> dict[str, float]:
+def log_figures(trace: Trace, prices: PriceList, counter: TokenCounter) -> dict[str, float]:
+    """What the log itself cost, as figures for its baseline's run."""
+    calls = billed_calls(trace, prices, counter)
+    return _today_figures(trace, calls) | _recorded_figures(calls, prices) if calls else {}
+
+
+def _today_figures(trace: Trace, calls: list[BilledCall]) -> dict[str, float]:
+    """A strategy replaces a summariser. Other side calls, such as titles, go on as they are."""
+    turns = [billed for billed in calls if billed.position is not None]
+    sides = zip(trace.side_calls, calls[len(turns) :], strict=True)
+    others = [billed for side, billed in sides if side.purpose != "summary"]
+    is_managed = len(others) < len(trace.side_calls) or any(
+        billed.call.request and billed.call.request.history_edited for billed in turns
+    )
+    listed = sum(billed.usd / billed.price_factor for billed in turns)
+    figures = {
+        SIDE_COST.key: sum(billed.usd for billed in others),
+        RECORDED_SHARE.key: fmean(billed.is_recorded for billed in calls),
+        MANAGED_TODAY.key: float(is_managed),
+        PRICE_FACTOR.key: sum(billed.usd for billed in turns) / listed if listed else 1.0,
+    }
+    if is_managed or any(billed.is_recorded for billed in calls):
+        figures[TODAY_COST.key] = sum(billed.usd for billed in calls)
+    return figures
+
+
+def _recorded_figures(calls: list[BilledCall], prices: PriceList) -> dict[str, float]:
     """The cost of the calls with recorded usage or cost, and how many of the turns they are.
 
     A call whose price would be a guess is left out.
     """
     calls = [
         billed
-        for billed in billed_calls(trace, prices, TokenCounter())
+        for billed in calls
         if (billed.call.cost_usd and not prices.chosen)
         or (billed.call.input_tokens and not prices.is_guess(billed.model))
     ]

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from statistics import median
 
-from ctxsweep.logs.trace import Call, Trace
+from ctxsweep.logs.trace import Call, Request, Trace
+from ctxsweep.pricing.cache_rules import cache_rule
 from ctxsweep.runs.records import Turn
 from ctxsweep.runtime.history.counters import AUTO, auto_counter, make_counter
 from ctxsweep.runtime.history.estimate import PLAUSIBLE_SCALES
@@ -66,7 +67,7 @@ def calibrate(
     turns: Sequence[Turn], trace: Trace, loop_turns: Sequence[Turn], fit: Fit | None
 ) -> None:
     """Change the turns in place, to what the provider would have billed."""
-    never_cached = _never_cached(trace.calls)
+    never_cached = _never_cached(trace)
     hour_shares = _hour_write_shares(trace.calls)
     after_a_reread = False
     for turn in [*turns, *loop_turns]:
@@ -84,6 +85,8 @@ def calibrate(
         # The call after a re-read follows it at once: the pause and the miss came before both.
         if not after_a_reread:
             _follow_the_recorded_cache(fit, turn, before, trace.calls)
+            if never_cached or turn.cold is not False:
+                turn.cold = _is_cold_for_any_strategy(call, None if never_cached else turn.cold)
         if never_cached:
             turn.reported_cache_read_tokens = turn.reported_cache_write_tokens = 0
         after_a_reread = turn.fetched_tokens > 0
@@ -99,10 +102,25 @@ def _hour_write_shares(calls: Mapping[int, Call]) -> dict[int, float]:
     return shares
 
 
-def _never_cached(calls: Mapping[int, Call]) -> bool:
+def _never_cached(trace: Trace) -> bool:
     """Anthropic caches only on request. Without one, a cold call is not billed as a write."""
-    usage = [(c.cache_read_tokens, c.cache_write_tokens) for c in calls.values() if c.input_tokens]
-    return len(usage) > 1 and set(usage) == {(0, 0)}
+    calls = trace.calls.values()
+    usage = [(c.cache_read_tokens, c.cache_write_tokens) for c in calls if c.input_tokens]
+    if usage:
+        return len(usage) > 1 and set(usage) == {(0, 0)}
+    asked = {call.request and call.request.asks_for_cache for call in calls}
+    return asked == {False} and cache_rule(trace.model or "").needs_marks
+
+
+def _is_cold_for_any_strategy(call: Call, recorded: bool | None) -> bool | None:
+    """Whether a call would miss the cache whatever its history. None leaves it to the clock.
+
+    A changed system prompt always misses. A miss from the agent's own cut goes with that cut.
+    """
+    request = call.request or Request()
+    if request.system_change or request.tools_change:
+        return True
+    return None if request.history_edited else recorded
 
 
 def fit_tokens(pairs: Sequence[tuple[int, int]], schema_tokens: int, system_tokens: int) -> Fit:

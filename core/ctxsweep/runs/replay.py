@@ -4,12 +4,13 @@ from collections import deque
 
 from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.price_list import PriceList
-from ctxsweep.runs.billed_calls import recorded_figures
+from ctxsweep.runs.billed_calls import log_figures
 from ctxsweep.runs.calibration import calibrate, counter_for, fit_to_usage, with_output_usage
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.measures.retention import Retention
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.replay_pass import ReplayPass
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.records import Ending, RunEnded
 from ctxsweep.runtime.strategies.registry import parse_strategy
 
@@ -38,7 +39,7 @@ def replay(job: Job) -> RunResult:
     if fit:
         result.figures = {"token_scale": fit.scale, "token_overhead": fit.overhead}
     if result.strategy == "baseline":
-        result.figures |= recorded_figures(trace, PriceList())
+        result.figures |= log_figures(trace, PriceList(), make_counter(job.sweep.counter))
     return result
 
 

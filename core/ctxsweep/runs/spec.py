@@ -88,14 +88,14 @@ class TraceRef(Parameters):
     name: str
     digest: str
     deep_agent: bool = False
+    subagents: bool = False
+    """Whether the logs that it came with show subagents that need the middleware themselves."""
 
     @model_serializer(mode="wrap")
     def _dump(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Leave out a false `deep_agent`, so that an earlier release's sweep keeps its id."""
+        """Leave out the flags that are false, so that an earlier release's sweep keeps its id."""
         values: dict[str, Any] = handler(self)
-        if not self.deep_agent:
-            values.pop("deep_agent", None)
-        return values
+        return {name: value for name, value in values.items() if value is not False}
 
 
 class AgentSpec(Parameters):

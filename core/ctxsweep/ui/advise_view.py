@@ -6,11 +6,11 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.analysis.advice.advisor import advise, working_name, working_sweep
-from ctxsweep.analysis.advice.cases import Fetch, Step
-from ctxsweep.analysis.advice.growth import baseline_runs, budget_range
-from ctxsweep.analysis.advice.outcome import Advice
-from ctxsweep.analysis.floor import DEFAULT_FLOOR, DEFAULT_REREADS
+from ctxsweep.analysis.advice.growth import BudgetRange, baseline_runs, budget_range
+from ctxsweep.analysis.advice.recommendation import Recommendation, recommend
+from ctxsweep.analysis.advice.search import Search, Step, can_search
+from ctxsweep.analysis.advice.stored import search_name, search_sweep
+from ctxsweep.analysis.floor import DEFAULT_FLOOR, DEFAULT_REREADS, Floor, floors_for, lost_most
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Run, longest
 from ctxsweep.report import advice_text as words
@@ -31,44 +31,41 @@ from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import chart, evidence_note, priced
 
 
-class _Missing(Exception):
-    def __init__(self, step: Step) -> None:
-        self.step = step
-
-
-@dataclass(frozen=True)
-class _Floors:
-    least: float | None
-    max_rereads: float | None
-
-
 @dataclass
 class Searching:
-    """One user's, in all their tabs. It is over once it has `advice`, or is `cancelled`."""
+    """One user's search, in all their tabs. It runs each step as a sweep in the background."""
 
-    report: AdviceReport
-    floors: _Floors
-    advice: Advice | None = None
+    search: Search
     cancelled: bool = False
-    step: Step | None = None
+    refusal: str = ""
+    """Why it stopped early, such as at a visitor's limit. The runs so far still give an answer."""
     working: Sweep | None = None
-    """As it was when `step` began in it."""
-    fetched: dict[Step, list[Run]] = field(default_factory=dict)
+    """As it was when the latest step began in it."""
+    _started: Step | None = None
     _advancing: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def is_over(self) -> bool:
+        return self.search.step is None or self.cancelled or bool(self.refusal)
+
+    @property
+    def progress(self) -> float:
+        job = launch.running(self.working.id) if self.working else None
+        done = job.runner.progress if job else None
+        share = (done.finished - done.reused) / max(done.total - done.reused, 1) if done else 0
+        return self.search.progress(share)
 
     def advance(self) -> None:
         """Take in the step that has finished, if it has, and start the next."""
         with self._advancing:
-            if self.advice or self.cancelled or self._running():
+            if self.is_over or self._running():
                 return
             try:
                 self._take_in()
-                if not self.cancelled:
-                    self._go_on()
+                if (step := self.search.step) and not self.cancelled:
+                    self._start(step)
             except InputError as refusal:
-                self.advice = self._advise(None)
-                why = f"The search stopped: {str(refusal).rstrip('.')}."
-                self.advice.notes.append(f"{why} So this weighs the stored runs only.")
+                self.refusal = str(refusal)
 
     def cancel(self) -> None:
         with self._advancing:
@@ -85,81 +82,68 @@ class Searching:
 
     def _running(self) -> list[Sweep]:
         """All of a user's searches on one sweep share a working sweep, and so take turns."""
-        own = (current_access().owner, self.report.results.sweep.id)
+        own = (current_access().owner, self.search.results.sweep.id)
         sweeps = [job.runner.sweep for job in launch.all_running()]
         return [sweep for sweep in sweeps if (sweep.owner, sweep.advises_on) == own]
 
-    def _advise(self, fetch: Fetch | None) -> Advice:
-        results, budgets = self.report.results, self.report.budgets
-        return advise(results, budgets, self.floors.least, fetch, self.floors.max_rereads)
-
     def _take_in(self) -> None:
-        if self.step and (working := self.last_step()):
+        if self._started is self.search.step and (working := self.last_step()):
             self.cancelled = working.status != Status.DONE
-            self.fetched[self.step] = data.results_of(working, self.report.results.price).runs
+            if not self.cancelled:
+                self.search.take(data.results_of(working, self.search.results.price).runs)
 
-    def _go_on(self) -> None:
-        try:
-            self.advice = self._advise(self._fetch)
-        except _Missing as missing:
-            sweep, self.step = self.report.results.sweep, missing.step
-            plan = data.replan(sweep, missing.step.changes(sweep))
-            if working := working_sweep(data.visible_sweeps(), sweep, current_access().owner):
-                self.working = data.start_in(working, plan)
-            else:
-                self.working = data.start(
-                    plan, sweep, name=working_name(sweep), purpose=Purpose.SEARCH
-                )
-
-    def _fetch(self, step: Step) -> list[Run]:
-        if step not in self.fetched:
-            raise _Missing(step)
-        return self.fetched[step]
+    def _start(self, step: Step) -> None:
+        sweep = self.search.results.sweep
+        plan = data.replan(sweep, step.changes(sweep))
+        if working := search_sweep(data.visible_sweeps(), sweep, current_access().owner):
+            self.working = data.start_in(working, plan)
+        else:
+            self.working = data.start(plan, sweep, name=search_name(sweep), purpose=Purpose.SEARCH)
+        self._started = step
 
 
 @st.fragment(run_every=0.3)
 def show_progress(searching: Searching) -> None:
     data.check_again()
     searching.advance()
-    if searching.advice or searching.cancelled:
+    search = searching.search
+    if searching.is_over:
         redraw()
-    job = launch.running(searching.working.id) if searching.working else None
-    title = searching.step.title if searching.step else "Waiting for another search"
-    text = f"Step {len(searching.fetched) + 1}. {plain(title)}"
-    share = 1.0
-    if job:
-        progress = job.runner.progress
-        text += f": {progress.finished:,} of {progress.total:,} runs"
-        share = progress.finished / progress.total
-    st.progress(share, text)
+    st.progress(searching.progress, plain(search.step.title if search.step else ""))
+    if (found := search.recommendation) and found.has_alternatives:
+        st.markdown(plain(" ".join(AdviceReport(search.results, found, provisional=True).answer)))
 
 
 def show_advice(results: Results) -> None:
-    try:
-        baseline = baseline_runs(results.runs)
-    except InputError:
+    baseline, stored = baseline_runs(results.runs), recommend(results.runs)
+    if stored is None:
         st.info("Advice starts from the baseline, and none of its runs has finished yet.")
         return
-    report = AdviceReport(results, budget_range(baseline, data.turns_of(longest(baseline))))
+    budgets = budget_range(baseline, data.turns_of(longest(baseline)))
+    report = AdviceReport(results, stored, data.bill_of(results.sweep, results.price), budgets)
     for caution in report.cautions:
         st.warning(plain(caution), icon=":material/warning:")
-    _show_range(report)
+    _show_range(report, budgets)
     with st.container(border=True, key="advice"):
-        searching = _search_control(report)
+        floors, searching = _search_control(results, budgets)
         if searching is None:
-            return
-        if searching.advice:
-            _show_choice(replace(report, advice=searching.advice), searching)
+            if advice := data.advice_of(results, floors):
+                _show_choice(advice, None)
         elif searching.cancelled:
             st.info("The search was cancelled. Start it again, and its finished runs are reused.")
-        else:
+        elif not searching.is_over:
             with beside_cancel("cancel_search", searching.cancel):
                 show_progress(searching)
+        else:
+            if searching.refusal:
+                st.warning(plain(f"The search stopped early. {searching.refusal}"))
+            found = searching.search.recommendation or stored
+            _show_choice(replace(report, recommendation=found), searching.last_step())
 
 
-def _show_range(report: AdviceReport) -> None:
+def _show_range(report: AdviceReport, budgets: BudgetRange) -> None:
     with st.container(border=True, key="range"):
-        st.markdown(f"**{plain(words.range_headline(report.budgets))}**")
+        st.markdown(f"**{plain(words.range_headline(budgets))}**")
         reasons = report.range_reasons
         for column, (title, reason) in zip(st.columns(3), reasons.items(), strict=True):
             column.markdown(f":gray[{title}]  \n{plain(reason)}")
@@ -167,13 +151,17 @@ def _show_range(report: AdviceReport) -> None:
 
 
 @st.cache_resource(max_entries=32, show_spinner=False)
-def _searching(_report: AdviceReport, floors: _Floors, about: tuple[Any, ...]) -> Searching:
-    return Searching(_report, floors)
+def _searching(
+    _results: Results, _budgets: BudgetRange, _floors: tuple[Floor, ...], about: tuple[Any, ...]
+) -> Searching:
+    return Searching(Search(_results, _budgets, _floors))
 
 
-def _search_control(report: AdviceReport) -> Searching | None:
-    """The search that the URL asks for. The same runs and floors always give the same advice."""
-    results, kind = report.results, report.results.sweep.kind
+def _search_control(
+    results: Results, budgets: BudgetRange
+) -> tuple[tuple[Floor, ...], Searching | None]:
+    """The floors and the search that the URL asks for."""
+    kind = results.sweep.kind
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         look: dict[str, Any] = {"width": 240, "format": "%.3f", "step": 0.01}
         unset = "any" if asked("max_rereads") and kind.reports(REREADS) else str(DEFAULT_FLOOR)
@@ -190,50 +178,50 @@ def _search_control(report: AdviceReport) -> Searching | None:
             on_click=change,
             args=[{"find": "cheapest"}],
         )
+    floors = floors_for(kind, least and round(least, 6), most)
     if asked("find") and results.sweep.status == Status.RUNNING:
         stop_working_ahead(results.sweep)
         st.info("The search begins once this sweep has finished.")
-    elif asked("find"):
-        floors = _Floors(least and round(least, 6), most)
-        about = (current_access().owner, data.version_of(results.sweep), results.price)
-        searching = _searching(report, floors, about)
-        is_over = searching.advice or searching.cancelled
-        was_used_since = searching.advice and searching.working and not searching.last_step()
-        if (clicked and is_over) or was_used_since:
-            _searching.clear(report, floors, about)
-            searching = _searching(report, floors, about)
+    elif asked("find") and can_search(results):
+        about = (current_access().owner, data.version_of(results.sweep), results.price, least, most)
+        searching = _searching(results, budgets, floors, about)
+        is_finished = searching.search.step is None
+        was_used_since = is_finished and searching.working and not searching.last_step()
+        if (clicked and searching.is_over) or was_used_since:
+            _searching.clear(results, budgets, floors, about)
+            searching = _searching(results, budgets, floors, about)
         searching.advance()
-        return searching
+        return floors, searching
     st.caption(
         "New runs would spend money, so only the stored ones are weighed."
         if results.sweep.kind.spends
         else "It tries strategies at several budgets, and confirms the cheapest that meets your "
         "floor on runs that the search did not use. It is offline and free."
     )
-    return None
+    return floors, None
 
 
-def _show_choice(report: AdviceReport, searching: Searching) -> None:
-    advice, kind = report.advice, report.results.sweep.kind
-    assert advice
-    tell = st.warning if advice.choice is None else st.success if advice.confirmed else st.info
-    tell(f"**{plain(words.headline(advice))}**", icon=":material/lightbulb:")
+def _show_choice(report: AdviceReport, working: Sweep | None) -> None:
+    found, kind = report.recommendation, report.results.sweep.kind
+    tell = st.warning if found.choice is None else st.success if found.confirmed else st.info
+    tell(f"**{plain(' '.join(report.answer))}**", icon=":material/lightbulb:")
     why, frontier = st.columns([2, 3], gap="medium")
     with why:
-        st.markdown("\n".join(f"- {plain(reason)}" for reason in report.reasons))
+        st.markdown("\n".join(f"- {plain(reason)}" for reason in report.details))
         st.caption(f"{words.evidence(kind)} {priced(report.results.runs)}")
-        if advice.overall and (worst := advice.overall.worst):
-            _link_to_run(worst, report.results.sweep, searching.last_step())
+        own = found.choice.runs if found.choice else []
+        if worst := next((r for f in found.floors for r in lost_most(own, f.measure)), None):
+            _link_to_run(worst, report.results.sweep, working)
     with frontier:
-        _show_frontier(advice)
+        _show_frontier(found)
     if report.snippet:
         st.markdown("**Put it in your agent**")
         st.code(report.snippet, "python")
-    if report.next_step:
+    if report.evaluate_command:
         st.markdown("**Then check it on your own agent**, since a replay cannot show how it acts")
-        st.code(report.next_step, "shell", wrap_lines=True)
+        st.code(report.evaluate_command, "shell", wrap_lines=True)
     with st.expander("All that was compared"):
-        rows_table(advice.tried, report.results.runs, "advice.csv")
+        rows_table([c.row for c in found.tried], report.results.runs, "advice.csv")
 
 
 def _link_to_run(run: Run, advised: Sweep, working: Sweep | None) -> None:
@@ -245,10 +233,12 @@ def _link_to_run(run: Run, advised: Sweep, working: Sweep | None) -> None:
     link_to("inspect", "See what it still forgets", None, **place)
 
 
-def _show_frontier(advice: Advice) -> None:
-    goal, chosen = advice.goal, advice.choice.series if advice.choice else None
-    chart(frontier_chart(advice.tried, advice.frontier, goal.floor, goal.cost, chosen), "frontier")
+def _show_frontier(found: Recommendation) -> None:
+    if not found.floors:
+        return
+    rows, chosen = [c.row for c in found.tried], found.choice.row.series if found.choice else None
+    chart(frontier_chart(rows, found.frontier, found.floors[0], found.cost, chosen), "frontier")
     st.caption(
-        f"Each point is a strategy at one budget, on the search's {advice.searched.words}. "
+        "Each point is a strategy at one budget. "
         "× is flagged or ends early, and is never recommended."
     )

@@ -11,13 +11,17 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 import streamlit as st
 
+from ctxsweep.analysis.advice.recommendation import Recommendation, recommend
+from ctxsweep.analysis.advice.stored import candidate_runs, search_sweep
 from ctxsweep.analysis.bill.bill import Bill
 from ctxsweep.analysis.bill.stored import stored_bill
 from ctxsweep.analysis.deltas import turn_deltas
+from ctxsweep.analysis.floor import Floor
 from ctxsweep.analysis.paired import with_baseline
 from ctxsweep.analysis.results import Results, load_results, load_runs, load_turns
 from ctxsweep.analysis.summary import Run
 from ctxsweep.logs.trace import Trace
+from ctxsweep.report.advice_report import DEFAULT_MONTHLY, AdviceReport
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps import launch, runner
@@ -166,6 +170,29 @@ def bill_of(sweep: Sweep, price: str | None = None) -> Bill | None:
     return _bill(sweep, (str(store().path), sweep.id, sweep.digest), price)
 
 
+def advice_of(
+    results: Results, floors: Sequence[Floor] = (), monthly: int = DEFAULT_MONTHLY
+) -> AdviceReport | None:
+    """The recommendation from a sweep's runs and its search's. None until a strategy has run.
+
+    The search is their own, or else that of the sweep's owner, so a published sweep gives a visitor
+    the owner's answer.
+    """
+    sweep, owner = get_sweep(results.sweep.id), current_access().owner
+    searches = (search_sweep(_listed(_moment(), own), sweep, own) for own in (owner, sweep.owner))
+    search = next(filter(None, searches), None)
+    version = (
+        version_of(sweep),
+        results.price,
+        search and (search.id, search.digest, search.status),
+    )
+    found = _recommendation(results, search, tuple(floors), (*version, repr(floors)))
+    if not (found and found.has_alternatives):
+        return None
+    bill, is_running = bill_of(sweep, results.price), sweep.status == Status.RUNNING
+    return AdviceReport(results, found, bill, monthly=monthly, provisional=is_running)
+
+
 def runs_of(sweeps: Sequence[Sweep], series: Sequence[str], price: str | None) -> list[Run]:
     return _runs(sweeps, version_of(*sweeps), tuple(series), price)
 
@@ -246,6 +273,13 @@ def _results(_sweep: Sweep, version: tuple[Any, ...], price: str | None) -> Resu
     results = load_results(store(), _sweep, price, earlier.get(price, ()))
     earlier[price] = results.runs
     return results
+
+
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _recommendation(
+    _results: Results, _search: Sweep | None, _floors: tuple[Floor, ...], version: tuple[Any, ...]
+) -> Recommendation | None:
+    return recommend(candidate_runs(store(), _results, _search), _floors)
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)

@@ -8,13 +8,13 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ctxsweep.analysis.floor import ranking_cost
+from ctxsweep.analysis.advice.recommendation import ranking_cost
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Run, is_sound, longest, measured, of_series
 from ctxsweep.report.charts.curves import budget_curves, length_curves
 from ctxsweep.report.charts.style import colour_of
 from ctxsweep.report.charts.turns import both_deltas
-from ctxsweep.report.headline import best_so_far, headline
+from ctxsweep.report.headline import headline
 from ctxsweep.runs.measures.measure import (
     COST,
     INPUT_TOKENS,
@@ -126,8 +126,8 @@ def _show_budgets(results: Results, focus: str) -> None:
         if any(row.series == focus for row in rows):
             st.markdown(plain(headline(results.runs, focus)))
         evidence_note(sweep.kind, results.prices)
-    if best := best_so_far(rows, count, is_final=sweep.status == Status.DONE):
-        sentence.markdown(f"**{plain(best)}**")
+    if advice := data.advice_of(results, monthly=count):
+        sentence.markdown(f"**{plain(' '.join(advice.answer))}**")
     flag_warnings(rows)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from ctxsweep.analysis.advice.today import with_today
 from ctxsweep.analysis.summary import Row, Run, faults_of, of_series, prices_of
 from ctxsweep.logs.trace import Reading
 from ctxsweep.report.exports.export import csv_text, rows_frame
@@ -25,9 +26,10 @@ def rows_table(
     rows: Sequence[Row], runs: Sequence[Run], file_name: str, more: pd.DataFrame | None = None
 ) -> None:
     """The download has every figure, and the columns of `more`; the page, the main ones."""
-    name, *others = columns_of_rows(rows)
-    evidence = Column("evidence", [row.kind.evidence for row in rows])
-    columns = [name, evidence, *others, Column("flags", list(map(faults_of, rows)))]
+    listed = with_today(rows)
+    name, *others = columns_of_rows(listed)
+    evidence = Column("evidence", [row.kind.evidence for row in listed])
+    columns = [name, evidence, *others, Column("flags", list(map(faults_of, listed)))]
     config = {
         c.title: st.column_config.NumberColumn(format=f"{c.unit.prefix}%,.{c.unit.digits}f")
         for c in columns

@@ -2,9 +2,9 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from ctxsweep.agent.models.readers import load_reader
-from ctxsweep.analysis.advice.growth import ladder, round_budget
+from ctxsweep.analysis.advice.growth import round_budget
+from ctxsweep.analysis.advice.stored import stored_range
 from ctxsweep.logs.trace import Trace
-from ctxsweep.report.advice_report import report_on
 from ctxsweep.runtime.strategies.base import Capped
 from ctxsweep.runtime.strategies.registry import builtin_strategies
 from tests.diagnosed import late_need
@@ -12,27 +12,27 @@ from tests.stored_sweeps import swept
 
 
 def budgets_of(store, traces=(), **values):
-    return report_on(store, swept(store, traces, strategies=(), **values).sweep, None).budgets
+    return stored_range(store, swept(store, traces, strategies=(), **values))
 
 
-def test_growth_is_the_size_of_an_exchange_and_the_floor_holds_three(store):
+def test_growth_is_the_size_of_an_exchange_and_the_smallest_budget_holds_three(store):
     # Each result is 12,000 characters, so about 3,000 tokens.
     budgets = budgets_of(store, [late_need("word " * 2400, between=9, filler=1000)])
     assert budgets.growth_per_turn == pytest.approx(3030, abs=20)
     assert next(iter(budgets.growth_shares)) == "tool" and budgets.growth_shares["tool"] > 0.98
-    assert (budgets.floor, budgets.ceiling, budgets.knee) == (9200, 31_000, None)
+    assert (budgets.smallest, budgets.largest, budgets.knee) == (9200, 31_000, None)
 
 
 def test_the_knee_is_where_the_reader_has_begun_to_fail(store):
     reader = load_reader("nolima-llama-3.3-70b")
     budgets = budgets_of(store, lengths=(0, 4, 20), seeds=4, reader=reader.name)
-    assert budgets.knee.clear and budgets.floor < budgets.ceiling <= budgets.knee.tokens
+    assert budgets.knee.clear and budgets.smallest < budgets.largest <= budgets.knee.tokens
     assert 0.02 < reader.accuracy(3000) - reader.accuracy(budgets.knee.tokens) < 0.15
 
 
 def test_a_perfect_reader_has_no_knee(store):
     budgets = budgets_of(store, reader="perfect")
-    assert budgets.knee is None and budgets.ceiling >= budgets.peak_tokens
+    assert budgets.knee is None and budgets.largest >= budgets.peak_tokens
 
 
 def test_a_new_thread_is_not_counted_as_shrinking(store):
@@ -40,11 +40,8 @@ def test_a_new_thread_is_not_counted_as_shrinking(store):
     assert budgets.growth_per_turn > 30 and next(iter(budgets.growth_shares)) == "human"
 
 
-def test_budgets_are_round_and_never_under_the_floor():
+def test_budgets_are_round():
     assert [round_budget(n) for n in (3, 1865, 42_474)] == [100, 1900, 43_000]
-    assert ladder(1900, 9000) == [2000, 4000, 8000]
-    assert ladder(2100, 8000) == [2100, 4000]
-    assert ladder(5000, 3000) == []
 
 
 def test_the_range_starts_at_a_budget_that_every_cap_holds(store):
@@ -52,8 +49,9 @@ def test_the_range_starts_at_a_budget_that_every_cap_holds(store):
     pasted = HumanMessage("Here is the whole stack trace. " * 400, id="pasted")
     trace = Trace("a long request", [*messages[:-6], pasted, *messages[-6:]])
     budgets = budgets_of(store, [trace])
-    assert 3100 < budgets.floor < 3500
+    assert 3100 < budgets.smallest < 3500
     capped = [name for name, kind in builtin_strategies().items() if issubclass(kind, Capped)]
     assert all(
-        row.sound for row in swept(store, [trace], strategies=capped, max_tokens=budgets.floor).rows
+        row.sound
+        for row in swept(store, [trace], strategies=capped, max_tokens=budgets.smallest).rows
     )

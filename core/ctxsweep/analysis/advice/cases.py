@@ -1,92 +1,41 @@
-"""What a search runs on, what it holds out, and the steps in which it asks for runs."""
+"""Which cases a search compares its candidates on, and which it holds out to confirm the best."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
 
 from ctxsweep.analysis.summary import Run
 from ctxsweep.runs.records import Cell
-from ctxsweep.runtime.strategies.spec import Spec
-from ctxsweep.sweeps.store.sweeps import Sweep
 
-SEARCH_SEEDS, CONFIRM_SEEDS, MOST_TRACES = 5, 20, 20
-
-
-@dataclass(frozen=True)
-class Cases:
-    """Seeds at some lengths, traces by digest, or tasks by digest with their repeats as seeds."""
-
-    lengths: tuple[int, ...] = ()
-    seeds: range = range(0)
-    traces: tuple[str, ...] = ()
-    tasks: tuple[str, ...] = ()
-
-    @property
-    def cells(self) -> set[Cell]:
-        seeded = {Cell(length, seed) for length, seed in product(self.lengths, self.seeds)}
-        seeded |= {Cell(None, seed, task) for task, seed in product(self.tasks, self.seeds)}
-        return seeded | {Cell(trace=trace) for trace in self.traces}
-
-    @property
-    def noun(self) -> str:
-        return "task" if self.tasks else "trace" if self.traces else "seed"
-
-    @property
-    def words(self) -> str:
-        count = len(self.tasks or self.traces or self.seeds)
-        return f"{count} {self.noun}{'s' * (count != 1)}"
-
-    def among(self, runs: Sequence[Run]) -> list[Run]:
-        cells = self.cells
-        return [run for run in runs if run.cell in cells]
+SEARCH_SEEDS, HELD_OUT_SEEDS = 5, 15
+MOST_SEARCHED_TRACES = 8
 
 
-@dataclass(frozen=True)
-class Step:
-    """Runs that the advice needs: these strategies and the baseline, on these cases."""
+def search_cells(baseline: Sequence[Run]) -> set[Cell]:
+    """The first seeds, or traces of all sizes. `baseline` holds its runs at one length.
 
-    title: str
-    specs: tuple[Spec, ...]
-    memory: str | None
-    cases: Cases
-
-    def changes(self, sweep: Sweep) -> dict[str, Any]:
-        """The spec of a sweep that makes them, given the sweep that is advised on."""
-        cases, spec = self.cases, dict(sweep.spec) | {"strategies": list(map(str, self.specs))}
-        if cases.traces:
-            traces = [trace for trace in sweep.kind.traces if trace.digest in cases.traces]
-            return spec | {"traces": traces}
-        seeds = {"first_seed": cases.seeds.start, "seeds": len(cases.seeds)}
-        return spec | seeds | {"lengths": cases.lengths, "memory": self.memory or ()}
+    An evaluation has no search, so none of its tasks is held out.
+    """
+    kind = baseline[0].kind
+    if kind.tasks:
+        return {run.cell for run in baseline}
+    if not kind.traces:
+        first = min(run.seed or 0 for run in baseline)
+        return {run.cell for run in baseline if (run.seed or 0) < first + SEARCH_SEEDS}
+    by_size = sorted(baseline, key=lambda run: (not run.needs, -run.history_tokens, run.trace))
+    stride = max(-(-len(by_size) // MOST_SEARCHED_TRACES), 2)
+    return {run.cell for run in by_size[(stride - 1) // 2 :: stride]}
 
 
-Fetch = Callable[[Step], list[Run]]
-"""Runs a step, offline, and returns its priced runs."""
+def among(runs: Iterable[Run], cells: Collection[Cell]) -> list[Run]:
+    return [run for run in runs if run.cell in cells]
 
 
-def all_cases(sweep: Sweep, length: int | None) -> Cases:
-    kind = sweep.kind
-    return Cases(
-        lengths=() if length is None else (length,),
-        seeds=kind.seeds,
-        traces=tuple(trace.digest for trace in kind.traces),
-        tasks=tuple(task.digest for task in kind.tasks),
-    )
+def by_series(runs: Iterable[Run]) -> dict[str, list[Run]]:
+    found: dict[str, list[Run]] = {}
+    for run in runs:
+        found.setdefault(run.series, []).append(run)
+    return found
 
 
-def split_cases(sweep: Sweep, baseline: Sequence[Run], *, hold_out: bool) -> tuple[Cases, Cases]:
-    """For the search and for confirming, from the baseline's runs at one length."""
-    if not sweep.kind.traces:
-        cases = all_cases(sweep, baseline[0].length)
-        if not hold_out:
-            return cases, Cases()
-        unseen = range(cases.seeds.stop, cases.seeds.stop + CONFIRM_SEEDS)
-        return replace(cases, seeds=cases.seeds[:SEARCH_SEEDS]), replace(cases, seeds=unseen)
-    # Every second trace by size, so that both halves hold long ones and short ones.
-    ranked = sorted(baseline, key=lambda r: (not r.needs, -r.history_tokens, r.trace))
-    digests = tuple(str(run.trace) for run in ranked)
-    if not hold_out or sum(bool(run.needs) for run in ranked) < 2:
-        return Cases(traces=digests), Cases()
-    stride = 2 * -(-len(digests) // (2 * MOST_TRACES))
-    return Cases(traces=digests[::stride]), Cases(traces=digests[1::stride])
+def count_cases(runs: Sequence[Run]) -> int:
+    """The number of seeds, traces or tasks among one configuration's runs at one length."""
+    return len({run.trace or run.seed for run in runs})

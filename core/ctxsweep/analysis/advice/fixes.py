@@ -8,11 +8,12 @@ from typing import Any
 
 from ctxsweep.agent.items import Item
 from ctxsweep.analysis.advice.growth import round_budget
+from ctxsweep.analysis.advice.recommendation import is_improvement, ranking_cost
 from ctxsweep.analysis.diagnosis import Cause, Finding, is_miss
 from ctxsweep.analysis.diagnosis_presence import Presence
 from ctxsweep.analysis.paired import paired_difference, pairs, verdict
-from ctxsweep.analysis.summary import Run, faults_of, is_sound, summarise
-from ctxsweep.runs.measures.measure import COST
+from ctxsweep.analysis.summary import Run, faults_of, summarise
+from ctxsweep.runs.measures.measure import INPUT_TOKENS, REREADS
 from ctxsweep.runs.records import Cell, RunResult, series_name
 from ctxsweep.runs.spec import DEFAULT_MAX_TOKENS
 from ctxsweep.runtime.errors import InputError
@@ -29,6 +30,8 @@ _LOST_FACTS = (Cause.DROPPED, Cause.SHORTENED, Cause.SUMMARISED)
 
 @dataclass(frozen=True)
 class Fix:
+    """A change of settings that may answer a finding."""
+
     action: str
     """What to do and why, in a sentence."""
     spec: Spec
@@ -48,7 +51,7 @@ def is_free(spec: Spec) -> bool:
 
 
 def propose(finding: Finding, run: RunResult, presence: Presence) -> list[Fix]:
-    """The likeliest first. There may be none."""
+    """The fixes for a finding, the likeliest first. There may be none."""
     if not run.ending.is_measured:
         return []
     fixes = []
@@ -114,7 +117,7 @@ def _reach(finding: Finding, run: RunResult, presence: Presence) -> int:
 
 
 def _with(spec: Spec, **values: object) -> Spec | None:
-    """None if that changes nothing, or might cost money."""
+    """The spec with these values. None if that changes nothing, or might cost money."""
     return (
         spec.varied(**values) if is_free(spec) and spec.varied(**values) != spec.varied() else None
     )
@@ -125,6 +128,8 @@ TRIAL_SEEDS = 5
 
 @dataclass(frozen=True)
 class Outcome:
+    """Whether a fix helped, with the figures in words."""
+
     helped: bool
     text: str
 
@@ -147,20 +152,20 @@ def trial_changes(sweep: Sweep, run: RunResult, fix: Fix) -> dict[str, Any]:
 def judge(
     finding: Finding, fixed: RunResult, before: Sequence[Run], after: Sequence[Run]
 ) -> Outcome:
-    """`fixed` is the inspected run, done again with the fix."""
+    """Whether a fix helped, as `recommend` would judge it. `fixed` is the inspected run with it."""
     matched, cell = pairs(after, before), Cell(fixed.length, fixed.seed, fixed.trace)
     this = next((pair for pair in matched if pair[0].cell == cell), None)
     if this is None:
         return Outcome(False, f"It could not be measured: {fixed.reason or fixed.ending}.")
     new, old = ([pair[side] for pair in matched] for side in (0, 1))
     figure = this[0].kind.main
-    gain = (this[0][figure] or 0) - (this[1][figure] or 0)
     difference = paired_difference(new, old, figure)
-    worse = difference.is_clear and (difference.mean or 0) < 0
-    helped = is_sound(new) and not worse and (gain > 1e-9 or not is_sound([this[1]]))
-    lines = ["It helped this run." if helped else "It did not help."]
+    helped = is_improvement(new, old)
+    lines = ["It helped." if helped else "It did not help."]
     if finding.misses:
-        lines.append(f"It mends {_mended(finding, fixed)} of these {len(finding.misses)} misses.")
+        lines.append(
+            f"It fixes {_misses_fixed(finding, fixed)} of these {len(finding.misses)} misses."
+        )
     if this[0][figure] is not None and this[1][figure] is not None:
         lines.append(
             f"Its {figure.title} goes from {this[1][figure]:.3f} to {this[0][figure]:.3f}."
@@ -174,13 +179,19 @@ def judge(
     row, old_row = summarise(new)[0], summarise(old)[0]
     if not row.sound:
         lines.append(f"It is not safe to use: {faults_of(row)}.")
-    elif row[COST] is not None and old_row[COST] is not None:
-        was = f"${old_row[COST]:,.4f}" + ("" if old_row.sound else " for a faulty one")
-        lines.append(f"A run costs ${row[COST]:,.4f}, against {was}.")
+        return Outcome(helped, " ".join(lines))
+    if row[REREADS] is not None and old_row[REREADS] is not None:
+        lines.append(
+            f"Re-reads per 100 turns go from {old_row[REREADS]:.1f} to {row[REREADS]:.1f}."
+        )
+    cost = ranking_cost([row, old_row])
+    if cost is not INPUT_TOKENS and old_row[cost] is not None:
+        was = f"${old_row[cost]:,.4f}" + ("" if old_row.sound else " for a faulty one")
+        lines.append(f"A run costs ${row[cost]:,.4f}, against {was}.")
     return Outcome(helped, " ".join(lines))
 
 
-def _mended(finding: Finding, fixed: RunResult) -> int:
+def _misses_fixed(finding: Finding, fixed: RunResult) -> int:
     def name(item: Item) -> tuple[Any, ...]:
         # A recording keeps its turns. An agent may take others to reach the same question.
         place = (item.turn, item.answer) if item.kind == "need" else ()

@@ -10,7 +10,6 @@ import pandas as pd
 from ctxsweep.analysis.paired import paired_difference
 from ctxsweep.analysis.summary import Run, longest, measured, of_series, summarise
 from ctxsweep.runs.measures.measure import PEAK, QUALITY, TURNS
-from ctxsweep.runtime.errors import InputError
 
 EXCHANGES = 3
 """How many the smallest budget holds: the newest, and enough before it to see its own progress."""
@@ -22,6 +21,8 @@ KINDS = {"tool": "tool results", "ai": "AI messages", "human": "human messages"}
 
 @dataclass(frozen=True)
 class Knee:
+    """The size of prompt from which the baseline's quality falls."""
+
     tokens: int
     """The view at which quality has fallen `KNEE_DROP` under that of the shortest length."""
     from_quality: float
@@ -33,6 +34,8 @@ class Knee:
 
 @dataclass(frozen=True)
 class BudgetRange:
+    """The budgets that are worth trying, and the figures that they come from."""
+
     growth_per_turn: float
     growth_shares: dict[str, float]
     """By kind of message, the largest first."""
@@ -40,39 +43,29 @@ class BudgetRange:
     """The system prompt and the task."""
     peak_tokens: int
     knee: Knee | None
-    floor: int
-    ceiling: int
+    smallest: int
+    largest: int
     uncuttable_tokens: int = 0
     """The most that one turn must keep, whatever the cap."""
 
 
 def round_budget(tokens: float, *, up: bool = True) -> int:
-    """To two significant figures, and to whole hundreds."""
+    """A budget rounded to two significant figures, and to whole hundreds."""
     unit = max(10 ** (len(str(int(tokens))) - 2), 100)
     return int(max((math.ceil if up else math.floor)(tokens / unit), 1) * unit)
 
 
-def ladder(least: int, below: int) -> list[int]:
-    """Doublings that pass through 4,000, so that stored runs are often on them.
-
-    It starts on `least` itself where the first of those is well above it.
-    """
-    steps = [step for doublings in range(15) if (step := 250 * 2**doublings) >= least]
-    start = [least] if not steps or steps[0] > 1.5 * least else []
-    return [step for step in start + steps if step < below]
-
-
 def baseline_runs(runs: Sequence[Run]) -> list[Run]:
-    """The measured ones, with the memory that scored best where there are several."""
+    """The baseline's measured runs, with the memory that scored best where there are several."""
     baseline = [run for run in measured(runs) if run.spec.is_baseline and run[TURNS]]
     if not baseline:
-        raise InputError("there is nothing to advise from yet: no run of the baseline has finished")
-    best = max(summarise(longest(baseline)), key=lambda row: row[QUALITY] or 0)
+        return []
+    best = max(summarise(longest(baseline)), key=lambda row: (row.runs, row[QUALITY] or 0))
     return of_series(baseline, best.series)
 
 
 def budget_range(baseline: Sequence[Run], turns: pd.DataFrame) -> BudgetRange:
-    """`turns` are those of `longest(baseline)`."""
+    """The range for a baseline's runs. `turns` are those of `longest(baseline)`."""
     by_run = turns.groupby("run_id")
     steps = by_run[["history_tokens", *(f"{kind}_tokens" for kind in KINDS)]].diff()
     # A step down is the start of another thread.
@@ -84,10 +77,11 @@ def budget_range(baseline: Sequence[Run], turns: pd.DataFrame) -> BudgetRange:
     opening = int((first["system_tokens"] + first["human_tokens"]).max())
     peak, knee = int(turns["view_tokens"].max()), find_knee(baseline)
     uncuttable = _uncuttable(turns)
-    floor = round_budget(max(opening + EXCHANGES * growth, uncuttable))
-    ceiling = round_budget(knee.tokens, up=False) if knee else round_budget(peak)
+    smallest = round_budget(max(opening + EXCHANGES * growth, uncuttable))
+    largest = round_budget(knee.tokens, up=False) if knee else round_budget(peak)
     ranked = dict(sorted(shares.items(), key=lambda share: -share[1]))
-    return BudgetRange(growth, ranked, opening, peak, knee, floor, max(floor, ceiling), uncuttable)
+    largest = max(smallest, largest)
+    return BudgetRange(growth, ranked, opening, peak, knee, smallest, largest, uncuttable)
 
 
 def _uncuttable(turns: pd.DataFrame) -> int:

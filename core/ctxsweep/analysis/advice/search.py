@@ -1,131 +1,259 @@
-"""The search for the cheapest configurations that meet the floors."""
+"""The search for candidates: which strategies and budgets to run, so that `recommend` can choose.
+
+It compares strategies on a few cases, starting from a likely budget, and then runs only the best
+on all cases. It runs nothing itself: the caller runs each `step`, and gives the runs to `take`.
+"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import product
+from statistics import median_high
+from typing import Any
 
-from ctxsweep.analysis.advice.cases import Cases, Fetch, Step
-from ctxsweep.analysis.advice.growth import BudgetRange, ladder, round_budget
+from ctxsweep.analysis.advice.cases import HELD_OUT_SEEDS, SEARCH_SEEDS, search_cells
+from ctxsweep.analysis.advice.fixes import is_free
+from ctxsweep.analysis.advice.growth import BudgetRange, baseline_runs
+from ctxsweep.analysis.advice.recommendation import (
+    TIE_SHARE,
+    Candidate,
+    Recommendation,
+    candidates,
+    eligible,
+    gaps,
+    recommend,
+)
 from ctxsweep.analysis.floor import Floor
-from ctxsweep.analysis.summary import Row, Run, summarise
-from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, Measure
-from ctxsweep.runs.records import series_name
-from ctxsweep.runtime.strategies.base import Capped
-from ctxsweep.runtime.strategies.builtin.offload import Offload
-from ctxsweep.runtime.strategies.registry import builtin_strategies
-from ctxsweep.runtime.strategies.spec import Spec
+from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Run, longest
+from ctxsweep.runs.fingerprint import code_versions
+from ctxsweep.runs.measures.measure import COST, REREADS, SHIPPED_COST, UNCACHED
+from ctxsweep.runs.records import Cell, series_name
+from ctxsweep.runtime.budgets import STOPS
+from ctxsweep.runtime.strategies.spec import BASELINE, Spec
+from ctxsweep.sweeps.store.sweeps import Sweep
 
-SHORTLIST = 3
-_NEAR = 1.25
-"""Strategies within this factor of the cheapest climb on, to give it something to fall back on."""
+STRATEGIES = ("workset", "batched", "masking", "ledger", "summary")
+"""Those that cut rarely, and so keep the cache. The first gives the provisional answer."""
+SLIDING_STRATEGIES = ("trimming", "retrieval")
+"""These change the prompt's start on every turn, so on logs they can only win without a cache."""
+MOST_FINALISTS = 4
+_LIKELY_SHARE = 1 / 3
+"""Of a typical history's final size: the budget to start from."""
+_NEAR = 1.15
+"""A strategy that costs this much more than the leader gets no smaller budget."""
+_CHANCE_REREADS, _CHANCE_SHARE = 0.3, 0.01
+"""How far a few cases may miss a floor that all hold: a share of the re-reads, or points."""
 
 
 @dataclass(frozen=True)
-class Goal:
-    floors: tuple[Floor, ...]
-    cost: Measure
-    """With re-reads where they were measured; in tokens where no price is known."""
+class Step:
+    """Runs that the search needs: these strategies and the baseline, on these cases."""
 
-    @property
-    def floor(self) -> Floor:
-        """The one that the frontier is drawn on."""
-        return self.floors[0]
+    title: str
+    specs: tuple[Spec, ...]
+    cells: frozenset[Cell]
+    memories: tuple[str, ...] = ()
 
-    @property
-    def measure(self) -> Measure:
-        return self.floor.measure
-
-    def bound_on(self, measure: Measure) -> float | None:
-        return next((floor.bound for floor in self.floors if floor.measure is measure), None)
-
-    def shortfall(self, row: Row) -> str:
-        return next(filter(None, (floor.shortfall(row) for floor in self.floors)), "")
-
-    def met_by(self, row: Row) -> bool:
-        return not self.shortfall(row)
-
-    def cost_of(self, figures: Row | Run) -> float:
-        """With nothing measured, it is dearer than any other."""
-        return math.inf if (cost := figures[self.cost]) is None else cost
+    def changes(self, sweep: Sweep) -> dict[str, Any]:
+        """The changes to a sweep's spec that give the plan for these runs."""
+        strategies = {"strategies": list(map(str, self.specs))}
+        if traces := [t for t in sweep.kind.traces if Cell(trace=t.digest) in self.cells]:
+            return strategies | {"traces": traces}
+        seeds = {cell.seed or 0 for cell in self.cells}
+        lengths = sorted({cell.length or 0 for cell in self.cells})
+        cases = {"first_seed": min(seeds), "seeds": len(seeds), "lengths": lengths}
+        return strategies | cases | {"memory": self.memories}
 
 
-@dataclass
+def can_search(results: Results) -> bool:
+    """A search needs a finished run of the baseline, and never spends money."""
+    return not results.sweep.kind.spends and bool(baseline_runs(results.runs))
+
+
 class Search:
-    goal: Goal
-    cases: Cases
-    barred: set[str]
-    """Configurations that may not be recommended, whatever they score here."""
-    runs: dict[str, list[Run]] = field(default_factory=dict)
+    """One search on a stored sweep. It is over when `step` is None."""
 
-    def add(self, runs: Sequence[Run]) -> None:
-        """Only configurations that ran on all of the cases can be set against each other."""
-        found: dict[str, list[Run]] = {}
-        for run in self.cases.among(runs):
-            found.setdefault(run.series, []).append(run)
-        merged = self.runs | found
-        most = max(map(len, merged.values()), default=0)
-        self.runs = {series: own for series, own in merged.items() if len(own) == most}
+    def __init__(
+        self, results: Results, budgets: BudgetRange, floors: Sequence[Floor] = ()
+    ) -> None:
+        self.results, self.floors = results, tuple(floors)
+        self._budgets, self._baseline = budgets, longest(baseline_runs(results.runs))
+        # Runs by other code only say which configurations to measure again.
+        is_current = results.sweep.conditions.get("code") == code_versions()
+        self._runs = {(run.series, run.cell): run for run in results.runs if is_current}
+        self._share_done, self._runs_to_come = 0.0, 0
+        self.recommendation: Recommendation | None = recommend(self.runs, self.floors)
+        """From the runs so far. It is provisional until the search is over."""
+        self._steps = self._all_steps()
+        self.step: Step | None = next(self._steps, None)
 
     @property
-    def rows(self) -> list[Row]:
-        """The cheapest first, and the baseline first among equals."""
-        rows = summarise(run for own in self.runs.values() for run in own)
-        rows = [row for row in rows if row[self.goal.cost] is not None]
-        return sorted(rows, key=lambda row: (self.goal.cost_of(row), not row.spec.is_baseline))
+    def runs(self) -> list[Run]:
+        return list(self._runs.values())
 
-    def shortlist(self) -> list[Row]:
-        """The cheapest that meet the floor. Nothing that costs more than a baseline that does."""
-        rows, listed = self.rows, list[Row]()
-        # One that never cut anything here is the baseline under another name.
-        uncut = {(row.memory, row[INPUT_TOKENS]) for row in rows if row.spec.is_baseline}
-        for row in rows:
-            if row.series in self.barred or not self.goal.met_by(row):
+    def take(self, runs: Iterable[Run]) -> None:
+        """Add the runs of the finished `step`, and go on to the next."""
+        self._share_done = self.progress(1.0)
+        self._runs |= {(run.series, run.cell): run for run in runs}
+        self.recommendation = recommend(self.runs, self.floors)
+        self.step = next(self._steps, None)
+
+    def progress(self, share_of_step: float = 0.0) -> float:
+        """About how much of the whole search is done, from 0 to 1. It never goes back."""
+        if self.step is None:
+            return 1.0
+        size = len(self.step.cells) * max(len(self.step.specs), 1)
+        weight = (1 - self._share_done) * size / (size + self._runs_to_come)
+        return self._share_done + weight * share_of_step
+
+    def _all_steps(self) -> Iterator[Step]:
+        kind, first = self.results.sweep.kind, self._baseline[0]
+        if kind.traces:
+            every = set(kind.cells())
+            self._runs_to_come = 6 * len(every)
+            yield from self._unless_run("Replaying the baseline", [], every)
+            self._baseline = baseline_runs(self.runs) or self._baseline
+            few = search_cells(self._baseline)
+        else:
+            count = max(len(kind.seeds), SEARCH_SEEDS + HELD_OUT_SEEDS)
+            seeds = range(kind.seeds.start, kind.seeds.start + count)
+            lengths = [length for length in kind.lengths if length <= (first.length or 0)]
+            every = {Cell(length, seed) for length, seed in product(lengths, seeds)}
+            few = {Cell(first.length, seed) for seed in seeds[:SEARCH_SEEDS]}
+        self._runs_to_come = 6 * len(few) + 2 * len(every)
+        yield from self._compare(few)
+        self._runs_to_come = len(every)
+        yield from self._confirm(few, every)
+
+    def _compare(self, few: set[Cell]) -> Iterator[Step]:
+        """Try each strategy at a likely budget, and move its budget while it might yet win."""
+        likely = _LIKELY_SHARE * median_high(run.history_tokens for run in self._baseline)
+        start = min(self._ladder, key=lambda budget: abs(math.log(budget / max(likely, 1))))
+        first, *specs = (_at(name, start) for name in self._strategies)
+        yield from self._unless_run(f"Trying {first}", [first], few)
+        if stored := recommend(self.results.runs):
+            best = sorted(filter(_is_searchable, stored.finalists), key=lambda c: bool(c.failure))
+            own, memories = self._grid_of(best[:MOST_FINALISTS])
+            yield from self._unless_run("Measuring the sweep's best", own, few, memories)
+        asked = {first}
+        while specs:
+            asked.update(specs)
+            yield from self._unless_run("Trying other strategies and budgets", specs, few)
+            specs = [spec for spec in self._moves(self._ranked(few)) if spec not in asked]
+
+    def _moves(self, ranked: list[Candidate]) -> Iterator[Spec]:
+        """For each strategy that might still win, the budgets next to its best one so far."""
+        leader = next(iter(eligible(ranked)), None)
+        bar, memory = leader.cost if leader else math.inf, self._baseline[0].memory
+        by_spec = {c.row.spec: c for c in ranked if c.row.memory == memory}
+        for name in self._strategies:
+            tried = {n: by_spec[_at(name, n)] for n in self._ladder if _at(name, n) in by_spec}
+            if not tried:
                 continue
-            if row.spec.is_baseline:
-                return [*listed[:SHORTLIST], row]
-            if (row.memory, row[INPUT_TOKENS]) not in uncut:
-                listed.append(row)
-        return listed[:SHORTLIST]
+            budget = min(tried, key=lambda n: self._merit(tried[n]))
+            best, place = tried[budget], self._ladder.index(budget)
+            holds = self._holds(best)
+            # A larger budget forgets less. For the leader it may also empty the cache less often.
+            if best is leader or not best.row.sound or (not holds and best.cost < bar):
+                yield from (_at(name, n) for n in self._ladder[place + 1 : place + 2])
+            # A simulated model reads a smaller prompt better, so there it may help the quality.
+            if best.row.sound and (holds or not best.row.kind.traces) and best.cost < _NEAR * bar:
+                yield from (_at(name, n) for n in self._ladder[:place][-1:])
 
-    def run(self, fetch: Fetch, title: str, specs: Sequence[Spec], memory: str | None) -> None:
-        wanted = [spec for spec in specs if series_name(str(spec), memory) not in self.runs]
-        if wanted:
-            self.add(fetch(Step(title, tuple(wanted), memory, self.cases)))
+    def _confirm(self, few: set[Cell], every: set[Cell]) -> Iterator[Step]:
+        """Run the cheapest on all cases, until one holds the floors and no other is as cheap."""
+        ranked, memory = self._ranked(few), self._baseline[0].memory
+        costs = {candidate.row.series: candidate.cost for candidate in ranked}
+        others = [c for c in ranked if not (c.is_baseline and c.row.memory == memory)]
+        others = list(filter(_is_searchable, others))
+        queue = [c for c in others if self._may_hold(c)] or sorted(others, key=self._merit)[:1]
+        finalists: list[Candidate] = []
+        for candidate in queue:
+            if finalists:
+                assert self.recommendation
+                held = [c.row.series for c in eligible(self.recommendation.finalists)]
+                bar = (1 + TIE_SHARE) * costs.get(held[0], math.inf) if held else math.inf
+                if candidate.cost > bar or len(finalists) == MOST_FINALISTS:
+                    break
+                if not self._holds(candidate):
+                    continue
+            finalists.append(candidate)
+            # Each step names the earlier finalists too, so that the last one holds them all.
+            specs, memories = self._grid_of(finalists)
+            yield Step(f"Checking {candidate.row.series}", specs, frozenset(every), memories)
 
-    def climb(self, fetch: Fetch, budgets: BudgetRange, memory: str | None) -> None:
-        """Try each capped strategy at doubling budgets, until it costs too much to be listed."""
-        climbing = [name for name, kind in builtin_strategies().items() if issubclass(kind, Capped)]
-        steps = ladder(budgets.floor, budgets.peak_tokens)
-        for budget in steps:
-            specs = {name: Spec(name).varied(max_tokens=budget) for name in climbing}
-            # Past the knee a view is read worse, so one step there is only a last resort.
-            if budget > budgets.ceiling * (1 if self.shortlist() else 2):
-                break
-            self.run(fetch, f"Trying {budget:,} tokens", list(specs.values()), memory)
-            climbing = [n for n in climbing if self._may_climb(series_name(str(specs[n]), memory))]
-        for best in self.shortlist()[:1]:
-            between = round_budget((best.max_tokens or 0) * 0.75)
-            plain = Spec(best.strategy)
-            if best.spec == plain.varied(max_tokens=best.max_tokens) and between >= budgets.floor:
-                title = f"Trying {between:,} tokens"
-                self.run(fetch, title, [plain.varied(max_tokens=between)], best.memory)
-        for best in self.shortlist()[:1]:
-            # It has no budget of its own, and pays only where single results are very large.
-            if best.max_tokens and len(best.spec.parts) == 1:
-                chain = Spec(f"{Offload.name}+{best.spec}").varied()
-                self.run(fetch, f"Trying {chain}", [chain], best.memory)
+    def _unless_run(
+        self, title: str, specs: Sequence[Spec], cells: set[Cell], memories: tuple[str, ...] = ()
+    ) -> Iterator[Step]:
+        """The step that makes these runs, unless all of them are there already."""
+        memories = memories or self._grid_of([])[1]
 
-    def _may_climb(self, series: str) -> bool:
-        """It takes a larger budget to cost more, but for the re-reads, which it may save.
+        def is_missing(spec: Spec) -> bool:
+            names = (series_name(str(spec), memory) for memory in memories or [None])
+            return any(key not in self._runs for key in product(names, cells))
 
-        A faulty run's cost says nothing either way.
-        """
-        listed, cost = self.shortlist(), self.goal.cost_of
-        row = next((row for row in self.rows if row.series == series), None)
-        if not listed or row is None:
-            return True
-        bar = cost(listed[0]) * _NEAR
-        if len(listed) >= SHORTLIST or listed[-1].spec.is_baseline:
-            bar = min(bar, cost(listed[:SHORTLIST][-1]))
-        least = row[COST] if self.goal.cost is COST_WITH_REREADS else cost(row)
-        return (least or 0) < bar or not row.sound
+        missing = tuple(filter(is_missing, specs))
+        if missing or is_missing(BASELINE):
+            yield Step(title, missing, frozenset(cells), memories)
+
+    def _grid_of(self, some: Sequence[Candidate]) -> tuple[tuple[Spec, ...], tuple[str, ...]]:
+        """The strategies and the memories that a step needs to run these candidates."""
+        memories = [self._baseline[0].memory, *(candidate.row.memory for candidate in some)]
+        specs = (candidate.row.spec for candidate in some)
+        return tuple(dict.fromkeys(specs)), tuple(dict.fromkeys(filter(None, memories)))
+
+    def _ranked(self, cells: set[Cell]) -> list[Candidate]:
+        found = self.recommendation
+        return candidates(self.runs, cells, found.floors, found.cost) if found else []
+
+    @property
+    def _applied_floors(self) -> tuple[Floor, ...]:
+        return self.recommendation.floors if self.recommendation else ()
+
+    def _holds(self, candidate: Candidate) -> bool:
+        return candidate.row.sound and not any(gaps(candidate.row, self._applied_floors))
+
+    def _may_hold(self, candidate: Candidate) -> bool:
+        """Whether it cuts, and misses no floor by more than a few cases might by chance."""
+        if self._holds(candidate):
+            return candidate.cuts
+        floors = self._applied_floors
+        margins = (
+            f.bound * _CHANCE_REREADS if f.measure is REREADS else _CHANCE_SHARE for f in floors
+        )
+        misses = zip(gaps(candidate.row, floors), margins, strict=True)
+        return candidate.row.sound and all(gap <= margin for gap, margin in misses)
+
+    def _merit(self, candidate: Candidate) -> tuple[float, ...]:
+        """A sort key: the cheapest that holds, or else the nearest with the largest budget."""
+        row = candidate.row
+        last = candidate.cost if self._holds(candidate) else -(row.max_tokens or 0)
+        return not row.sound, *(gaps(row, self._applied_floors) if row.sound else ()), last
+
+    @cached_property
+    def _ladder(self) -> list[int]:
+        """The slider's stops that can cut, up to one doubling past where quality falls."""
+        budgets = self._budgets
+        below = min(budgets.peak_tokens, 2 * budgets.largest)
+        return [stop for stop in STOPS if budgets.smallest <= stop < below] or [budgets.smallest]
+
+    @cached_property
+    def _strategies(self) -> tuple[str, ...]:
+        costs = (
+            (run[SHIPPED_COST] or run[COST] or 0, run[UNCACHED] or 0) for run in self._baseline
+        )
+        is_cached = any(cached < uncached / 2 for cached, uncached in costs)
+        is_replay = bool(self.results.sweep.kind.traces)
+        return STRATEGIES if is_replay and is_cached else (*STRATEGIES, *SLIDING_STRATEGIES)
+
+
+@cache
+def _at(strategy: str, budget: int) -> Spec:
+    return Spec(strategy).varied(max_tokens=budget)
+
+
+def _is_searchable(candidate: Candidate) -> bool:
+    """Users' code and embeddings might spend money, so the search never runs them."""
+    return is_free(candidate.row.spec)

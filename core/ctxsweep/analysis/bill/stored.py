@@ -1,6 +1,6 @@
 """The bill of the logs that a stored sweep replayed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC
 
 from ctxsweep.analysis.bill.bill import Bill, bill_of
@@ -27,13 +27,20 @@ def stored_bill(store: Store, sweep: Sweep, price: str | None = None) -> Bill | 
     if not has_bill(sweep):
         return None
     traces = stored_traces(store, [trace.digest for trace in sweep.kind.traces])
-    # Showing a sweep must not load a tokenizer that someone else named.
-    counter = sweep.spec.counter if sweep.local or sweep.spec.counter in ESTIMATES else AUTO
-    return bill_of(list(traces.values()), price_list_of(sweep, price), counter)
+    return bill_of(list(traces.values()), price_list_of(sweep, price), counter_of(sweep))
 
 
-def stored_traces(store: Store, digests: Iterable[str]) -> dict[str, Trace]:
-    """By digest, in the order given."""
-    wanted = list(digests)
+def counter_of(sweep: Sweep) -> str:
+    """The counter for a sweep's bill. Showing it must not load a tokenizer that another named."""
+    return sweep.spec.counter if sweep.local or sweep.spec.counter in ESTIMATES else AUTO
+
+
+def stored_traces(
+    store: Store, digests: Iterable[str], names: Mapping[str, str] | None = None
+) -> dict[str, Trace]:
+    """The traces by digest, in the order given, with the `names` that a sweep has for them."""
+    wanted, names = list(digests), names or {}
     contents = get_traces(store, wanted)
-    return {digest: Trace.from_content(contents[digest]) for digest in wanted}
+    return {
+        digest: Trace.from_content(contents[digest], names.get(digest, "")) for digest in wanted
+    }

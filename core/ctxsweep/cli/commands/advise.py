@@ -1,3 +1,5 @@
+"""The command that recommends a strategy and a budget."""
+
 import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -7,13 +9,18 @@ from ctxsweep.cli.traces import add_reading, read_named
 from ctxsweep.runtime.errors import InputError
 
 if TYPE_CHECKING:
+    from ctxsweep.report.advice_report import AdviceReport
+    from ctxsweep.report.foreground import ProgressDisplay
     from ctxsweep.sweeps.runner import Progress
     from ctxsweep.sweeps.store.database import Store
     from ctxsweep.sweeps.store.sweeps import Sweep
 
+_REPLAY_SHARE = 0.15
+"""About how much of the progress bar the replay of the baseline takes."""
+
 
 def register(commands: flags.Commands) -> None:
-    summary = "Recommend a range of budgets and, given a floor or logs, a configuration."
+    summary = "Recommend a strategy and a budget, and say what they would save."
     parser = flags.add_command(commands, "advise", summary, run)
     parser.add_argument(
         "sweep", nargs="?", metavar="SWEEP", help="an id or its start, a name, or `latest`"
@@ -34,6 +41,13 @@ def register(commands: flags.Commands) -> None:
         "retention; the search is offline and free",
     )
     flags.add_max_rereads(parser, "for a replay: search for a configuration with no more")
+    parser.add_argument(
+        "--monthly",
+        type=flags.whole_number(1),
+        default=1000,
+        metavar="N",
+        help="conversations a month, for the monthly saving (default: 1000)",
+    )
     add_reading(parser)
     flags.add_counter(parser)
     flags.add_price(parser)
@@ -46,9 +60,9 @@ def register(commands: flags.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ctxsweep.cli.output import print_json
-    from ctxsweep.report.advice_report import report_on
+    from ctxsweep.report.advice_json import report_as_json
     from ctxsweep.report.foreground import ProgressDisplay
-    from ctxsweep.report.terminal import printable, say
+    from ctxsweep.report.terminal import printable
     from ctxsweep.sweeps.workers import stop_workers
 
     display, from_logs = ProgressDisplay(), bool(arguments.logs or arguments.sample)
@@ -58,29 +72,49 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(
             "--counter goes with --logs: a stored sweep keeps the one that it ran with"
         )
-
-    def announce(title: str) -> None:
-        display.end()
-        say(title)
-
     try:
-        report = report_on(
-            *(_replayed(arguments, display.show) if from_logs else flags.named_sweep(arguments)),
-            arguments.min_quality,
-            max_rereads=arguments.max_rereads,
-            pick_floor=from_logs,
-            price=arguments.price,
-            workers=arguments.workers,
-            on_step=announce,
-            on_progress=display.show,
-        )
+        report = _advice(arguments, display, from_logs=from_logs)
     finally:
         display.end()
         stop_workers()
     if arguments.json:
-        print_json(report.as_json())
+        print_json(report_as_json(report))
     else:
         print(printable(report.as_text()))
+
+
+def _advice(
+    arguments: argparse.Namespace, display: "ProgressDisplay", *, from_logs: bool
+) -> "AdviceReport":
+    """Logs or a floor start a search. Without either, only the stored runs are weighed."""
+    from ctxsweep.analysis.advice.recommendation import recommend
+    from ctxsweep.analysis.advice.stored import stored_candidates, stored_range
+    from ctxsweep.analysis.bill.stored import stored_bill
+    from ctxsweep.analysis.floor import floors_for
+    from ctxsweep.analysis.results import load_results
+    from ctxsweep.report.advice_report import AdviceReport
+    from ctxsweep.report.foreground import search_in_foreground
+    from ctxsweep.sweeps.store.sweeps import sweep_with_id
+
+    def show_replay(progress: "Progress") -> None:
+        share = _REPLAY_SHARE * progress.finished / progress.total
+        display.show_share(share, "Replaying the baseline")
+
+    store, sweep = _replayed(arguments, show_replay) if from_logs else flags.named_sweep(arguments)
+    sweep = sweep_with_id(store, sweep.advises_on or sweep.id) or sweep
+    results = load_results(store, sweep, arguments.price)
+    budgets = stored_range(store, results)
+    floors = floors_for(sweep.kind, arguments.min_quality, arguments.max_rereads)
+    if (from_logs or floors) and not sweep.kind.spends:
+        start = _REPLAY_SHARE if from_logs else 0
+        found = search_in_foreground(store, results, floors, arguments.workers, display, start)
+    else:
+        found = recommend(stored_candidates(store, results), floors)
+    if found is None:
+        raise InputError("there is nothing to advise from: the baseline failed when run again")
+    return AdviceReport(
+        results, found, stored_bill(store, sweep, results.price), budgets, arguments.monthly
+    )
 
 
 def _replayed(

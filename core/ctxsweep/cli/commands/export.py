@@ -77,4 +77,4 @@ def _import(arguments: argparse.Namespace) -> None:
     store = Store(arguments.db)
     imported = import_bundle(store, read_export_file(arguments.file))
     say(f"sweep {imported.words}")
-    print_results(load_results(store, imported.sweep), as_json=arguments.json)
+    print_results(store, load_results(store, imported.sweep), as_json=arguments.json)

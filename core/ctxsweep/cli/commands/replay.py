@@ -60,14 +60,16 @@ def _replay(arguments: argparse.Namespace) -> int:
         traces += baseline_traces(store, find_sweep(store, arguments.evaluation))
     if not traces:
         raise InputError("name a log or a folder of logs to replay, or try --sample")
-    if not (arguments.strategies or file.values.get("strategies")):
-        say(_NONE_NAMED)
     values = values_of(ReplaySpec, arguments, file)
+    # With nothing named, the answer is to be that of `advise`, so the same search follows.
+    searches = values.keys().isdisjoint({"strategies", "max_tokens"})
+    if not (searches or values.get("strategies")):
+        say(_NONE_NAMED)
     if "max_tokens" not in values:
         values["max_tokens"] = default_budgets(traces)
     spec = ReplaySpec.from_values(values, "bad replay")
     spec = spec.model_copy(update={"strategies": with_tools(spec.strategies, traces, warn)})
-    return run_new(arguments, file, spec, traces)
+    return run_new(arguments, file, spec, traces, searches=searches)
 
 
 def _views(arguments: argparse.Namespace) -> None:

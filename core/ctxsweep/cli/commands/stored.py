@@ -56,7 +56,8 @@ def _list(arguments: argparse.Namespace) -> None:
 def _show(arguments: argparse.Namespace) -> None:
     from ctxsweep.analysis.results import load_results
 
-    print_results(load_results(*named_sweep(arguments), arguments.price), as_json=arguments.json)
+    store, sweep = named_sweep(arguments)
+    print_results(store, load_results(store, sweep, arguments.price), as_json=arguments.json)
 
 
 def _name(arguments: argparse.Namespace) -> None:

@@ -90,7 +90,7 @@ def _resume(arguments: argparse.Namespace) -> int:
 
     store, sweep = flags.named_sweep(arguments)
     if sweep.status == Status.DONE:
-        print_results(load_results(store, sweep), as_json=arguments.json)
+        print_results(store, load_results(store, sweep), as_json=arguments.json)
         return 0
     changes: dict[str, Any] = {}
     if isinstance(sweep.spec, EvaluationSpec):

@@ -28,7 +28,7 @@ _CAUSES = {
     Cause.EXPIRED: "the cache expires between calls",
     Cause.HISTORY_EDITED: "the agent edits its history {on}",
 }
-_ACTIONS = {
+ACTIONS = {
     Lever.STABLE_PREFIX: "Keeping the system prompt and the tools the same",
     Lever.ENABLE_CACHING: "Turning caching on",
     Lever.LONGER_CACHE: "Using the provider's longer cache",
@@ -77,7 +77,7 @@ def answer(bill: Bill) -> str:
     elif best is None:
         advice = f"No change to caching, tools or history would lower its total of {total}."
     elif best.at_most:
-        advice = f"{_ACTIONS[best.lever]} could save at most {money(best.usd)} of {total}."
+        advice = f"{ACTIONS[best.lever]} could save at most {money(best.usd)} of {total}."
         if best.share >= WORTHWHILE_SHARE:
             advice += ' Run "ctxsweep advise" to find what a strategy really saves.'
     else:
@@ -200,7 +200,7 @@ def _action(bill: Bill, best: Saving, reason: str) -> str:
     changed = [c for c in causes if c in (Cause.SYSTEM_PROMPT_CHANGED, Cause.TOOLS_CHANGED)]
     if reason and best.lever is Lever.STABLE_PREFIX and changed == causes[:1]:
         return "Keeping it the same"
-    return _ACTIONS[best.lever]
+    return ACTIONS[best.lever]
 
 
 def _guess_mark(bill: Bill) -> str:

@@ -9,8 +9,10 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from ctxsweep.analysis.advice.today import TODAY, today_row
 from ctxsweep.analysis.floor import Floor
 from ctxsweep.analysis.summary import Row, faults_of
+from ctxsweep.report.bill.sentences import counted
 from ctxsweep.report.charts.style import (
     GREY,
     RED,
@@ -27,12 +29,13 @@ from ctxsweep.runs.measures.measure import COST, QUALITY, Measure, Unit
 
 MOST_IN_A_LEGEND = 10
 _Trace = dict[str, Any]
+_TODAY_LOOK = Look(RED, "dot", "circle")
 
 
 def length_curves(
     rows: Sequence[Row], unit: str, measure: Measure = QUALITY, focus: str | None = None
 ) -> go.Figure:
-    """With a band for the interval, and a cross where a point's runs were not sound."""
+    """A measure against length, with a band for its interval and a cross for unsound runs."""
     traces = []
     for series, look in looks(rows).items():
         points = [row for row in rows if row.series == series and row[measure] is not None]
@@ -47,7 +50,7 @@ def length_curves(
 def budget_curves(
     rows: Sequence[Row], measure: Measure, focus: str = "", budgets: Sequence[int] = ()
 ) -> go.Figure:
-    """For rows with no length. A strategy with no budget is a level line.
+    """A measure against the budget. Today, and a strategy with no budget, are level lines.
 
     `budgets` fix the axis, so that it stays as points come in. The series `focus` gets a ring.
     """
@@ -68,13 +71,16 @@ def budget_curves(
             at = {"x": [row.max_tokens], "y": [row[measure]], "showlegend": False}
             at |= {"cliponaxis": False}
             traces.append(at | {"type": "scatter", "marker": ring, "hoverinfo": "skip"})
+    if (today := today_row(rows)) and today[measure] is not None:
+        line = _curve(TODAY, [today] * 2, ends, measure, _TODAY_LOOK, 2)
+        traces.append(line | {"mode": "lines"})
     ticks = budgets[:: -(-len(budgets) // 7)]
     axis: _Trace = {"type": "log", "range": [math.log10(end) for end in ends], "tickvals": ticks}
     return _figure(traces, rows, "max_tokens", measure, 380, axis | {"tickformat": "~s"})
 
 
 def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) -> go.Figure:
-    """One point for each row; give it one length. Of many, a strategy's budgets are joined."""
+    """A measure against cost, with a point for each row of one length."""
     traces, are_few = [], len(rows) <= MOST_IN_A_LEGEND
     name_of = (lambda row: row.series) if are_few else _family
     for name, look in looks(rows, name_of).items():
@@ -92,7 +98,19 @@ def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) ->
                 "width": 3,
             }
         traces.append(trace)
-    return figure(traces, evidence_of(rows), cost.axis, measure.axis, height=400, x=from_zero(cost))
+    layout: dict[str, Any] = {"x": from_zero(cost), "shapes": _today_lines(rows, cost)}
+    return figure(traces, evidence_of(rows), cost.axis, measure.axis, height=400, **layout)
+
+
+def _today_lines(rows: Sequence[Row], cost: Measure) -> list[dict[str, Any]]:
+    """An upright line at today's cost, where that differs from the baseline's."""
+    if (today := today_row(rows)) is None or today[cost] is None:
+        return []
+    colour = _TODAY_LOOK.colour
+    place = {"yref": "paper", "y0": 0, "y1": 1, "x0": today[cost], "x1": today[cost]}
+    named = {"text": TODAY, "textposition": "start", "textangle": 0, "font": {"color": colour}}
+    style = {"color": colour, "dash": _TODAY_LOOK.dash, "width": 2}
+    return [{"type": "line", **place, "line": style, "label": named}]
 
 
 def evidence_of(rows: Sequence[Row]) -> str:
@@ -110,7 +128,7 @@ def hover(row: Row, *measures: Measure) -> str:
         if bounds := row.bounds(measure):
             lines.append(f"95% interval: {' to '.join(map(measure.unit.text, bounds))}")
     faults = "" if row.sound else faults_of(row) or "flagged, or ended early, on other runs"
-    return "<br>".join(filter(None, [*lines, f"{row.runs} run{'s' * (row.runs != 1)}", faults]))
+    return "<br>".join(filter(None, [*lines, counted(row.runs, "run"), faults]))
 
 
 def without_budget(series: str) -> str:
@@ -124,7 +142,7 @@ def _family(row: Row) -> str:
 def _figure(
     traces: list[_Trace], rows: Sequence[Row], title: str, measure: Measure, height: int, x: _Trace
 ) -> go.Figure:
-    # For a share, a floor that seldom moves, so that a curve is seen to move against its axis.
+    # For a share, a lower end that seldom moves, so that a curve is seen to move against its axis.
     lowest = min((value for row in rows if (value := row[measure]) is not None), default=0)
     shares = {"range": [0.5 if lowest >= 0.55 else -0.02, 1.02]}
     y = shares if measure.unit is Unit.SHARE else from_zero(measure)
@@ -204,7 +222,7 @@ def history_curves(bands: pd.DataFrame, rows: Sequence[Row], measure: Measure) -
 def frontier_chart(
     rows: Sequence[Row], frontier: Sequence[Row], floor: Floor, cost: Measure, chosen: str | None
 ) -> go.Figure:
-    """`chosen` is the series to ring."""
+    """What was tried against its cost, with the floor as a line and a ring around `chosen`."""
     measure, bound, evidence = floor.measure, floor.bound, evidence_of(rows)
     rows = [row for row in rows if row[measure] is not None and row[cost]]
 
@@ -228,5 +246,5 @@ def frontier_chart(
     line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": bound, "y1": bound}
     line |= {"line": {"color": RED, "dash": "dash", "width": 1}}
     line |= {"label": {"text": f"floor {bound:g}", "textposition": "end", "font": {"color": RED}}}
-    axis = from_zero(cost)
-    return figure(traces, evidence, cost.axis, measure.axis, height=420, x=axis, shapes=[line])
+    axis, lines = from_zero(cost), [line, *_today_lines(rows, cost)]
+    return figure(traces, evidence, cost.axis, measure.axis, height=420, x=axis, shapes=lines)

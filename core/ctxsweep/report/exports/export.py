@@ -7,9 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from ctxsweep.analysis.advice.recommendation import recommend
+from ctxsweep.analysis.advice.stored import stored_candidates
 from ctxsweep.analysis.bill.stored import stored_bill
 from ctxsweep.analysis.results import Results, load_results
 from ctxsweep.analysis.summary import Row, faults_of
+from ctxsweep.report.advice_report import AdviceReport
 from ctxsweep.report.bill.summary import summary_of
 from ctxsweep.report.exports.bundle import Redaction, load_bundle, redacted
 from ctxsweep.report.exports.json_writing import json_text
@@ -40,11 +43,15 @@ def export_text(
         return json_text(redacted(load_bundle(store, sweep)), figures)
     bill = stored_bill(store, sweep, price)
     summary = summary_of(bill, redaction.text) if bill else None
+    found = recommend(list(map(redaction.priced, stored_candidates(store, own))))
+    advice = AdviceReport(results, found, bill) if found and found.has_alternatives else None
     if form == "md":
-        return markdown_report(results, summary, earlier_results(against, own) if against else None)
+        return markdown_report(
+            results, advice, summary, earlier_results(against, own) if against else None
+        )
     from ctxsweep.report.exports.html import html_report
 
-    return html_report(store, results, summary, bold and redaction.text(bold))
+    return html_report(store, results, advice, summary, bold and redaction.text(bold))
 
 
 def _rows_as_csv(results: Results) -> str:

@@ -8,10 +8,12 @@ from typing import Any
 import jinja2
 from plotly.offline import get_plotlyjs
 
+from ctxsweep.analysis.advice.today import with_today
 from ctxsweep.analysis.deltas import turn_deltas
 from ctxsweep.analysis.paired import with_baseline
 from ctxsweep.analysis.results import Results, load_turns
 from ctxsweep.analysis.summary import Row, faults_of, is_sound, measured, notes_of, of_series
+from ctxsweep.report.advice_report import AdviceReport
 from ctxsweep.report.bill.summary import BillSummary
 from ctxsweep.report.charts.bill import parts_chart
 from ctxsweep.report.charts.curves import against_cost, budget_curves, length_curves
@@ -45,13 +47,18 @@ drawOpen();
 
 
 def html_report(
-    store: Store, results: Results, bill: BillSummary | None, bold: str | None = None
+    store: Store,
+    results: Results,
+    advice: AdviceReport | None,
+    bill: BillSummary | None,
+    bold: str | None = None,
 ) -> str:
     results = with_numbered_traces(results)
     sweep, rows = results.sweep, results.rows
     compared = list(dict.fromkeys(row.series for row in rows if not row.spec.is_baseline))
     compared.sort(key=lambda series: series != bold)
-    columns, differences = columns_of_rows(rows), columns_of_differences(rows)
+    listed = with_today(rows)
+    columns, differences = columns_of_rows(listed), columns_of_differences(rows)
     template = files("ctxsweep.report.exports").joinpath("report.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     # The page may run these two scripts and nothing else, and may fetch nothing.
@@ -61,12 +68,13 @@ def html_report(
         finished=len(results.runs),
         prices=results.prices,
         notes=notes_of(rows),
+        advice=advice,
         bill=bill,
         bill_chart=parts_chart(bill.bill).to_json(validate=False) if bill else None,
         curves=_curves(rows, sweep.length_unit, bold) if rows else [],
         configurations=[_configuration(store, results, series) for series in compared],
         headings=[column.title for column in columns],
-        table=zip(*(column.texts() for column in columns), map(faults_of, rows), strict=True),
+        table=zip(*(column.texts() for column in columns), map(faults_of, listed), strict=True),
         differences=differences,
         differences_title=DIFFERENCES,
         difference_rows=zip(*(column.texts() for column in differences), strict=True),

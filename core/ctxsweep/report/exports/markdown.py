@@ -6,21 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ctxsweep.analysis.floor import best_of, default_floors, floors_in_words
+from ctxsweep.analysis.advice.today import with_today
 from ctxsweep.analysis.paired import paired_difference
 from ctxsweep.analysis.results import Results, load_results
 from ctxsweep.analysis.summary import Row, Run, faults_by_series, notes_of, of_series
+from ctxsweep.report.advice_report import AdviceReport
 from ctxsweep.report.bill.summary import BillSummary
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export_file
 from ctxsweep.report.exports.numbering import with_numbered_traces
-from ctxsweep.report.snippets import snippet
 from ctxsweep.report.table import Column, columns_of_rows
 from ctxsweep.runs.measures.measure import MEASURES, Better, Measure
 from ctxsweep.runtime.errors import InputError, printable
 from ctxsweep.sweeps.catalogue import protocol_differences
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import Status
+
+_PLAIN_SPEC = re.compile(r"[a-z-]+(:[a-z_]+=[a-z\d]+(,[a-z_]+=[a-z\d]+)*)?")
 
 
 def earlier_results(path: Path, like: Results) -> Results:
@@ -33,21 +35,24 @@ def earlier_results(path: Path, like: Results) -> Results:
         return replace(load_results(store, repriced, like.price), sweep=sweep)
 
 
-def markdown_report(results: Results, bill: BillSummary | None, earlier: Results | None) -> str:
+def markdown_report(
+    results: Results, advice: AdviceReport | None, bill: BillSummary | None, earlier: Results | None
+) -> str:
     results = with_numbered_traces(results)
     sweep, rows = results.sweep, results.rows
     about = f"**{sweep.evidence}**, {len(results.runs):,} runs; means per run; {_prices(results)}."
     parts = [f"## Context Sweep: {_code(sweep.name or sweep.id)}", f"{about} {sweep.kind.caveat}"]
     if sweep.status != Status.DONE:
         parts.append(f"**This sweep is {sweep.status}:** it planned {sweep.planned:,} runs.")
+    parts += _recommendation(advice) if advice else []
     if rows:
-        parts.append(_table(columns_of_rows(rows)))
+        parts.append(_table(columns_of_rows(with_today(rows))))
     faults = faults_by_series(rows).items()
     warnings = [f"- {_code(series)} is no saving: {_code(why)}" for series, why in faults]
     parts.append("\n".join(warnings + [f"- {_code(note)}" for note in notes_of(rows)]))
     parts += _changes(results, earlier) if earlier else []
     parts += _bill(bill) if bill else []
-    return "\n\n".join(filter(None, [*parts, *_to_ship(results)])) + "\n"
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _bill(bill: BillSummary) -> Iterator[str]:
@@ -78,17 +83,20 @@ def _changes(results: Results, earlier: Results) -> Iterator[str]:
     both = [row for row in results.rows if (row.series, row.length) in before]
     if both:
         columns = [c for c in columns_of_rows(both) if c.title in ("strategy", "length")]
+        shown = {column.title for column in columns_of_rows(both)}
         for measure in MEASURES.values():
-            if measure.title and measure.better is not Better.NEITHER:
+            if measure.title in shown and measure.better is not Better.NEITHER:
                 cells = [
                     _change(r, before[r.series, r.length], measure, results, earlier) for r in both
                 ]
-                columns += [Column(measure.title, cells)] * any(cells)
+                if any(cells):
+                    columns.append(Column(measure.title, cells))
         yield _table(columns)
         yield "Bold is clear by the paired 95% interval, over the runs that both sweeps have."
     differences = protocol_differences([now, then])
-    differences += ["prices"] * (results.prices != earlier.prices)
-    lines = [f"- The two differ in their {', '.join(differences)}."] * bool(differences)
+    if results.prices != earlier.prices:
+        differences.append("prices")
+    lines = [f"- The two differ in their {', '.join(differences)}."] if differences else []
     for words, own, others in (("New", results, earlier), ("Gone", earlier, results)):
         if only := [s for s in own.sweep.series if s not in others.sweep.series]:
             lines.append(f"- {words}: {', '.join(map(_code, only))}")
@@ -111,17 +119,19 @@ def _change(row: Row, before: Row, measure: Measure, now: Results, then: Results
     return f"**{text}**" if paired.is_clear and (paired.mean or 0) * (new - old) > 0 else text
 
 
-def _to_ship(results: Results) -> Iterator[str]:
-    if best := best_of([row for row in results.rows if not row.spec.is_baseline]):
-        floors = default_floors(best)
-        why = f"the cheapest strategy here with {floors_in_words(floors)}"
-        if any(floor.shortfall(best) for floor in floors):
-            why = f"the nearest to {floors_in_words(floors)}, which none is shown to reach"
-        yield f"### In your agent\n\n{_code(best.series)}: {why}."
-        sweep = results.sweep
-        code = snippet(best.spec, sweep.spec.counter, deep_agent=sweep.kind.is_deep_agent)
-        fence = _fence(code, 3)
-        yield f"{fence}python\n{code}{fence}"
+def _recommendation(advice: AdviceReport) -> Iterator[str]:
+    """A sentence that names a user's own strategy stands in a code span."""
+    rows = (candidate.row for candidate in advice.recommendation.finalists)
+    is_ours = all(row.spec.is_builtin and _PLAIN_SPEC.fullmatch(str(row.spec)) for row in rows)
+    shown = _prose if is_ours else _code
+    yield "### Recommendation"
+    yield "  \n".join(map(shown, advice.answer))
+    yield "\n".join(f"- {_prose(caution)}" for caution in advice.cautions)
+    for language, code in (("python", advice.snippet), ("sh", advice.evaluate_command)):
+        if code:
+            fence = _fence(code, 3)
+            yield f"{fence}{language}\n{code.rstrip()}\n{fence}"
+    yield "### Means per run"
 
 
 def _table(columns: Sequence[Column]) -> str:
@@ -143,7 +153,7 @@ def _prices(results: Results) -> str:
 
 def _code(text: str) -> str:
     line = printable(" ".join(text.split()))
-    fence, pad = _fence(line, 1), " " * ("`" in line)
+    fence, pad = _fence(line, 1), " " if "`" in line else ""
     return f"{fence}{pad}{line}{pad}{fence}"
 
 

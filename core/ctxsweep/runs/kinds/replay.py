@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ctxsweep.runs.deep_agents import is_from_deep_agent
+from ctxsweep.runs.deep_agents import is_from_deep_agent, with_own_subagents
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.kinds.base import Inputs, OfflineKind
 from ctxsweep.runs.measures.measure import QUALITY, RETENTION, Measure, Scope
@@ -53,8 +53,14 @@ class Replay(OfflineKind):
     def load(self, given: Inputs, *, trusted: bool) -> tuple[ReplaySpec, Inputs]:
         if not given.traces:
             raise InputError("a replay needs at least one conversation")
+        subagents = with_own_subagents(list(given.traces.values()))
         refs = tuple(
-            TraceRef(name=trace.name, digest=key, deep_agent=is_from_deep_agent(trace))
+            TraceRef(
+                name=trace.name,
+                digest=key,
+                deep_agent=is_from_deep_agent(trace),
+                subagents=subagents,
+            )
             for key, trace in given.traces.items()
         )
         return self.spec.model_copy(update={"traces": refs}), Inputs(traces=given.traces)

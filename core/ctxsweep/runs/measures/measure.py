@@ -146,6 +146,13 @@ def _solved(run: MeasuredRun) -> float | None:
     return float(run.quality == 1) if run.kind.reports(SOLVED) else None
 
 
+def _today(run: MeasuredRun) -> float | None:
+    """A log with no usage, of an agent that manages nothing, costs what its baseline does."""
+    side, whole = run[SIDE_COST], run[COST]
+    modelled = None if side is None or whole is None else whole + side
+    return run.figures.get(TODAY_COST.key, modelled)
+
+
 def _has_quotes(run: MeasuredRun) -> bool:
     return run.quotes is not None
 
@@ -209,13 +216,18 @@ define(Measure("output_tokens", on=Scope.ALL, sum_of="billed_output_tokens"))
 PEAK = define(Measure(
     "peak_tokens", "peak", axis="largest view (tokens)", on=Scope.ALL, peak_of="view_tokens",
 ))
-COST = define(Measure(
+COST: Measure = define(Measure(
     "cost_usd", "cost", Unit.DOLLARS, axis="dollars per run, with caching", better=Better.LOWER,
     on=Scope.ALL, sum_of="cost_usd",
 ))
 COST_WITH_REREADS = define(Measure(
     "cost_with_rereads_usd", "with re-reads", Unit.DOLLARS, axis="dollars per run, with re-reads",
     better=Better.LOWER, on=Scope.REPLAYS, sum_of="cost_with_rereads_usd", taken=_has_rereads,
+))
+SHIPPED_COST = define(Measure(
+    "cost_shipped_usd", "with caching on", Unit.DOLLARS, better=Better.LOWER, on=Scope.REPLAYS,
+    axis="dollars per run, with re-reads and caching turned on",
+    of=lambda run: run.figures.get("cost_shipped_usd", run[COST_WITH_REREADS]), taken=_has_rereads,
 ))
 UNCACHED = define(Measure(
     "cost_uncached_usd", "uncached", Unit.DOLLARS, axis="dollars per run, without caching",
@@ -237,7 +249,13 @@ IGNORED_VIEWS = define(Measure("ignored_views", unit=Unit.NUMBER))
 CUT_TURNS = define(Measure("cut_turns", unit=Unit.NUMBER))
 WITHOUT_USAGE = define(Measure("calls_without_usage", unit=Unit.NUMBER))
 SPENT = define(Measure("spent_usd", "spent", Unit.DOLLARS))
-RECORDED_COST = define(Measure("recorded_cost_usd", "recorded bill", Unit.DOLLARS))
+# What the log itself cost. Only a replay's baseline has these.
+TODAY_COST: Measure = define(Measure("today_cost_usd", unit=Unit.DOLLARS, of=_today))
+SIDE_COST: Measure = define(Measure("today_side_cost_usd", unit=Unit.DOLLARS))
+RECORDED_SHARE = define(Measure("today_recorded_share", unit=Unit.SHARE))
+MANAGED_TODAY = define(Measure("today_managed_share", unit=Unit.SHARE))
+PRICE_FACTOR = define(Measure("today_price_factor", unit=Unit.NUMBER))
+RECORDED_COST = define(Measure("recorded_cost_usd", unit=Unit.DOLLARS))
 RECORDED_TURNS = define(Measure("recorded_turns"))
 define(Measure("recorded_runs", of=lambda r: None if r[RECORDED_COST] is None else 1, summed=True))
 TOKEN_SCALE = define(Measure("token_scale", unit=Unit.NUMBER))

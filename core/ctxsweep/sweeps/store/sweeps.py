@@ -167,7 +167,8 @@ def sweep_with_id(store: Store, sweep_id: str) -> Sweep | None:
 
 def find_sweep(store: Store, reference: str) -> Sweep:
     """By its id, its name (the newest of that name), the start of its id, or as `latest`."""
-    for condition in ("id = ?", "name = ?", "starts_with(id, ?)", "? = 'latest'"):
+    latest = f"? = 'latest' AND purpose != '{Purpose.SEARCH}'"
+    for condition in ("id = ?", "name = ?", "starts_with(id, ?)", latest):
         found = _select(store, condition, [reference]) if reference else []
         if len(found) > 1 and condition.startswith("starts_with"):
             raise InputError(f"{len(found)} sweeps have an id that starts with {reference!r}")

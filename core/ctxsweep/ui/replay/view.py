@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from ctxsweep.analysis.advice.today import with_today
 from ctxsweep.analysis.by_history import by_history, needs_by_turn
-from ctxsweep.analysis.floor import best_of
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Row, Run, faults_of, measured, of_series
 from ctxsweep.report.charts.curves import budget_curves, history_curves
 from ctxsweep.report.charts.rereads import has_rereads
-from ctxsweep.report.headline import headline, recorded_against_modelled, saving
+from ctxsweep.report.headline import headline, recorded_against_modelled
 from ctxsweep.runs.measures.measure import (
     COST,
     COST_WITH_REREADS,
@@ -125,12 +125,18 @@ def _show_bill(results: Results) -> None:
     baseline = next((row for row in rows if row.spec.is_baseline), None)
     if baseline is None:
         return
+    advice = data.advice_of(results)
+    saved = {
+        other.row.series: (other.saving.mean or 0) * other.today.mean
+        for other in (advice.recommendation.finalists if advice else [])
+        if other.row.sound and not other.is_baseline
+    }
     with st.container(border=True):
         st.markdown("**The monthly bill**")
         count = monthly_control(width=220)
         dollars = st.column_config.NumberColumn(format="dollar")
         st.dataframe(
-            [_monthly(row, baseline, count) for row in rows],
+            [_monthly(row, saved.get(row.series), count) for row in with_today(rows)],
             hide_index=True,
             placeholder="n/a",
             column_config=dict.fromkeys([*_MONTHLY, "saved"], dollars)
@@ -145,8 +151,7 @@ def _show_bill(results: Results) -> None:
             st.caption(plain(sentence))
 
 
-def _monthly(row: Row, baseline: Row, count: int) -> dict[str, Any]:
-    saved = None if row is baseline else saving(row, baseline)
+def _monthly(row: Row, saved: float | None, count: int) -> dict[str, Any]:
     return {
         "configuration": row.series,
         "retention": row[RETENTION],
@@ -159,7 +164,9 @@ def _monthly(row: Row, baseline: Row, count: int) -> dict[str, Any]:
 def _show_one(results: Results) -> str:
     """One configuration on one trace. Returns its series."""
     sweep = results.sweep
-    best = best_of([row for row in results.rows if not row.spec.is_baseline])
+    advice = data.advice_of(results)
+    best = next((c.row for c in advice.recommendation.shortlist), None) if advice else None
+    best = best if best and best.series in sweep.series else None
     configuration, trace = st.columns(2)
     with configuration:
         series = series_control(sweep, "Look closer at", best.series if best else None, quiet=True)
