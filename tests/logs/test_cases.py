@@ -129,7 +129,7 @@ def test_each_call_of_a_hard_log_is_read_once(name):
 def test_header_and_event_lines_are_passed_over():
     reading = checked(read_paths([LOGS / "header-line.jsonl"]))
     assert (counts(reading), reading.strict_failure()) == ((1, 2, 1), None)
-    assert "line 1: a line with no messages was passed over" in reading.warnings[0]
+    assert "line 1: a record with no messages was passed over" in reading.warnings[0]
 
 
 def test_a_gateways_status_lines_are_no_model_calls():

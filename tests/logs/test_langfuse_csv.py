@@ -74,3 +74,12 @@ def test_a_time_that_a_spreadsheet_rewrote_is_not_guessed(time):
 def test_ids_that_a_spreadsheet_rounded_are_still_different_calls():
     (trace,) = read(exported([row | {"id": "1.23457E+15"} for row in ROWS])).traces
     assert [call.input_tokens for call in trace.calls.values()] == list(range(101, 112, 2))
+
+
+@pytest.mark.parametrize(
+    ("cell", "cost"), [("0,0125", 0.0125), ("$0.0125", 0.0125), ("#N/A", None)]
+)
+def test_a_cost_is_read_as_a_spreadsheet_writes_it_or_gets_a_warning(cell, cost):
+    reading = read(exported([row | {"totalCost": cell} for row in ROWS]))
+    assert {call.cost_usd for call in reading.traces[0].calls.values()} == {cost}
+    assert bool(reading.warnings) == (cost is None)

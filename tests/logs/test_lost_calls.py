@@ -35,9 +35,16 @@ def test_a_lost_call_fails_strict(log, cause):
         lines(*CALLS, run("x", [user("a0?")], None, 0.5, "t", error="RateLimitError")),
         lines({"type": "metadata", "run": 1}, *CALLS),
         lines({"type": "metadata", "run": 1}, *CHAT, {"event": "end"}),
+        lines([{"type": "metadata", "run": 1}, *CALLS]),
         lines([user("Hi"), result("stray"), reply()]),
     ],
-    ids=["a failed try", "a header above calls", "a header above messages", "a stray result"],
+    ids=[
+        "a failed try",
+        "a header above calls",
+        "a header above messages",
+        "in a list",
+        "a stray result",
+    ],
 )
 def test_a_warning_that_loses_no_call_passes_strict(log):
     reading = read(log)

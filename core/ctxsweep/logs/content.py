@@ -1,4 +1,4 @@
-"""Content blocks, tool calls and tool schemas of every provider, brought to one shape."""
+"""Content blocks and tool calls of every provider, converted to one shape."""
 
 import base64
 import json
@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ctxsweep.logs.cursor import Cursor, Record
-from ctxsweep.logs.draft import Invocation
+from ctxsweep.logs.draft import ToolCall
 from ctxsweep.logs.json_text import TOO_DEEP, too_deep
 from ctxsweep.pricing.fields import dig, first
 
@@ -16,12 +16,12 @@ _IMAGES = ("image", "image_url", "input_image", "computer_screenshot")
 
 
 def word(value: Any) -> str:
-    """A role or a type, in any letter case."""
+    """A role or a type in lower case, or nothing if the value is not text."""
     return value.strip().lower() if isinstance(value, str) else ""
 
 
 def loaded(value: Any) -> Any:
-    """Tracing tools keep JSON as text, some twice over. Other text stays as it is."""
+    """The JSON that a text holds, even if it was encoded twice. Other values stay as they are."""
     inner = value
     with suppress(ValueError, RecursionError):
         for _ in range(3):
@@ -31,7 +31,7 @@ def loaded(value: Any) -> Any:
 
 
 def as_json(value: object) -> str:
-    """For what JSON has no type for: bytes, times, decimals and ids."""
+    """The text for a value that JSON has no type for: bytes, a time, a decimal or an id."""
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 
@@ -50,7 +50,7 @@ def reasoning_blocks(text: Any) -> list[Record]:
 
 
 def blocks_of(content: Any) -> list[Record]:
-    """Content that is data and not blocks, as some tools return, becomes its JSON."""
+    """A message's content as blocks. Data that is not blocks becomes one block of JSON."""
     if isinstance(content, dict) and word(content.get("type")) in (*_TEXTS, *_IMAGES):
         content = [content]
     if not are_blocks(content):
@@ -127,7 +127,7 @@ def _image_url(part: Record) -> str:
     return string(first(source, "url", "path", "file_id"))
 
 
-def invocation_of(value: Any, cursor: Cursor) -> Invocation:
+def tool_call_of(value: Any, cursor: Cursor) -> ToolCall:
     call = cursor.record(value, "a tool call")
     inner = first(call, "function", "custom")
     body = inner if isinstance(inner, dict) else call
@@ -138,7 +138,7 @@ def invocation_of(value: Any, cursor: Cursor) -> Invocation:
     if word(call.get("type")) in ("custom", "custom_tool_call") and isinstance(arguments, str):
         arguments = {"input": arguments}
     call_id = string(first(call, *CALL_IDS))
-    return Invocation(call_id, name or "unknown", _arguments(arguments, name, cursor))
+    return ToolCall(call_id, name or "unknown", _arguments(arguments, name, cursor))
 
 
 def _arguments(raw: Any, name: str, cursor: Cursor) -> Record:

@@ -1,4 +1,4 @@
-"""Where in a log the reading is, so that every warning and error can name the place."""
+"""The current place in a log, so that every warning and error can name it."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
@@ -20,6 +20,8 @@ _KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false"}
 
 
 class Cursor:
+    """The position in one log that is being read, with the warnings collected so far."""
+
     def __init__(
         self, file: str, name: str, limit: int = MAX_BYTES, sample: int | None = None
     ) -> None:
@@ -49,12 +51,12 @@ class Cursor:
         self.place = outer
 
     def each(self, values: Any, unit: str) -> Iterator[Record]:
-        """The objects of a list, visited by their numbers."""
+        """Visit the objects of a list, numbering their places."""
         for value in self.visit(self.number(self.items(values, f"`{unit}s`"), unit)):
             yield self.record(value, f"each {unit}")
 
     def parse(self, source: Path | bytes) -> Iterator[tuple[str, Any]]:
-        """The one JSON value, or the many, each placed by its line."""
+        """Parse a JSON value or JSON Lines, giving each value with its place."""
         outer = self.place
         lines = self._lines(source, outer)
         head = list(islice(lines, 2))
@@ -75,7 +77,7 @@ class Cursor:
         return f"{self.file}, {printable(self.place)}" if self.place else self.file
 
     def number(self, values: Iterable[Any], unit: str) -> Placed:
-        """Places inside the current one, counted from 1."""
+        """Pair values with places inside the current one, counted from 1."""
         prefix = self.inside(unit)
         return ((f"{prefix} {n}", value) for n, value in enumerate(values, 1))
 
@@ -83,13 +85,13 @@ class Cursor:
         return f"{self.place}, {place}" if self.place else place
 
     def record(self, value: Any, what: str) -> Record:
-        """`value`, which must be an object. Null is an empty one."""
+        """Check that a value is an object. Null counts as an empty one."""
         if value is not None and not isinstance(value, dict):
             raise self.error(f"{what} must be an object, not {kind_of(value)}")
         return value or {}
 
     def items(self, value: Any, what: str) -> list[Any]:
-        """`value`, which must be a list. Null is an empty one."""
+        """Check that a value is a list. Null counts as an empty one."""
         if value is not None and not isinstance(value, list):
             raise self.error(f"{what} must be a list, not {kind_of(value)}")
         return value or []
@@ -98,7 +100,7 @@ class Cursor:
         return InputError(self._say(self.place if place is None else place, cause))
 
     def warn(self, template: str, *details: object, place: str | None = None) -> None:
-        """Warnings with the same template are alike, and a long run of them is folded."""
+        """Add a warning. Many with the same template are later shown as one line."""
         alike = self._warnings.setdefault(template, [])
         self._counts[template] += 1
         del alike[_LISTED:]

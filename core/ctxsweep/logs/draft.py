@@ -1,4 +1,4 @@
-"""A conversation as its log has it, before any repair."""
+"""Conversations and messages as they are read from a log, before any repair."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ _NOWHERE = Cursor("", "")
 
 
 @dataclass(slots=True)
-class Invocation:
+class ToolCall:
     """A tool call. Its id is empty where the log has none."""
 
     id: str
@@ -24,10 +24,12 @@ class Invocation:
 
 @dataclass(slots=True)
 class LogEntry:
+    """One message of a log, in a form that does not depend on the log's format."""
+
     role: str
     place: str
     blocks: list[Record] = field(default_factory=list)
-    invocations: list[Invocation] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
     answers: str = ""
     """The id of the call that a tool result is for."""
     name: str | None = None
@@ -44,7 +46,7 @@ class LogEntry:
 
     @property
     def wording(self) -> int:
-        """Equal for two logs' copies of a message, which differ in ids, spacing and reasoning."""
+        """A hash of the message's content that ignores ids, spacing and reasoning."""
         if self._wording is None:
             self._wording = self._hashed()
         return self._wording
@@ -52,7 +54,7 @@ class LogEntry:
     def _hashed(self) -> int:
         text = "".join("".join(b["text"].split()) for b in self.blocks if b["type"] == "text")
         others = [b for b in self.blocks if b["type"] != "text" and self.role != "assistant"]
-        calls = [(call.name, call.arguments) for call in self.invocations]
+        calls = [(call.name, call.arguments) for call in self.tool_calls]
         return hash(
             (
                 self.role,
@@ -67,28 +69,28 @@ class LogEntry:
 
     @property
     def least_tokens(self) -> int:
-        """Fewer than any tokenizer makes of what a reply shows."""
+        """A lower bound on the tokens of a reply, for any tokenizer."""
         texts = [block.get("text") or block.get("thinking") or "" for block in self.blocks]
-        texts += [json.dumps(call.arguments, ensure_ascii=False) for call in self.invocations]
+        texts += [json.dumps(call.arguments, ensure_ascii=False) for call in self.tool_calls]
         return sum(len("".join(str(text).split())) for text in texts) // 8
 
     def carry(self) -> Self:
         return replace(self, call=Call(), carried=True)
 
     def says_the_same(self, other: "LogEntry") -> bool:
-        mine = (self.role, self.blocks, self.invocations, self.answers)
-        return mine == (other.role, other.blocks, other.invocations, other.answers)
+        mine = (self.role, self.blocks, self.tool_calls, self.answers)
+        return mine == (other.role, other.blocks, other.tool_calls, other.answers)
 
     def absorb(self, other: "LogEntry") -> None:
-        """Take in another piece of the same reply."""
+        """Merge in another part of the same reply."""
         self.blocks = self.blocks + other.blocks
-        self.invocations = self.invocations + other.invocations
+        self.tool_calls = self.tool_calls + other.tool_calls
         self.call = self.call.filled_from(other.call)
         self._wording = None
 
 
 def extend(entries: list[LogEntry], more: list[LogEntry], *, join: bool) -> None:
-    """`join` lets a piece of a reply continue the reply that `entries` ends on."""
+    """Append entries. With `join`, a part of a reply is merged into the reply before it."""
     for entry in more:
         if join and entries and entry.role == entries[-1].role == "assistant":
             entries[-1].absorb(entry)
@@ -97,19 +99,20 @@ def extend(entries: list[LogEntry], more: list[LogEntry], *, join: bool) -> None
 
 
 def fingerprints(entries: list[LogEntry]) -> list[int]:
-    """For each entry, a number for its wording and that of all before it."""
+    """For each entry, a hash of its wording and of the wording of all the entries before it."""
     return list(accumulate((entry.wording for entry in entries), lambda *pair: hash(pair)))
 
 
-class Shows(Enum):
-    """What the entries of a span are."""
+class SpanKind(Enum):
+    """What the messages of a span represent."""
 
-    NOTHING = auto()
+    OTHER = auto()
+    """No messages: a tool, a node or a wrapper."""
     CALL = auto()
     """A model call's request, and last its reply."""
     STATE = auto()
     """A thread as it stood at one time."""
-    OUTCOME = auto()
+    FINAL_STATE = auto()
     """The state that a whole run ended in. Its calls, where they are logged, say more."""
     ANSWER = auto()
     """A whole run's question and answer, with nothing of what came between."""
@@ -119,7 +122,7 @@ class Shows(Enum):
 class Span:
     """One record of a tracing tool, or one logged request. Many make a conversation."""
 
-    shows: Shows = Shows.NOTHING
+    kind: SpanKind = SpanKind.OTHER
     id: str = ""
     parent: str = ""
     trace: str = ""
@@ -153,7 +156,7 @@ class Draft:
     thread: str = ""
     """Drafts of two threads are never taken for one conversation."""
     span: Span | None = None
-    """Set on a draft that is only a piece, from which `rebuild` makes conversations."""
+    """Set on a draft that is only one call or state, from which `rebuild` makes conversations."""
     origin: Cursor = field(default_factory=lambda: _NOWHERE)
     asks_for_cache: bool | None = None
     """For a request: whether it has a cache mark, where the log can tell."""
@@ -173,7 +176,7 @@ class Draft:
 
 
 class Branches:
-    """A session that was rewound or compacted, as drafts in which each call is a turn once."""
+    """The drafts of a session that was rewound or compacted. Each call is a turn in only one."""
 
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor
@@ -186,7 +189,7 @@ class Branches:
         return draft
 
     def follow(self, draft: Draft, entries: list[LogEntry]) -> Draft:
-        """A new segment of `draft`, which opens with `entries`."""
+        """Add a draft that continues `draft` and opens with `entries`."""
         return self.add(draft.sequel(entries, self.cursor.place))
 
     def resume(self, draft: Draft, length: int) -> Draft:

@@ -23,6 +23,8 @@ ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 class LeftOut(StrEnum):
+    """Why an item in a folder is not read."""
+
     HIDDEN = "hidden"
     SPECIAL = "a link or a special file"
 
@@ -40,7 +42,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 def pieces_within(
     stream: IO[bytes] | io.BufferedIOBase, name: Path | str, limit: int, when: str = ""
 ) -> Iterator[bytes]:
-    """All of a stream of unknown size, stopping as soon as it passes the limit."""
+    """Read a stream in pieces, and refuse it as soon as it passes the limit."""
     size = 0
     while piece := stream.read(2**20):
         size += len(piece)
@@ -54,7 +56,7 @@ def size_of(source: Path | bytes) -> int:
 
 
 def unpacked(source: Path | bytes, name: Path | str, limit: int) -> Iterator[bytes]:
-    """In pieces, what gzip or Zstandard data holds. Other data stays as it is."""
+    """Read a file in pieces, decompressing it if it is gzip or Zstandard."""
     import zstandard
 
     if size_of(source) > limit:
@@ -91,7 +93,7 @@ def decode(data: bytes, name: Path | str) -> str:
 
 
 def decoded(pieces: Iterable[bytes], name: Path | str) -> Iterator[str]:
-    """Text in any Unicode form. A file that was cut off may end inside a character."""
+    """Decode pieces of UTF-8, 16 or 32. A file that was cut off may end inside a character."""
     decoder, line = None, 1
     for piece in pieces:
         if decoder is None:
@@ -113,7 +115,7 @@ def decoded(pieces: Iterable[bytes], name: Path | str) -> Iterator[str]:
 def decode_prose(
     data: bytes, name: Path | str, notices: list[str], declared: str | None = None
 ) -> str:
-    """Documents and sheets also come in older encodings. HTML can have `declared` its own."""
+    """Decode a document or a table, which may be in an older encoding or have `declared` one."""
     from bs4 import UnicodeDammit
 
     if not data:
@@ -129,7 +131,7 @@ def decode_prose(
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Whole or not at all, so that a full disk does not cost the earlier file."""
+    """Write a file atomically, so that a full disk does not destroy the earlier one."""
     try:
         if path.is_symlink() or (path.exists() and not path.is_file()):
             path.write_bytes(data)
@@ -143,7 +145,7 @@ def write_whole(path: Path, data: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path, draft: Path) -> Iterator[Path]:
-    """What the block writes to `draft` takes the place of `path`, unless the block fails."""
+    """Move what the block writes to `draft` over `path`, unless the block fails."""
     try:
         yield draft
         draft.replace(path)
@@ -154,7 +156,7 @@ def replacing(path: Path, draft: Path) -> Iterator[Path]:
 def walk(
     folder: Path, refused: Callable[[InputError], None]
 ) -> Iterator[tuple[Path, LeftOut | None]]:
-    """What is under a folder, in order, each with the reason for not reading it, if any."""
+    """List what is under a folder, in order, each with any reason for not reading it."""
 
     def failed(error: OSError) -> None:
         refused(unreadable(error.filename, error))

@@ -1,4 +1,4 @@
-"""From a log's drafts to named, valid traces."""
+"""Turns a log's drafts into named, valid traces."""
 
 import json
 import re
@@ -24,7 +24,7 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def finish(drafts: list[Draft], options: ReadOptions) -> tuple[list[Trace], int]:
-    """The traces, and how many there were before any sample was taken. It empties `drafts`."""
+    """Build the traces, and count how many there were before sampling. It empties `drafts`."""
     by_file: dict[Cursor, list[Draft]] = defaultdict(list)
     for draft in drafts:
         draft.entries = entries = repair(draft.entries, draft.origin)
@@ -72,7 +72,7 @@ def _suffixes(drafts: list[Draft]) -> list[str]:
 
 
 def _trace(draft: Draft, name: str, cursor: Cursor) -> Trace:
-    sizes = _Sizes()
+    sizes = _TokenSizes()
     requests = requests_of(draft, sizes.of)
     calls = {
         index: replace(_without_placeholder(entry), request=requests.get(index))
@@ -94,7 +94,7 @@ def _trace(draft: Draft, name: str, cursor: Cursor) -> Trace:
     )
 
 
-class _Sizes:
+class _TokenSizes:
     """Approximate token counts. Requests repeat their messages, so each is counted once."""
 
     def __init__(self) -> None:
@@ -109,7 +109,7 @@ class _Sizes:
         return sum(self._known[entry.wording] for entry in entries)
 
 
-def _side_call(side: SideRequest, draft: Draft, sizes: _Sizes) -> SideCall:
+def _side_call(side: SideRequest, draft: Draft, sizes: _TokenSizes) -> SideCall:
     *sent, reply = side.draft.entries
     time = reply.call.timestamp
     later = (
@@ -127,13 +127,13 @@ def _side_call(side: SideRequest, draft: Draft, sizes: _Sizes) -> SideCall:
 
 
 def _without_placeholder(reply: LogEntry) -> Call:
-    """A count of output that cannot be true is no count."""
+    """A reply's call, without an output count that is too small to be true."""
     is_too_few = (reply.call.output_tokens or 0) + 2 < reply.least_tokens
     return replace(reply.call, output_tokens=None) if is_too_few else reply.call
 
 
 def _message(entry: LogEntry, message_id: str, cursor: Cursor) -> BaseMessage:
-    """Built by way of the stored form, so that storing a trace cannot change it."""
+    """An entry as a message. It passes through the stored form, so storing cannot change it."""
     content: str | list[Record] = entry.blocks
     if all(block["type"] == "text" for block in entry.blocks):
         content = "\n".join(block["text"] for block in entry.blocks)
@@ -145,7 +145,7 @@ def _message(entry: LogEntry, message_id: str, cursor: Cursor) -> BaseMessage:
                 "arguments": json.dumps(call.arguments, ensure_ascii=False),
             },
         }
-        for call in entry.invocations
+        for call in entry.tool_calls
     ]
     record = {
         "role": entry.role,
@@ -161,7 +161,7 @@ def _message(entry: LogEntry, message_id: str, cursor: Cursor) -> BaseMessage:
 
 
 def _whole_characters(value: Any, place: str, cursor: Cursor) -> Any:
-    """JavaScript agents cut text inside an emoji, and half of one cannot be stored as UTF-8."""
+    """Replace half characters, which JavaScript leaves when it cuts text inside an emoji."""
     text, halves = _HALF_CHARACTER.subn("\ufffd", json.dumps(value, ensure_ascii=False))
     if not halves:
         return value

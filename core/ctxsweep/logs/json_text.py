@@ -20,13 +20,13 @@ _ALWAYS_READ = 500_000
 
 
 class LastLineCutOff(InputError):
-    """All the lines before it were sound."""
+    """The last line of a JSON Lines file is incomplete, and all the others were valid."""
 
     line = 0
 
 
 def json_values(source: Path | bytes, name: str, limit: int) -> Iterator[tuple[int, Any]]:
-    """The one value, or the many, each with its first line. JSON Lines is never in memory whole."""
+    """Parse JSON or JSON Lines, giving each value with its line. JSON Lines is streamed."""
     refuse_too_many_values(unpacked(source, name, limit), size_of(source), name)
     pieces = decoded(unpacked(source, name, limit), name)
     text, rest, line, at, any_read = "", "", 1, 0, False
@@ -64,7 +64,7 @@ def json_values(source: Path | bytes, name: str, limit: int) -> Iterator[tuple[i
 
 
 def _whole_lines(start: str, pieces: Iterator[str]) -> tuple[str, str]:
-    """Up to the last line end of the next piece that has one, and what is left of that piece."""
+    """The text up to the next piece's last line end, and the rest of that piece."""
     parts = [start]
     for piece in pieces:
         head, end, rest = piece.rpartition("\n")
@@ -112,7 +112,7 @@ def _ran_out(error: json.JSONDecodeError) -> bool:
 def _syntax_error(
     error: json.JSONDecodeError, name: str, line: int, start: int, after: str, in_lines: bool
 ) -> InputError:
-    """`after` is the text from the value's `start` on."""
+    """The error for invalid JSON. `after` is the text from the value's `start` on."""
     after = after.rstrip()
     is_last_record = in_lines and after.startswith(("{", "[")) and "\n" not in after
     # A cut inside `true` or a number is reported as a bad value, not as the end of the text.

@@ -1,4 +1,4 @@
-"""What was read, for the user to check before any figure rests on it."""
+"""A summary of what was read, for the user to check."""
 
 from collections import Counter
 
@@ -10,7 +10,7 @@ _MOST_MODELS = 5
 
 
 def overview(reading: Reading) -> list[str]:
-    """Lines of plain text."""
+    """The summary of a reading, as lines of plain text."""
     traces = reading.traces
     turns = [
         (trace, message, trace.calls.get(at, Call()))

@@ -45,7 +45,7 @@ def read_paths(
 
     This acts with the keys and files of the user who runs it, so it is never for visitors.
     """
-    logs, seen = _Logs(options), set()
+    logs, seen = _LogReader(options), set()
     named: list[list[Cursor | InputError]] = []
     for given in paths:
         path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises for an unknown user)
@@ -83,7 +83,9 @@ def read_uploads(
     options: ReadOptions = _AS_THEY_ARE,
 ) -> Reading:
     """Read files' names and bytes. `max_bytes` lowers the size limit, packed and unpacked."""
-    logs = _Logs(options, files.MAX_BYTES if max_bytes is None else min(max_bytes, files.MAX_BYTES))
+    logs = _LogReader(
+        options, files.MAX_BYTES if max_bytes is None else min(max_bytes, files.MAX_BYTES)
+    )
     for name, data in uploads:
         name = PureWindowsPath(name).name or "upload"
         logs.add(data, name, name)
@@ -110,7 +112,7 @@ def read_options(
 
 
 def _tools_in(data: bytes, name: str) -> list[Record]:
-    """Schemas in any provider's form: a list, one a line, or an object with `tools`."""
+    """Read a file of tool schemas: a list, one a line, or an object with `tools`."""
     tools = []
     for _, value in json_values(data, name, MAX_SUPPLIED_BYTES):
         listed = dig(value, "tools") or dig(value, "toolConfig", "tools") or value
@@ -121,8 +123,8 @@ def _tools_in(data: bytes, name: str) -> list[Record]:
     return tools
 
 
-class _Logs:
-    """All the files of one reading. A conversation may run over several, or repeat in them."""
+class _LogReader:
+    """Reads many files together, since a conversation may span several or repeat in them."""
 
     def __init__(self, options: ReadOptions, limit: int = files.MAX_BYTES) -> None:
         self.options, self.limit = options, limit
@@ -266,12 +268,12 @@ def _drafts(source: Path | bytes, start: bytes, cursor: Cursor) -> list[Draft]:
     if langfuse_csv.is_export(start):
         return langfuse_csv.read(whole(), cursor)
     raise cursor.error(
-        "this is not a log. Logs are JSON, JSON Lines, Parquet, SQLite, "
-        "or Langfuse's CSV export of observations"
+        "this is not a log: it does not start as JSON, JSON Lines, Parquet, SQLite "
+        "or Langfuse's CSV export of observations does"
     )
 
 
-def _logs_in(folder: Path, logs: _Logs, sources: list[Cursor | InputError]) -> list[Path]:
+def _logs_in(folder: Path, logs: _LogReader, sources: list[Cursor | InputError]) -> list[Path]:
     found, others = [], []
     for path, why in files.walk(folder, lambda error: sources.append(logs.refuse(error))):
         if why is None and _may_be_a_log(path.name, _first_bytes(path)):
@@ -286,7 +288,7 @@ def _logs_in(folder: Path, logs: _Logs, sources: list[Cursor | InputError]) -> l
 
 
 def _may_be_a_log(name: str, start: bytes) -> bool:
-    """By its suffix, or else by how it starts. Office files are zips, so a zip needs its suffix."""
+    """Whether a file's suffix or start suggests a log. Office files also start as zips do."""
     return (
         name.lower().endswith(_LOG_SUFFIXES)
         or start.translate(None, _JSON_PADDING).startswith((b'{"', b"[{", b"[[{"))

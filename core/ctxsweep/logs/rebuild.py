@@ -1,4 +1,4 @@
-"""Conversations from a list of model calls, each of which repeats the history before it.
+"""Rebuilds conversations from model calls, each of which repeats the history before it.
 
 Every reply becomes a node, whose parent is the last reply that its request holds. The longest path
 through a tree is a conversation, and each other branch is one that takes over its start.
@@ -9,9 +9,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ctxsweep.logs.content import plain_text
-from ctxsweep.logs.draft import Draft, LogEntry, Shows, fingerprints
-from ctxsweep.logs.pieces import Piece, ReplyNode, is_distinctive, link_windows, without_wrappers
+from ctxsweep.logs.draft import Draft, LogEntry, SpanKind, fingerprints
 from ctxsweep.logs.side_calls import is_same_agent, is_summary, summary_quote, take_side_calls
+from ctxsweep.logs.spans import (
+    ReplyNode,
+    SpanRecord,
+    is_distinctive,
+    link_windows,
+    without_wrappers,
+)
 from ctxsweep.logs.trace import Call
 
 _MOST_CANDIDATES = 200
@@ -20,34 +26,36 @@ _MOST_SECONDS_APART = 5
 
 
 def rebuild(drafts: list[Draft]) -> list[Draft]:
-    """Drafts that are whole conversations pass through."""
+    """Join drafts of single calls and states into conversations. Whole ones pass through."""
     link_windows(drafts)
-    pieces = without_wrappers([Piece(d, d.span) for d in drafts if d.span])
-    threads = {p.span.trace: p.draft.thread for p in pieces if p.span.trace and p.draft.thread}
-    traced = {piece.span.trace for piece in pieces if piece.is_call} - {""}
-    for piece in pieces:
-        piece.draft.thread = piece.draft.thread or threads.get(piece.span.trace, "")
+    records = without_wrappers([SpanRecord(d, d.span) for d in drafts if d.span])
+    threads = {p.span.trace: p.draft.thread for p in records if p.span.trace and p.draft.thread}
+    traced = {record.span.trace for record in records if record.is_call} - {""}
+    for record in records:
+        record.draft.thread = record.draft.thread or threads.get(record.span.trace, "")
 
-    def is_covered(piece: Piece) -> bool:
-        return piece.span.shows is Shows.OUTCOME and piece.span.trace in traced
+    def is_covered(record: SpanRecord) -> bool:
+        return record.span.kind is SpanKind.FINAL_STATE and record.span.trace in traced
 
-    forest = _Forest()
-    pieces = [piece for piece in pieces if piece.draft.body]
-    if any(piece.is_call for piece in pieces):
-        pieces = [piece for piece in pieces if piece.span.shows is not Shows.ANSWER]
-    pieces.sort(key=lambda piece: (is_covered(piece), piece.order))
-    for piece in pieces:
-        if piece.span.shows is Shows.ANSWER:
+    trees = _ReplyTrees()
+    records = [record for record in records if record.draft.body]
+    if any(record.is_call for record in records):
+        records = [record for record in records if record.span.kind is not SpanKind.ANSWER]
+    records.sort(key=lambda record: (is_covered(record), record.order))
+    for record in records:
+        if record.span.kind is SpanKind.ANSWER:
             text = "only this run's question and answer are logged, which count as one model call"
-            piece.draft.origin.warn(text, place=piece.draft.place)
-        if not is_covered(piece) or forest.lacks_a_call_of(piece.draft):
-            forest.add(piece)
-        if piece.span.shows is Shows.OUTCOME:
-            forest.take_usage_from(piece)
-    return [draft for draft in drafts if not draft.span] + list(forest.conversations())
+            record.draft.origin.warn(text, place=record.draft.place)
+        if not is_covered(record) or trees.lacks_a_call_of(record.draft):
+            trees.add(record)
+        if record.span.kind is SpanKind.FINAL_STATE:
+            trees.take_usage_from(record)
+    return [draft for draft in drafts if not draft.span] + list(trees.conversations())
 
 
-class _Forest:
+class _ReplyTrees:
+    """The replies of all conversations, as trees that grow with each call or state added."""
+
     def __init__(self) -> None:
         self.nodes: list[ReplyNode] = []
         # Each by a thread, or by None for all threads, and a fingerprint or an id.
@@ -67,40 +75,40 @@ class _Forest:
         written = (e for e in draft.entries if e.call.model or e.call.input_tokens)
         return any(entry.wording not in self.seen for entry in written)
 
-    def take_usage_from(self, piece: Piece) -> None:
-        body = piece.draft.body
+    def take_usage_from(self, record: SpanRecord) -> None:
+        body = record.draft.body
         for entry, mark in zip(body, fingerprints(body), strict=True):
-            alike = self.by_history.find(piece, mark) if entry.is_turn else []
-            alike = [node for node in alike if _are_related(node.piece, piece)]
-            if node := _likeliest(alike, piece, entry):
+            alike = self.by_history.find(record, mark) if entry.is_turn else []
+            alike = [node for node in alike if _are_related(node.record, record)]
+            if node := _likeliest(alike, record, entry):
                 node.reply = replace(node.reply, call=node.reply.call.filled_from(entry.call))
                 node.in_state = True
 
-    def _is_quoted(self, entry: LogEntry, piece: Piece) -> bool:
-        """Another call's reply in the same run, such as a plan, handed on as the model's own."""
+    def _is_quoted(self, entry: LogEntry, record: SpanRecord) -> bool:
+        """Whether a reply quotes another call of the same run, such as a plan."""
         text = plain_text(entry.blocks)
-        return any(start in text for start in self.starts.get(piece.span.trace, [])[-20:])
+        return any(start in text for start in self.starts.get(record.span.trace, [])[-20:])
 
-    def add(self, piece: Piece) -> None:
-        body = piece.draft.body
+    def add(self, record: SpanRecord) -> None:
+        body = record.draft.body
         marks = fingerprints(body)
-        if piece.is_call and self._is_known(piece, marks[-1]):
+        if record.is_call and self._is_known(record, marks[-1]):
             return
-        node, start = self._anchor(piece, body, marks)
-        if not node and piece.is_call and is_summary(body[0]):
-            node = self._summarised_whole(piece)
+        node, start = self._anchor(record, body, marks)
+        if not node and record.is_call and is_summary(body[0]):
+            node = self._summarised_whole(record)
             start = 1 if node else 0
         cut = node is not None and 0 < start < node.size
         before: list[LogEntry] = []
-        if node and cut and self._starts_again(node, piece, body[:start]):
+        if node and cut and self._starts_again(node, record, body[:start]):
             node, before, cut = None, [entry.carry() for entry in body[:start]], False
         elif cut:
             self.seen.update(entry.wording for entry in body[:start] if entry.role == "user")
         added = []
         for at, entry in enumerate(body[start:], start):
-            logged = piece.is_call and at == len(body) - 1
+            logged = record.is_call and at == len(body) - 1
             is_greeting = not logged and not node and not before and entry.call == Call()
-            is_quote = entry.is_turn and not (logged or node) and self._is_quoted(entry, piece)
+            is_quote = entry.is_turn and not (logged or node) and self._is_quoted(entry, record)
             if not entry.is_turn or is_greeting or is_quote:
                 before.append(entry.carry() if entry.role == "assistant" else entry)
                 continue
@@ -112,127 +120,131 @@ class _Forest:
             else:
                 size = (node.size if node else 0) + len(before) + 1
                 node = self._grow(
-                    ReplyNode(piece, node, before, entry, len(self.nodes), size, cut=cut)
+                    ReplyNode(record, node, before, entry, len(self.nodes), size, cut=cut)
                 )
                 added.append(node)
-                if cut and piece.span.shows is Shows.STATE:
-                    node.request = Draft(piece.draft.format, body[: at + 1])
-            self.by_history.add(piece, marks[at], node)
+                if cut and record.span.kind is SpanKind.STATE:
+                    node.request = Draft(record.draft.format, body[: at + 1])
+            self.by_history.add(record, marks[at], node)
             before = []
             if logged:
-                self._log(node, piece, marks[-2] if at else 0)
-        if node and not piece.is_call:
+                self._log(node, record, marks[-2] if at else 0)
+        if node and not record.is_call:
             node.in_state = True
         if node and len(before) > len(node.after):
             node.after = before
-        if len(added) == 1 and piece.span.shows is Shows.STATE:
+        if len(added) == 1 and record.span.kind is SpanKind.STATE:
             reply = added[0].reply
-            added[0].reply = replace(reply, call=reply.call.filled_from(piece.span.call))
+            added[0].reply = replace(reply, call=reply.call.filled_from(record.span.call))
 
-    def _summarised_whole(self, piece: Piece) -> ReplyNode | None:
+    def _summarised_whole(self, record: SpanRecord) -> ReplyNode | None:
         """The thread's last turn, for a request whose summary left no earlier reply in it."""
-        summary = plain_text(piece.draft.body[0].blocks)
-        for node in reversed(self.by_thread.get(piece.draft.thread or piece.span.trace, [])):
+        summary = plain_text(record.draft.body[0].blocks)
+        for node in reversed(self.by_thread.get(record.draft.thread or record.span.trace, [])):
             quote = summary_quote(node.reply)
             wrote_it = bool(quote) and quote in summary
-            if not wrote_it and is_same_agent(node.piece.draft, piece.draft):
+            if not wrote_it and is_same_agent(node.record.draft, record.draft):
                 return node
         return None
 
-    def _starts_again(self, node: ReplyNode, piece: Piece, opening: list[LogEntry]) -> bool:
+    def _starts_again(self, node: ReplyNode, record: SpanRecord, opening: list[LogEntry]) -> bool:
         """Whether new text before the known replies is another agent's task, and not a summary."""
         new = [e for e in opening if e.role == "user" and e.wording not in self.seen]
         if not new or any(map(is_summary, new)):
             return False
-        return piece.is_call and not is_same_agent(node.piece.draft, piece.draft)
+        return record.is_call and not is_same_agent(node.record.draft, record.draft)
 
     def _grow(self, node: ReplyNode) -> ReplyNode:
         self.nodes.append(node)
-        if not node.piece.is_call:
-            self.latest[node.piece.draft.thread] = node
+        if not node.record.is_call:
+            self.latest[node.record.draft.thread] = node
         if node.parent:
             node.parent.children.append(node)
-            _match_call_ids(node.parent, node.before, node.piece.draft.entries)
-        self.by_reply.add(node.piece, node.reply.wording, node)
+            _match_call_ids(node.parent, node.before, node.record.draft.entries)
+        self.by_reply.add(node.record, node.reply.wording, node)
         if node.reply.id:
-            self.by_id.add(node.piece, node.reply.id, node)
+            self.by_id.add(node.record, node.reply.id, node)
         self.seen.update(entry.wording for entry in [*node.before, node.reply])
         return node
 
-    def _log(self, node: ReplyNode, piece: Piece, request: int) -> None:
-        reply, own = piece.draft.entries[-1], piece.span.call
+    def _log(self, node: ReplyNode, record: SpanRecord, request: int) -> None:
+        reply, own = record.draft.entries[-1], record.span.call
         call = replace(reply.call, timestamp=None).filled_from(own).filled_from(reply.call)
         node.reply = replace(
             reply, call=call.filled_from(node.reply.call), id=reply.id or node.reply.id
         )
-        node.logged, node.piece, node.request = True, piece, piece.draft
-        if thread := piece.draft.thread or piece.span.trace:
+        node.logged, node.record, node.request = True, record, record.draft
+        if thread := record.draft.thread or record.span.trace:
             self.by_thread[thread].append(node)
-        self.by_request.add(piece, request, node)
-        if piece.span.trace and len(text := plain_text(reply.blocks).strip()) >= _QUOTE_LENGTH:
-            self.starts[piece.span.trace].append(text[:_QUOTE_LENGTH])
-        if piece.span.response:
-            self.by_id.add(piece, piece.span.response, node)
+        self.by_request.add(record, request, node)
+        if record.span.trace and len(text := plain_text(reply.blocks).strip()) >= _QUOTE_LENGTH:
+            self.starts[record.span.trace].append(text[:_QUOTE_LENGTH])
+        if record.span.response:
+            self.by_id.add(record, record.span.response, node)
 
-    def _is_known(self, piece: Piece, mark: int) -> bool:
-        """A call that is logged again, or whose reply a later request has already shown."""
-        for node in self.by_history.find(piece, mark):
-            if not node.logged and not _ids_differ(node.reply, piece.draft.entries[-1]):
-                self._log(node, piece, ([0, *fingerprints(piece.draft.body)])[-2])
+    def _is_known(self, record: SpanRecord, mark: int) -> bool:
+        """Merge a call that is logged again, or that a later request has shown. False if new."""
+        for node in self.by_history.find(record, mark):
+            if not node.logged and not _ids_differ(node.reply, record.draft.entries[-1]):
+                self._log(node, record, ([0, *fingerprints(record.draft.body)])[-2])
                 return True
-            if node.logged and _is_one_call(node.piece, piece):
-                call = node.reply.call.filled_from(piece.draft.entries[-1].call)
-                node.reply = replace(node.reply, call=call.filled_from(piece.span.call))
+            if node.logged and _is_one_call(node.record, record):
+                call = node.reply.call.filled_from(record.draft.entries[-1].call)
+                node.reply = replace(node.reply, call=call.filled_from(record.span.call))
                 return True
         return False
 
     def _anchor(
-        self, piece: Piece, body: list[LogEntry], marks: list[int]
+        self, record: SpanRecord, body: list[LogEntry], marks: list[int]
     ) -> tuple[ReplyNode | None, int]:
         """The last known reply in the history, and where what is new starts."""
-        history = body[:-1] if piece.is_call else body
+        history = body[:-1] if record.is_call else body
         places = [at for at, entry in enumerate(history) if entry.role == "assistant"][::-1]
         exact, start = None, 0
         for at in places:
-            alike = self.by_history.find(piece, marks[at])
+            alike = self.by_history.find(record, marks[at])
             if exact := _likeliest(
                 [n for n in alike if n.logged or not _ids_differ(n.reply, body[at])],
-                piece,
+                record,
                 body[at],
             ):
                 start = at + 1
                 # A history that was cut can read the same on two turns.
                 if exact.children and exact.size != start:
-                    exact = self._loose_match(piece, body, marks, at, exact.number) or exact
+                    exact = self._loose_match(record, body, marks, at, exact.number) or exact
                 break
         for at in (at for at in places if at >= start):
-            if node := self._loose_match(piece, body, marks, at, exact.number if exact else -1):
-                self.by_history.add(piece, marks[at], node)
+            if node := self._loose_match(record, body, marks, at, exact.number if exact else -1):
+                self.by_history.add(record, marks[at], node)
                 return node, at + 1
-        if not exact and piece.span.follows:
-            exact = next(iter(self.by_id.find(piece, piece.span.follows)), None)
-        if not exact and piece.draft.thread and piece.span.shows in (Shows.OUTCOME, Shows.ANSWER):
+        if not exact and record.span.follows:
+            exact = next(iter(self.by_id.find(record, record.span.follows)), None)
+        if (
+            not exact
+            and record.draft.thread
+            and record.span.kind in (SpanKind.FINAL_STATE, SpanKind.ANSWER)
+        ):
             # A run that returned just its own exchange goes on from the thread's last.
             is_own = sum(entry.role == "user" for entry in body) == 1
-            exact = self.latest.get(piece.draft.thread) if is_own else None
+            exact = self.latest.get(record.draft.thread) if is_own else None
         return exact, start
 
     def _loose_match(
-        self, piece: Piece, body: list[LogEntry], marks: list[int], at: int, later_than: int
+        self, record: SpanRecord, body: list[LogEntry], marks: list[int], at: int, later_than: int
     ) -> ReplyNode | None:
-        """Where the agent cut or edited what came before a reply, or reworded the reply."""
+        """Find a reply's node although the agent edited the history before it, or the reply."""
         entry = body[at]
-        alike = self.by_reply.find(piece, entry.wording)
-        alike = [n for n in alike if n.number > later_than and _goes_on(n, piece, body, at)]
-        if node := _likeliest(alike, piece, entry):
+        alike = self.by_reply.find(record, entry.wording)
+        alike = [n for n in alike if n.number > later_than and _goes_on(n, record, body, at)]
+        if node := _likeliest(alike, record, entry):
             return node
-        edited = [n for n in self.by_id.find(piece, entry.id) if _are_related(n.piece, piece)]
-        if piece.is_call and at and not edited:
-            edited = [n for n in self.by_request.find(piece, marks[at - 1]) if not n.children]
-        if node := _likeliest([n for n in edited if n.number > later_than], piece, entry):
+        edited = [n for n in self.by_id.find(record, entry.id) if _are_related(n.record, record)]
+        if record.is_call and at and not edited:
+            edited = [n for n in self.by_request.find(record, marks[at - 1]) if not n.children]
+        if node := _likeliest([n for n in edited if n.number > later_than], record, entry):
             # The history goes on from this wording, whatever the model wrote.
             node.reply = replace(entry, call=node.reply.call, id=node.reply.id)
-            self.by_reply.add(piece, entry.wording, node)
+            self.by_reply.add(record, entry.wording, node)
             self.seen.add(entry.wording)
         return node
 
@@ -253,36 +265,38 @@ class _Forest:
 
 
 class _NodeIndex:
+    """Finds nodes by a key, within a thread."""
+
     def __init__(self) -> None:
         self._nodes: dict[tuple[str | None, object], list[ReplyNode]] = defaultdict(list)
 
-    def add(self, piece: Piece, key: object, node: ReplyNode) -> None:
-        for thread in (piece.draft.thread, None):
+    def add(self, record: SpanRecord, key: object, node: ReplyNode) -> None:
+        for thread in (record.draft.thread, None):
             self._nodes[thread, key].append(node)
 
-    def find(self, piece: Piece, key: object) -> list[ReplyNode]:
-        """The latest nodes, of those that are not of another thread."""
-        threads = ("", piece.draft.thread) if piece.draft.thread else (None,)
+    def find(self, record: SpanRecord, key: object) -> list[ReplyNode]:
+        """The latest nodes under a key, leaving out those of other threads."""
+        threads = ("", record.draft.thread) if record.draft.thread else (None,)
         return [n for t in threads for n in self._nodes.get((t, key), [])[-_MOST_CANDIDATES:]]
 
 
-def _likeliest(nodes: list[ReplyNode], piece: Piece, entry: LogEntry) -> ReplyNode | None:
+def _likeliest(nodes: list[ReplyNode], record: SpanRecord, entry: LogEntry) -> ReplyNode | None:
     def likelihood(node: ReplyNode) -> tuple[bool | int, ...]:
-        near = bool(piece.span.trace) and node.piece.span.trace == piece.span.trace
+        near = bool(record.span.trace) and node.record.span.trace == record.span.trace
         return _share_an_id(node.reply, entry), near, not node.children, node.number
 
     return max(nodes, key=likelihood, default=None)
 
 
-def _goes_on(node: ReplyNode, piece: Piece, body: list[LogEntry], at: int) -> bool:
+def _goes_on(node: ReplyNode, record: SpanRecord, body: list[LogEntry], at: int) -> bool:
     """Whether `body[at]`, which reads like the node's reply, is that reply."""
-    entry, related = body[at], _are_related(node.piece, piece)
+    entry, related = body[at], _are_related(node.record, record)
     if not node.logged and _ids_differ(node.reply, entry):
         return False
     if _share_an_id(node.reply, entry, least=1 if related else 12):
         return True
     follows = at == 0 or [e.wording for e in node.before[-1:]] == [body[at - 1].wording]
-    is_open = piece.is_call and node.logged and not node.children
+    is_open = record.is_call and node.logged and not node.children
     if related:
         return follows or is_open
     earlier = next((e for e in reversed(body[:at]) if e.role == "assistant"), None)
@@ -292,7 +306,7 @@ def _goes_on(node: ReplyNode, piece: Piece, body: list[LogEntry], at: int) -> bo
     return is_open and in_line and (follows or is_distinctive(entry))
 
 
-def _are_related(one: Piece, other: Piece) -> bool:
+def _are_related(one: SpanRecord, other: SpanRecord) -> bool:
     pairs = ((one.draft.thread, other.draft.thread), (one.span.trace, other.span.trace))
     return any(mine and mine == theirs for mine, theirs in pairs)
 
@@ -302,12 +316,12 @@ def _ids_differ(one: LogEntry, other: LogEntry) -> bool:
 
 
 def _share_an_id(one: LogEntry, other: LogEntry, least: int = 1) -> bool:
-    mine, theirs = ({e.id, *(call.id for call in e.invocations)} for e in (one, other))
+    mine, theirs = ({e.id, *(call.id for call in e.tool_calls)} for e in (one, other))
     return any(len(shared) >= least for shared in mine & theirs)
 
 
-def _is_one_call(one: Piece, other: Piece) -> bool:
-    """Of two records with the same request and the same reply."""
+def _is_one_call(one: SpanRecord, other: SpanRecord) -> bool:
+    """Whether two records with the same request and the same reply are the same call."""
     if one.span.response and other.span.response:
         return one.span.response == other.span.response
     mine, theirs = one.span.call.timestamp, other.span.call.timestamp
@@ -319,27 +333,27 @@ def _is_one_call(one: Piece, other: Piece) -> bool:
 
 
 def _match_call_ids(node: ReplyNode, results: list[LogEntry], history: list[LogEntry]) -> None:
-    """A framework may give the calls of a reply ids of its own, which the results then name."""
+    """Adopt the ids that a framework gave to a reply's tool calls, which the results then name."""
     answered = {entry.answers for entry in results} - {""}
-    if answered and answered.isdisjoint(call.id for call in node.reply.invocations):
+    if answered and answered.isdisjoint(call.id for call in node.reply.tool_calls):
         for entry in history:
             if entry.wording == node.reply.wording and any(
-                c.id in answered for c in entry.invocations
+                c.id in answered for c in entry.tool_calls
             ):
-                node.reply = replace(node.reply, invocations=entry.invocations)
+                node.reply = replace(node.reply, tool_calls=entry.tool_calls)
 
 
 def _conversation(path: list[ReplyNode]) -> Draft:
-    pieces = sorted((node.piece for node in path), key=lambda piece: not piece.is_call)
-    home = pieces[0].draft
-    system = next(filter(None, (piece.draft.system_prompt() for piece in pieces)), [])
+    records = sorted((node.record for node in path), key=lambda record: not record.is_call)
+    home = records[0].draft
+    system = next(filter(None, (record.draft.system_prompt() for record in records)), [])
     opening, node = [], path[0]
     while node.parent:
         node = node.parent
         opening += [entry.carry() for entry in [_reply(node), *reversed(node.before)]]
     entries = [*system, *reversed(opening)]
     for node in path:
-        source = node.piece.draft.origin
+        source = node.record.draft.origin
         for entry in [*node.before, _reply(node), *(node.after if node is path[-1] else [])]:
             elsewhere = source is not home.origin
             entries.append(
@@ -349,8 +363,8 @@ def _conversation(path: list[ReplyNode]) -> Draft:
             )
     if cut := next((node for node in path if node.cut), None):
         text = "the agent cut its own history from here on. The whole history is replayed"
-        cut.piece.draft.origin.warn(text, place=cut.piece.draft.place)
-    tools = next(filter(None, (piece.draft.tools for piece in pieces)), [])
+        cut.record.draft.origin.warn(text, place=cut.record.draft.place)
+    tools = next(filter(None, (record.draft.tools for record in records)), [])
     return replace(
         home,
         entries=entries,

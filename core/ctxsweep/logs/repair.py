@@ -10,21 +10,23 @@ from ctxsweep.logs.draft import LogEntry
 
 @dataclass
 class _Exchange:
+    """A message, with the results of its tool calls."""
+
     head: LogEntry
     results: dict[int, LogEntry] = field(default_factory=dict)
     """By the position of the call, in the order of the log."""
 
 
 def repair(entries: list[LogEntry], cursor: Cursor) -> list[LogEntry]:
-    """Copies of the entries. Only the very last may hold calls that have no result."""
+    """Copy the entries with every call paired. Only the last may keep calls with no result."""
     exchanges = _pair(entries, cursor)
-    ids = _Ids({call.id for entry in entries for call in entry.invocations})
+    ids = _CallIds({call.id for entry in entries for call in entry.tool_calls})
     repaired: list[LogEntry] = []
     for exchange in exchanges:
         head, results = exchange.head, exchange.results
         still_open = exchange is exchanges[-1] and not results
         kept = {}
-        for position, call in enumerate(head.invocations):
+        for position, call in enumerate(head.tool_calls):
             if position not in results and not still_open:
                 if not head.carried:
                     text = "the call {} has no result, and was left out"
@@ -33,7 +35,7 @@ def repair(entries: list[LogEntry], cursor: Cursor) -> list[LogEntry]:
             kept[position] = replace(call, id=ids.unused(call.id))
             if call.id and kept[position].id != call.id:
                 _warn(cursor, head, "the call id {} is used again, and was renamed", call.id)
-        repaired.append(replace(head, invocations=list(kept.values())))
+        repaired.append(replace(head, tool_calls=list(kept.values())))
         repaired += [replace(result, answers=kept[at].id) for at, result in results.items()]
     return _without_empty_replies(repaired, cursor)
 
@@ -46,7 +48,7 @@ def _pair(entries: list[LogEntry], cursor: Cursor) -> list[_Exchange]:
     for entry in entries:
         if entry.role != "tool":
             exchanges.append(_Exchange(entry))
-            for position, call in reversed(list(enumerate(entry.invocations))):
+            for position, call in reversed(list(enumerate(entry.tool_calls))):
                 waiting[call.id].append((exchanges[-1], position))
             continue
         call_id = entry.answers
@@ -71,13 +73,15 @@ def _pair(entries: list[LogEntry], cursor: Cursor) -> list[_Exchange]:
 
 
 def _implied_id(result: LogEntry, exchange: _Exchange) -> str:
-    """A result with no id answers the first open call of its name, or else the first."""
-    calls = [c for at, c in enumerate(exchange.head.invocations) if at not in exchange.results]
+    """The call that a result with no id answers: the first open one of its name, or the first."""
+    calls = [c for at, c in enumerate(exchange.head.tool_calls) if at not in exchange.results]
     named = [call for call in calls if call.name == result.name]
     return (named or calls)[0].id if calls else ""
 
 
-class _Ids:
+class _CallIds:
+    """Hands out tool call ids, renaming those that are missing or used again."""
+
     def __init__(self, recorded: set[str]) -> None:
         self._recorded = recorded
         self._uses: dict[str, int] = defaultdict(int)
@@ -93,11 +97,11 @@ class _Ids:
 
 
 def _without_empty_replies(entries: list[LogEntry], cursor: Cursor) -> list[LogEntry]:
-    """An aborted reply is no turn, but what it cost stays in the bill."""
+    """Remove aborted replies, keeping what they cost in the bill."""
     kept: list[LogEntry] = []
     last_reply: LogEntry | None = None
     for entry in entries:
-        if entry.role == "assistant" and not (entry.blocks or entry.invocations):
+        if entry.role == "assistant" and not (entry.blocks or entry.tool_calls):
             cost = entry.call.cost_usd
             if cost and last_reply and last_reply.call.cost_usd is not None:
                 last_reply.call = replace(last_reply.call, cost_usd=last_reply.call.cost_usd + cost)

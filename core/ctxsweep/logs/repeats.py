@@ -1,4 +1,4 @@
-"""Each model call once, where conversations repeat one another, in one file or in several."""
+"""Counts each model call once where conversations overlap, in one file or in several."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -10,7 +10,7 @@ _MOST_CANDIDATES = 200
 
 
 def without_repeats(drafts: list[Draft]) -> list[Draft]:
-    """The longest keeps what several hold. The order stays."""
+    """Leave each shared call only in the longest draft that has it. The order is kept."""
     holders: dict[int, list[Draft]] = defaultdict(list)
     owners: dict[object, Draft] = {}
     kept: set[Draft] = set()
@@ -32,7 +32,7 @@ def _size(draft: Draft) -> tuple[int, int]:
 
 
 def _is_start_of(draft: Draft, whole: Draft) -> bool:
-    """The words are the same. Nothing else may say that it is another run."""
+    """Whether a draft with the same opening words is the same run, by its ids, tools and usage."""
     mine, theirs = draft.body, whole.body
     if draft.thread and whole.thread and draft.thread != whole.thread:
         return False
@@ -76,7 +76,7 @@ def _merge(draft: Draft, whole: Draft) -> None:
 
 
 def _give_up_repeats(draft: Draft, marks: list[int], owners: dict[object, Draft]) -> bool:
-    """Calls that a longer draft has become history. False where it has none of its own."""
+    """Turn the calls that a longer draft has into history. False if none of its own remain."""
     body = draft.body
     proofs = {at: _proofs(body, at, marks[at]) for at, entry in enumerate(body) if entry.is_turn}
     repeated = {
@@ -104,11 +104,11 @@ def _give_up_repeats(draft: Draft, marks: list[int], owners: dict[object, Draft]
 
 
 def _proofs(body: list[LogEntry], at: int, mark: int) -> list[object]:
-    """Two runs may say the same by chance, but not under the same id or at the same instant."""
+    """Keys that identify a call. Two runs may share words, but not an id or an instant too."""
     reply = body[at]
     if reply.id:
         return [(reply.id, reply.wording, body[at - 1].wording if at else 0)]
-    ids = [call.id for call in reply.invocations if len(call.id) >= 16]
+    ids = [call.id for call in reply.tool_calls if len(call.id) >= 16]
     time = reply.call.timestamp
     return [(mark, proof) for proof in [*ids[:1], *([time] if time and time % 1 else [])]]
 

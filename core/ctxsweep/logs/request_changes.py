@@ -39,16 +39,17 @@ def requests_of(draft: Draft, tokens_of: Callable[[list[LogEntry]], int]) -> dic
         if entry.role != "assistant":
             continue
         if (sent := entry.request) and entry.is_turn:
-            earlier = None if previous is None else _request_at(draft, previous, sent)
+            # The first request is compared with itself, so nothing has changed.
+            earlier = sent if previous is None else _request_at(draft, previous, sent)
             body = sent.body[:-1]
             # With `previous_response_id` the provider keeps the history, and none is sent.
             is_stateful = bool(sent.span and sent.span.follows)
-            edited = bool(earlier and not is_stateful and not _extends(body, earlier.body[:-1]))
+            edited = not is_stateful and not _extends(body, earlier.body[:-1])
             was_edited |= edited
             system = sent.system_prompt() or draft.system_prompt()
             requests[index] = Request(
-                system_change=earlier and _difference(_system_text(earlier), _system_text(sent)),
-                tools_change=earlier and _tools_difference(earlier, sent),
+                system_change=_difference(_system_text(earlier), _system_text(sent)),
+                tools_change=_tools_difference(earlier, sent),
                 history_edited=edited,
                 asks_for_cache=sent.asks_for_cache,
                 tokens=tokens_of(system + body) if was_edited else None,

@@ -31,6 +31,8 @@ _VERBS = (
 
 @dataclass(frozen=True)
 class Bug:
+    """A made-up bug that the sample's agent fixes."""
+
     noun: str
     function: str
     ask: str
@@ -203,13 +205,15 @@ def sample_trace() -> Trace:
 
 
 class _Script:
+    """Builds the sample's messages."""
+
     def __init__(self) -> None:
         self.messages: list[BaseMessage] = [SystemMessage(_SYSTEM)]
         self.rng = random.Random(0)
         self.fixes: list[str] = []
 
     def act(self, text: str, *steps: tuple[str, list[str], str]) -> None:
-        """One reply. Each step is a tool, its arguments and its result."""
+        """Add one reply. Each step is a tool, its arguments and its result."""
         ids = [f"call_{len(self.messages)}_{n}" for n in range(len(steps))]
         calls = [
             {"id": call_id, "name": tool, "args": dict(zip(_TOOLS[tool][1], values, strict=True))}

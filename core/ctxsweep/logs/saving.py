@@ -68,7 +68,7 @@ def _plain(message: Any) -> Any:
 
 
 class _LiveCheckpoints(Checkpoints):
-    """Through the checkpointer's own methods, whatever its storage and its encryption."""
+    """The checkpoints of a running checkpointer, read through its own methods."""
 
     def __init__(self, saver: BaseCheckpointSaver[Any]) -> None:
         super().__init__(Cursor("save_logs", ""))
@@ -116,7 +116,7 @@ class _LiveCheckpoints(Checkpoints):
             return None
 
     def records(self) -> Iterator[Record]:
-        """Of each thread the last state, and each one from which the next step deleted."""
+        """The states to write: each thread's last, and those just before a deletion."""
         for thread in sorted(self.threads(), key=str):
             times: dict[str, Any] = {}
             last: State = {}

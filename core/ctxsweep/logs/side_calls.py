@@ -11,7 +11,7 @@ from itertools import takewhile
 
 from ctxsweep.logs.content import plain_text
 from ctxsweep.logs.draft import Draft, LogEntry, SideRequest
-from ctxsweep.logs.pieces import ReplyNode
+from ctxsweep.logs.spans import ReplyNode
 
 # How the summaries of LangChain's and deepagents' middleware start, and the prompt that they share.
 _SUMMARY_OPENINGS = (
@@ -52,7 +52,7 @@ def take_side_calls(nodes: list[ReplyNode]) -> set[ReplyNode]:
     """Move each side call out of its tree and onto a turn of its thread. Returns those moved."""
     groups: dict[str, list[ReplyNode]] = defaultdict(list)
     for node in nodes:
-        groups[node.piece.draft.thread or node.piece.span.trace].append(node)
+        groups[node.record.draft.thread or node.record.span.trace].append(node)
     moved = set()
     for name, group in groups.items():
         summaries = _summaries(group)
@@ -64,7 +64,7 @@ def take_side_calls(nodes: list[ReplyNode]) -> set[ReplyNode]:
         for node in filter(side.__contains__, group if turns else []):
             following = bisect_left(turns, node.number, key=lambda turn: turn.number)
             owner = summaries.get(node) or node.parent or turns[min(following, len(turns) - 1)]
-            request = node.piece.draft
+            request = node.record.draft
             entries = [*request.entries[:-1], node.reply]
             owner.side_calls.append(
                 SideRequest(replace(request, entries=entries), is_summary=node in summaries)
@@ -90,7 +90,7 @@ def _summaries(group: list[ReplyNode]) -> dict[ReplyNode, ReplyNode | None]:
                     found[call] = node
                     break
         if _is_dead_end(node):
-            if plain_text(node.piece.draft.entries[0].blocks).startswith(_SUMMARISER_PROMPT):
+            if plain_text(node.record.draft.entries[0].blocks).startswith(_SUMMARISER_PROMPT):
                 found[node] = None
             if quote := summary_quote(node.reply):
                 waiting.append((node, quote))
@@ -102,8 +102,8 @@ def _new_opening(node: ReplyNode) -> list[str]:
     """The texts that a request has in place of the history that the agent cut."""
     if not node.cut or not node.parent:
         return []
-    known = {entry.wording for entry in node.parent.piece.draft.entries}
-    opening = takewhile(lambda entry: entry.role != "assistant", node.piece.draft.entries)
+    known = {entry.wording for entry in node.parent.record.draft.entries}
+    opening = takewhile(lambda entry: entry.role != "assistant", node.record.draft.entries)
     return [plain_text(entry.blocks) for entry in opening if entry.wording not in known]
 
 
@@ -113,20 +113,20 @@ def _other_side_calls(group: list[ReplyNode]) -> set[ReplyNode]:
     agents: list[Draft] = []
     for node in group if ends else []:
         if node not in ends and not _is_among(node, agents):
-            agents.append(node.piece.draft)
+            agents.append(node.record.draft)
     others = {node for node in ends if agents and not _is_among(node, agents)}
     # The only call that follows a reply may be another agent's last turn. It is a side call only
     # if its prompt is also used for one elsewhere.
     side = {n for n in others if not n.parent or not others.issuperset(n.parent.children)}
-    prompts = [node.piece.draft for node in side]
+    prompts = [node.record.draft for node in side]
     return side | {node for node in others - side if _is_among(node, prompts)}
 
 
 def _answers_with_tools_at_hand(node: ReplyNode) -> bool:
     """An agent's reply, or a subagent's. A call for structured output always uses its one tool."""
-    tools = node.piece.draft.tools
-    return len(tools) > 1 or (bool(tools) and not node.reply.invocations)
+    tools = node.record.draft.tools
+    return len(tools) > 1 or (bool(tools) and not node.reply.tool_calls)
 
 
 def _is_among(node: ReplyNode, requests: list[Draft]) -> bool:
-    return any(is_same_agent(node.piece.draft, other) for other in requests[-_MOST_CANDIDATES:])
+    return any(is_same_agent(node.record.draft, other) for other in requests[-_MOST_CANDIDATES:])

@@ -1,4 +1,4 @@
-"""A recorded conversation, in the one form that every format is brought to."""
+"""A recorded conversation, in the one form that every log format is converted to."""
 
 import hashlib
 import json
@@ -93,7 +93,7 @@ class Call:
         )
 
     def filled_from(self, other: "Call") -> "Call":
-        """With what another record of the same call adds. Token counts come from one of them."""
+        """This call, completed from another record of it. Token counts come from just one."""
         return replace(
             self if self.input_tokens or not other.input_tokens else other,
             timestamp=other.timestamp if self.timestamp is None else self.timestamp,
@@ -104,7 +104,7 @@ class Call:
         )
 
     def as_json(self) -> dict[str, Any]:
-        """A trace that an earlier release stored must keep its digest."""
+        """The stored form. Empty newer fields are left out, so old traces keep their digests."""
         known = {name: getattr(self, name) for name in Call.__slots__}
         known["other_steps"] = [asdict(step) for step in self.other_steps]
         known["request"] = self.request and _REQUEST.dump_python(self.request)
@@ -114,7 +114,8 @@ class Call:
     def from_json(cls, values: dict[str, Any]) -> "Call":
         steps = tuple(map(Usage.from_json, values.get("other_steps", ())))
         request = values.get("request") and _REQUEST.validate_python(values["request"])
-        return cls(**values | {"other_steps": steps, "request": request or None})
+        nested: dict[str, Any] = {"other_steps": steps, "request": request or None}
+        return cls(**values | nested)
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +144,7 @@ _SIDE_CALL = TypeAdapter(SideCall)
 
 @dataclass(frozen=True)
 class Trace:
-    """A valid history whose message at index `i` has the id `m{i}`."""
+    """A recorded conversation: a valid history whose message at index `i` has the id `m{i}`."""
 
     name: str
     messages: list[BaseMessage]
@@ -163,7 +164,7 @@ class Trace:
 
     @cached_property
     def content(self) -> bytes:
-        """All but the name and the format, as JSON."""
+        """The stored form: everything but the name and the format, as JSON."""
         return self._encoded()
 
     def _encoded(self) -> bytes:
@@ -209,7 +210,7 @@ class Trace:
 
 
 class LogSettings(Parameters):
-    """How logs are to be read, as flags and spec files say it."""
+    """The settings for reading logs, as given in flags and spec files."""
 
     system_prompt: str | None = None
     """The name of a file; likewise `tools`."""
@@ -222,7 +223,7 @@ class LogSettings(Parameters):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The settings, with what their files hold."""
+    """The settings for reading logs, with the contents of the files that they name."""
 
     system_prompt: str | None = None
     """For conversations that have none; likewise `tools`."""
@@ -234,7 +235,7 @@ class ReadOptions:
 
 @dataclass
 class Reading:
-    """What came of reading files. Each warning and error names its file and place."""
+    """The result of reading logs. Each warning and error names its file and place."""
 
     traces: list[Trace] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -266,7 +267,7 @@ def is_address(given: Path | str) -> bool:
 
 
 def seeded_sample(items: list[_Item], size: int | None) -> list[_Item]:
-    """In their order. A larger sample holds every smaller one."""
+    """A repeatable sample, in the items' order. A larger sample holds every smaller one."""
     places = list(range(len(items)))
     random.Random(0).shuffle(places)
     return [items[at] for at in sorted(places[:size])]

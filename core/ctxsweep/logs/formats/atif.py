@@ -63,7 +63,7 @@ def _observations(step: Record, head: LogEntry, cursor: Cursor) -> list[LogEntry
     if unlinked:
         # A terminal agent gets one screen for all the commands of a step.
         answered = {result.answers for result in results}
-        for call in head.invocations:
+        for call in head.tool_calls:
             if call.id not in answered:
                 blocks = unlinked.pop(0) if unlinked else []
                 results.append(LogEntry("tool", cursor.place, blocks, answers=call.id))

@@ -8,12 +8,12 @@ from ctxsweep.logs.content import (
     are_blocks,
     blocks_of,
     has_block,
-    invocation_of,
     loaded,
     reasoning_blocks,
     result_blocks,
     string,
     text_blocks,
+    tool_call_of,
     word,
 )
 from ctxsweep.logs.cursor import Cursor, Record
@@ -37,7 +37,7 @@ _ABOUT_CALLS = re.compile(r"tool|function|(?<![a-z])(call|result|observation)", 
 # What a provider ran within its reply has no result to pair, and stays as a block.
 _RUN_BY_THE_PROVIDER = re.compile(r"(server|mcp)_.*|.+_tool_result|.+_call")
 _HOLDS_CALLS = re.compile(
-    r"(tool|function)s?[_-]?(call|use|result|response|output|invocation|request|return)s?", re.I
+    r"(tool|function)s?[_-]?(call|use|result|response|output|call|request|return)s?", re.I
 )
 _UNREAD_KEY = "`{}` seems to hold a tool call or a result, and was not read"
 _UNREAD_CONTENT = ("parts", "text", "value", "message", "body")
@@ -48,7 +48,7 @@ def is_anthropic(record: Record) -> bool:
 
 
 def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
-    """More than one where a message holds tool results, as Anthropic's do."""
+    """The entries of one message: several if it holds tool results, as Anthropic's do."""
     entries = _entries(record, cursor)
     for entry in entries:
         entry.pinned = bool(record.get(PIN) or dig(record, "additional_kwargs", PIN))
@@ -64,7 +64,7 @@ def _entries(record: Record, cursor: Cursor) -> list[LogEntry]:
     _warn_of_unread_calls(record, role, cursor)
     if role == "assistant":
         reply = _reply(record, cursor)
-        for key, value in record.items() if not reply.invocations else ():
+        for key, value in record.items() if not reply.tool_calls else ():
             if key != "content" and not _HOLDS_CALLS.fullmatch(key) and _has_a_calls_shape(value):
                 cursor.warn_of_lost_call(_UNREAD_KEY, key)
         return [reply]
@@ -139,11 +139,11 @@ def _reply(record: Record, cursor: Cursor) -> LogEntry:
     calls: list[Any] = (
         [listed] if isinstance(listed, dict) else cursor.items(listed, "`tool_calls`")
     )
-    invocations = [invocation_of(call, cursor) for call in calls]
+    tool_calls = [tool_call_of(call, cursor) for call in calls]
     # LangChain keeps each call twice: in the list, and as the provider's block.
-    ids = {invocation.id for invocation in invocations}
-    invocations += [
-        invocation_of(block, cursor)
+    ids = {call.id for call in tool_calls}
+    tool_calls += [
+        tool_call_of(block, cursor)
         for block in blocks
         if block["type"] in _CALLS and string(first(block, *CALL_IDS)) not in ids
     ]
@@ -156,7 +156,7 @@ def _reply(record: Record, cursor: Cursor) -> LogEntry:
         "assistant",
         cursor.place,
         blocks,
-        invocations,
+        tool_calls,
         name=string(record.get("name")),
         call=call_of(record.get("usage"), record.get("model"), time, record.get("cost")),
         id=string(record.get("id")),

@@ -24,20 +24,22 @@ _SUMMARY_EVENT = "_summarization_event"
 
 
 class Checkpoints(ABC):
+    """Read access to a checkpointer's threads. Each kind of storage has a subclass."""
+
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor
-        self.decode = _Values(cursor)
+        self.decode = _Decoder(cursor)
 
     @abstractmethod
     def threads(self) -> list[ThreadKey]: ...
 
     @abstractmethod
     def parents(self, thread: ThreadKey) -> dict[str, str | None]:
-        """By the id of each checkpoint."""
+        """The id of each checkpoint's parent, by the checkpoint's id."""
 
     @abstractmethod
     def checkpoint(self, thread: ThreadKey, checkpoint_id: str, channel: str | None) -> Record:
-        """With the value of `channel` at least, if it stores one. None is for all channels."""
+        """A checkpoint with the stored value of at least `channel`, or of all channels for None."""
 
     @abstractmethod
     def writes(self, thread: ThreadKey, checkpoint_id: str, channel: str) -> list[Any]: ...
@@ -62,7 +64,7 @@ class Checkpoints(ABC):
 
     def steps(self, thread: ThreadKey) -> Iterator[Step]:
         """The thread at each checkpoint that leads to the latest."""
-        self.decode = _Values(self.cursor)
+        self.decode = _Decoder(self.cursor)
         chain = self._chain(thread)
         channel = _messages_channel(self.checkpoint(thread, chain[-1], None))
         if channel is None:
@@ -114,8 +116,8 @@ def _messages_channel(checkpoint: Record) -> str | None:
     return next((name for name in names if name.endswith("messages") and ":" not in name), None)
 
 
-class _Values:
-    """Serialised values as plain data. No class that they name is imported or called."""
+class _Decoder:
+    """Decodes serialised values to plain data, without importing or calling any class."""
 
     def __init__(self, cursor: Cursor) -> None:
         self._cursor = cursor

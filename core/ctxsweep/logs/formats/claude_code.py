@@ -22,14 +22,14 @@ def read(lines: Placed, cursor: Cursor) -> list[Draft]:
         session.add(cursor.record(line, "a record"))
     for reply in (session.replies[key] for key, ended in session.ended.items() if not ended):
         # A reply's usage is often logged as it starts, with the few tokens streamed by then.
-        least = 2 * reply.least_tokens + _TOKENS_AROUND_A_CALL * len(reply.invocations)
+        least = 2 * reply.least_tokens + _TOKENS_AROUND_A_CALL * len(reply.tool_calls)
         if (reply.call.output_tokens or 0) < least:
             reply.call = replace(reply.call, output_tokens=None)
     return session.branches.drafts
 
 
 class _Session:
-    """Lines are taken in file order: after parallel calls, `parentUuid` skips some results."""
+    """A session being read, in file order, since `parentUuid` skips some parallel results."""
 
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ctxsweep.logs.content import plain_text, text_blocks
 from ctxsweep.logs.cursor import Cursor, Record
-from ctxsweep.logs.draft import Invocation, LogEntry
+from ctxsweep.logs.draft import LogEntry, ToolCall
 from ctxsweep.logs.formats import chat
 from ctxsweep.pricing.fields import dig
 
@@ -35,7 +35,7 @@ def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
 
 
 def with_results(entries: list[LogEntry]) -> list[LogEntry]:
-    """A result runs from its heading to the next, so it takes in the editor's state after it."""
+    """Turn the results in the user's text into tool messages. Each runs to the next heading."""
     mended: list[LogEntry] = []
     for entry in entries:
         reply = mended[-1] if mended and mended[-1].role == "assistant" else None
@@ -49,24 +49,24 @@ def with_results(entries: list[LogEntry]) -> list[LogEntry]:
             if heading and (call := _call_of(reply, heading[1], results)):
                 results.append(LogEntry("tool", entry.place, answers=call.id, name=call.name))
             (results[-1].blocks if results else others).append(block)
-        if not results and len(reply.invocations) == 1:  # A refusal or an error has no heading.
-            results, others = [replace(entry, role="tool", answers=reply.invocations[0].id)], []
+        if not results and len(reply.tool_calls) == 1:  # A refusal or an error has no heading.
+            results, others = [replace(entry, role="tool", answers=reply.tool_calls[0].id)], []
         mended += results + ([replace(entry, blocks=others)] if others else [])
     return mended
 
 
-def _call_of(reply: LogEntry, tool: str, results: list[LogEntry]) -> Invocation | None:
-    """Without native tool calls, the model writes them as XML, which is taken out of its text."""
+def _call_of(reply: LogEntry, tool: str, results: list[LogEntry]) -> ToolCall | None:
+    """Take a tool call out of a reply's text, where the model wrote it as XML."""
     answered = sum(result.name == tool for result in results)
-    if calls := [call for call in reply.invocations if call.name == tool][answered:]:
+    if calls := [call for call in reply.tool_calls if call.name == tool][answered:]:
         return calls[0]
     for at, block in enumerate(reply.blocks):
         before, found, rest = plain_text([block]).partition(f"<{tool}>")
         if found:
             inner, _, after = rest.partition(f"</{tool}>")
             reply.blocks[at : at + 1] = text_blocks((before + after).strip())
-            reply.invocations.append(Invocation("", tool, _parameters(inner)))
-            return reply.invocations[-1]
+            reply.tool_calls.append(ToolCall("", tool, _parameters(inner)))
+            return reply.tool_calls[-1]
     return None
 
 

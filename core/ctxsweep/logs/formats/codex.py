@@ -28,6 +28,8 @@ def read(lines: Placed, cursor: Cursor) -> list[Draft]:
 
 
 class _Rollout:
+    """A rollout file being read, record by record."""
+
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor
         self.branches = Branches(cursor)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ctxsweep.logs.content import blocks_of, loaded, string, word
 from ctxsweep.logs.cursor import Cursor, Placed, Record, kind_of
-from ctxsweep.logs.draft import Draft, LogEntry, Shows, Span, extend
+from ctxsweep.logs.draft import Draft, LogEntry, Span, SpanKind, extend
 from ctxsweep.logs.formats import chat, responses
 from ctxsweep.logs.formats.messages import are_messages, format_of, is_message
 from ctxsweep.logs.request_changes import has_cache_mark
@@ -26,7 +26,7 @@ THREAD_KEYS = ("thread_id", "session_id", "conversation_id")
 
 
 def flattened(document: Record) -> Record:
-    """With the messages at the top, where a log has a `request`, or a data set two halves."""
+    """A document with its messages at the top level, and not under `request` or in two halves."""
     prompt, completion = document.get("prompt"), document.get("completion")
     if isinstance(prompt, list) and isinstance(completion, list):
         return {"messages": prompt + completion, **document, "completion": None}
@@ -47,7 +47,7 @@ def messages_key(document: Record) -> str | None:
 
 
 def read_messages(items: Placed, cursor: Cursor) -> list[Draft]:
-    """One draft, and another for each compaction."""
+    """Read a list of messages into one draft, and another for each compaction."""
     items = list(islice(items, MAX_MESSAGES + 1))
     if len(items) > MAX_MESSAGES:
         raise cursor.error(f"a conversation is past the limit of {MAX_MESSAGES:,} messages")
@@ -63,12 +63,12 @@ def read_messages(items: Placed, cursor: Cursor) -> list[Draft]:
         extend(drafts[-1].entries, form.read(record, cursor), join=form.joins)
         _split_at_compaction_block(drafts, cursor)
     for draft in drafts:
-        draft.entries = form.mend(draft.entries)
+        draft.entries = form.postprocess(draft.entries)
     return drafts
 
 
 def read_request(document: Record, key: str, cursor: Cursor) -> list[Draft]:
-    """The messages under `key`, with the system prompt, the tools and the model beside them."""
+    """Read the messages under `key`, and the system prompt, tools and model beside them."""
     messages = document[key]
     if isinstance(messages, str):
         messages = [{"role": "user", "content": [{"type": "input_text", "text": messages}]}]
@@ -87,7 +87,7 @@ def read_request(document: Record, key: str, cursor: Cursor) -> list[Draft]:
 
 
 def add_system_prompt(draft: Draft, content: Any, place: str) -> None:
-    """Unless it has one."""
+    """Put a system prompt at the start of a draft that has none."""
     content = dig(content, "parts") or content
     if isinstance(content, list):
         parts = [part for part in content if not dig(part, "cachePoint")]
@@ -97,7 +97,7 @@ def add_system_prompt(draft: Draft, content: Any, place: str) -> None:
 
 
 def read_document(document: Record, key: str, cursor: Cursor) -> list[Draft]:
-    """A whole conversation, or one of the many requests and states that a log keeps of it."""
+    """Read a whole conversation, or one of the requests or states that a log keeps of it."""
     drafts = read_request(document, key, cursor)
     chat.warn_of_unread_keys(document, cursor)
     thread = thread_in(document, document.get("metadata"))
@@ -119,7 +119,7 @@ def read_document(document: Record, key: str, cursor: Cursor) -> list[Draft]:
         reply.end(last, Span(call=reply.entry.call, follows=follows), cursor)
         last.span = last.span if len(drafts) == 1 else None
     elif thread and len(drafts) == 1:
-        last.span = Span(Shows.STATE, call=call_of(time=time))
+        last.span = Span(SpanKind.STATE, call=call_of(time=time))
         share_entries(last, cursor)
     return drafts
 
@@ -130,9 +130,9 @@ def thread_in(*records: Any) -> str:
 
 
 def share_entries(draft: Draft, cursor: Cursor) -> None:
-    """Every request repeats the history, which is kept in memory only once."""
+    """Replace entries with equal ones seen earlier, so a repeated history is in memory once."""
     for at, entry in enumerate(draft.entries):
-        calls = tuple(call.id for call in entry.invocations)
+        calls = tuple(call.id for call in entry.tool_calls)
         key = (
             entry.wording,
             entry.id,
@@ -152,26 +152,28 @@ def share_entries(draft: Draft, cursor: Cursor) -> None:
 
 @dataclass
 class ModelReply:
+    """The reply of one model call, if it gave one."""
+
     entry: LogEntry | None
     response: Record = field(default_factory=dict)
     """The provider's object around it."""
 
     def end(self, request: Draft, span: Span, cursor: Cursor) -> None:
-        """Make the request one logged call."""
+        """Append the reply to its request, and mark the request as one logged call."""
         add_system_prompt(request, self.response.get("instructions"), request.place)
         request.tools = request.tools or schemas_of(self.response.get("tools"))
         request.entries += [self.entry] if self.entry else []
         share_entries(request, cursor)
         request.span = replace(
             span,
-            shows=Shows.CALL if self.entry else Shows.STATE,
+            kind=SpanKind.CALL if self.entry else SpanKind.STATE,
             response=span.response or string(first(self.response, "id", "responseId")),
             follows=span.follows or string(self.response.get("previous_response_id")),
         )
 
 
 def read_reply(value: Any, cursor: Cursor) -> ModelReply | None:
-    """From a response of any provider or framework. None where its shape is not known."""
+    """Read the response of any provider or framework. None if its shape is not known."""
     response = value if isinstance(value, dict) else {}
     messages = _replies_in(value)
     if messages is None:
@@ -217,7 +219,7 @@ def _replies_in(value: Any) -> list[Any] | None:
 
 
 def _logged_reply(document: Record, request: Draft, cursor: Cursor) -> ModelReply | None:
-    """The reply that a log keeps beside its request is the last turn."""
+    """The reply that a log keeps beside its request, if any."""
     if response := _response_of(document):
         return read_reply(response, cursor)
     if not request.entries or request.entries[-1].role == "assistant":
@@ -244,7 +246,7 @@ def _response_of(document: Record) -> Record | None:
 
 
 def _split_at_compaction_block(drafts: list[Draft], cursor: Cursor) -> None:
-    """Anthropic's API puts its summary in a reply, and from then on reads nothing before it."""
+    """Start a new draft at Anthropic's `compaction` block, which replaces all that came before."""
     draft = drafts[-1]
     blocks = draft.entries[-1].blocks if draft.entries else []
     if summaries := [block for block in blocks if block["type"] == "compaction"]:

@@ -73,7 +73,7 @@ def read_session(session: Record, cursor: Cursor) -> list[Draft]:
 
 
 def read_events(events: Placed, cursor: Cursor) -> list[Draft]:
-    """Agents that run side by side have a branch each, and do not see one another."""
+    """Read an ADK session's events. Agents that run side by side each get their own draft."""
     main = Draft("google-adk", place=cursor.place)
     drafts, branches = [main], {"": main}
     for value in cursor.visit(events):

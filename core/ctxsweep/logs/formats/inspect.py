@@ -90,7 +90,7 @@ def _block(block: Record) -> Record:
 def _model_events(
     sample: Record, messages: list[Any], cursor: Cursor
 ) -> dict[int, tuple[Record, bool]]:
-    """By the index of its reply: each model call, and whether a compaction came just before it."""
+    """Each model call and whether a compaction preceded it, by the index of its reply."""
     waiting: dict[str, list[int]] = {}
     for index, message in reversed(list(enumerate(messages))):
         if dig(message, "role") == "assistant":
@@ -114,7 +114,7 @@ def _model_events(
 
 
 def _identity(reply: Any, sample: Record) -> str:
-    """Early logs have no message ids."""
+    """A reply's id, or its content in early logs, which have no ids."""
     wording = [dig(reply, "content"), dig(reply, "tool_calls")]
     return string(dig(reply, "id") or _resolved(wording, sample.get("attachments") or {}))
 

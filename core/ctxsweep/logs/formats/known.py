@@ -36,7 +36,7 @@ _CALL_FIELDS = {"prompt", "completion", "choices", "request", "response", "usage
 
 @dataclass(frozen=True)
 class FileFormat:
-    """A file that is no JSON, known by its first bytes."""
+    """A binary format, recognised by the file's first bytes."""
 
     name: str
     magic: bytes
@@ -45,7 +45,7 @@ class FileFormat:
 
 @dataclass(frozen=True)
 class EventFormat:
-    """Lines or items of which only some are messages, known by any one of them."""
+    """A format whose records are only partly messages, recognised by any one record."""
 
     name: str
     recognises: Callable[[Record], bool]
@@ -54,7 +54,7 @@ class EventFormat:
 
 @dataclass(frozen=True)
 class DocumentFormat:
-    """One object that holds whole conversations."""
+    """A format in which one object holds whole conversations."""
 
     name: str
     recognises: Callable[[Record], bool]
@@ -115,7 +115,7 @@ def read_values(values: Placed, cursor: Cursor, are_lines: bool = False) -> list
     if any(map(is_message, records)):
         values = _without_other_lines(values, _may_be_a_message, cursor) if are_lines else values
         return conversation.read_messages(values, cursor)
-    if are_lines and any(map(_may_hold_a_conversation, records)):
+    if any(map(_may_hold_a_conversation, records)):
         values = _without_other_lines(values, _may_hold_a_conversation, cursor)
     return [draft for value in cursor.visit(values) for draft in _read_value(value, cursor)]
 
@@ -127,9 +127,9 @@ def _without_other_lines(
         if not isinstance(line, dict) or is_wanted(line):
             yield place, line
         elif _CALL_FIELDS.isdisjoint(line):
-            cursor.warn("a line with no messages was passed over", place=place)
+            cursor.warn("a record with no messages was passed over", place=place)
         else:
-            text = "a line that seems to be a model call has no messages, and was left out"
+            text = "a record that seems to be a model call has no messages, and was left out"
             cursor.warn_of_lost_call(text, place=place)
 
 
@@ -165,7 +165,7 @@ def _read_value(value: Any, cursor: Cursor) -> list[Draft]:
 
 
 def _read_wrapper(value: Record, cursor: Cursor) -> list[Draft]:
-    """A graph's state under `values`, say, or conversations under their ids."""
+    """Read the conversations nested in an object, such as under `values` or under their ids."""
     inner = {key: part for key, part in value.items() if _holds_messages(part)}
     if not inner:
         keys = brief(", ".join(value)) or "none"

@@ -1,4 +1,4 @@
-"""LangChain messages, from `dumpd`, `messages_to_dict` or `model_dump`. Nothing is revived."""
+"""LangChain messages, from `dumpd`, `messages_to_dict` or `model_dump`. No class is loaded."""
 
 from ctxsweep.logs.content import word
 from ctxsweep.logs.cursor import Cursor, Record

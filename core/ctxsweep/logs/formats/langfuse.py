@@ -4,9 +4,9 @@ from typing import Any
 
 from ctxsweep.logs.content import loaded, string, word
 from ctxsweep.logs.cursor import Cursor, Record
-from ctxsweep.logs.draft import Draft, Shows, Span
+from ctxsweep.logs.draft import Draft, Span, SpanKind
 from ctxsweep.logs.formats.conversation import thread_in
-from ctxsweep.logs.formats.tracing import Traced
+from ctxsweep.logs.formats.tracing import TracedRecord
 from ctxsweep.logs.usage import call_of
 from ctxsweep.pricing.fields import amount, count, dig, first, snake_cased
 
@@ -44,11 +44,15 @@ def read(record: Record, cursor: Cursor) -> list[Draft]:
         return [_observation(snake_cased(record), {}, cursor)]
     trace = snake_cased(record["trace"] if _is_download(record) else record)
     span = Span(
-        Shows.OUTCOME, trace=string(trace.get("id")), call=call_of(time=trace.get("timestamp"))
+        SpanKind.FINAL_STATE,
+        trace=string(trace.get("id")),
+        call=call_of(time=trace.get("timestamp")),
     )
     thread = thread_in(trace, loaded(trace.get("metadata")))
     drafts = [
-        Traced("langfuse", span, thread, trace.get("input"), trace.get("output")).draft(cursor)
+        TracedRecord("langfuse", span, thread, trace.get("input"), trace.get("output")).draft(
+            cursor
+        )
     ]
     # A list of traces has only the ids of their observations.
     listed = cursor.items(record.get("observations") or trace.get("observations"), "`observations`")
@@ -61,9 +65,9 @@ def _observation(record: Record, trace: Record, cursor: Cursor) -> Draft:
     parent = string(record.get("parent_observation_id"))
     metadata = loaded(record.get("metadata"))
     call = call_of(time=record.get("start_time"))
-    shows = Shows.NOTHING if parent else Shows.OUTCOME
+    span_kind = SpanKind.OTHER if parent else SpanKind.FINAL_STATE
     if word(record.get("type")) == "generation":
-        shows = Shows.CALL
+        span_kind = SpanKind.CALL
         cost = amount(dig(loaded(record.get("cost_details")), "total")) or first(
             record, "calculated_total_cost", "total_cost"
         )
@@ -75,9 +79,9 @@ def _observation(record: Record, trace: Record, cursor: Cursor) -> Draft:
             cost,
         )
     trace_id = string(record.get("trace_id") or trace.get("id"))
-    return Traced(
+    return TracedRecord(
         "langfuse",
-        Span(shows, string(record.get("id")), parent, trace_id, call),
+        Span(span_kind, string(record.get("id")), parent, trace_id, call),
         thread_in(trace, record, metadata),
         record.get("input"),
         record.get("output"),
@@ -87,7 +91,7 @@ def _observation(record: Record, trace: Record, cursor: Cursor) -> Draft:
 
 
 def usage_of(details: Any) -> Any:
-    """Langfuse counts in buckets that should not overlap, though its older clients' do."""
+    """Langfuse's usage buckets in OpenAI's terms. Only its older clients' buckets overlap."""
     if not isinstance(details, dict) or "input" not in details:
         return details
     buckets = {

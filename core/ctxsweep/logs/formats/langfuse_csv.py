@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ctxsweep.logs import files
+from ctxsweep.logs.content import loaded
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft
 from ctxsweep.logs.formats import langfuse
 from ctxsweep.logs.usage import seconds
+from ctxsweep.pricing.fields import amount
 
 _COLUMNS = {
     name.lower(): name
@@ -104,6 +106,14 @@ def _check_for_spreadsheet_damage(record: Record, cursor: Cursor) -> None:
         text = "the time `{}` is not in ISO 8601 form and may be ambiguous, so it was ignored"
         cursor.warn(text, record["startTime"])
         record["startTime"] = None
+    for name in filter(record.get, ("totalCost", "calculatedTotalCost")):
+        # No call costs thousands of dollars, so a comma is a decimal comma.
+        if (cost := amount(record[name].replace(",", ".").strip("$ "))) is None:
+            cursor.warn("the cost `{}` is not a number, and was ignored", record[name])
+        record[name] = cost
+    for name in filter(record.get, ("usageDetails", "costDetails")):
+        if not isinstance(loaded(record[name]), dict):
+            cursor.warn("`{}` is not a JSON object, and was ignored", name)
     # An id that is all digits was rounded, and may now equal another row's.
     if _ROUNDED_NUMBER.fullmatch(record["id"] or ""):
         record["id"] = cursor.place

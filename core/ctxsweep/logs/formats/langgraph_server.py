@@ -1,7 +1,7 @@
 """A thread, its state or its history, as LangGraph's server and `get_state_history` give them."""
 
 from ctxsweep.logs.cursor import Cursor, Record
-from ctxsweep.logs.draft import Draft, Shows, Span
+from ctxsweep.logs.draft import Draft, Span, SpanKind
 from ctxsweep.logs.formats import conversation
 from ctxsweep.logs.formats.messages import are_messages
 from ctxsweep.logs.usage import call_of
@@ -24,7 +24,9 @@ def read(state: Record, cursor: Cursor) -> list[Draft]:
     )
     for draft in drafts:
         draft.format, draft.thread = "langgraph", thread
-        draft.span = Span(Shows.STATE, call=call_of(time=first(state, "updated_at", "created_at")))
+        draft.span = Span(
+            SpanKind.STATE, call=call_of(time=first(state, "updated_at", "created_at"))
+        )
         conversation.share_entries(draft, cursor)
     for task in cursor.each(state.get("tasks"), "task"):
         if isinstance(inner := task.get("state"), dict) and is_state(inner):

@@ -2,9 +2,9 @@
 
 from ctxsweep.logs.content import loaded, string, word
 from ctxsweep.logs.cursor import Cursor, Record
-from ctxsweep.logs.draft import Draft, Shows, Span
+from ctxsweep.logs.draft import Draft, Span, SpanKind
 from ctxsweep.logs.formats.conversation import thread_in
-from ctxsweep.logs.formats.tracing import Traced
+from ctxsweep.logs.formats.tracing import TracedRecord
 from ctxsweep.logs.usage import call_of
 from ctxsweep.pricing.fields import dig, first
 
@@ -32,11 +32,11 @@ def read(run: Record, cursor: Cursor) -> list[Draft]:
         counts = {**run, "prompt_token_details": dig(details, "raw") or details}
         usage = dig(metadata, "usage_metadata") or run.get("token_usage") or counts
         call = call_of(usage, model, run.get("start_time"), run.get("total_cost"))
-    shows = Shows.CALL if is_call else Shows.OUTCOME if is_root else Shows.NOTHING
+    span_kind = SpanKind.CALL if is_call else SpanKind.FINAL_STATE if is_root else SpanKind.OTHER
     trace_id = string(run.get("trace_id")) or (run_id if is_root else "")
-    traced = Traced(
+    traced = TracedRecord(
         "langsmith",
-        Span(shows, run_id, parent, trace_id, call),
+        Span(span_kind, run_id, parent, trace_id, call),
         # A run's `session_id` is its project. Only the one in its metadata is a thread.
         thread_in(metadata) or string(run.get("thread_id")),
         run.get("inputs"),

@@ -1,4 +1,4 @@
-"""The formats that word one message. Logs of any other kind may hold them."""
+"""The formats of a single message. Logs of any other kind may hold them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,14 +23,14 @@ from ctxsweep.logs.formats import (
 
 @dataclass(frozen=True)
 class MessageFormat:
-    """A way to word a message, wherever a list of them stands."""
+    """A format of single messages, wherever a list of them appears."""
 
     name: str
     recognises: Callable[[Record], bool]
     read: Callable[[Record, Cursor], list[LogEntry]]
     joins: bool = False
     """Whether one reply may come as several items."""
-    mend: Callable[[list[LogEntry]], list[LogEntry]] = list
+    postprocess: Callable[[list[LogEntry]], list[LogEntry]] = list
     """For what only the whole list tells."""
 
 
@@ -41,21 +41,21 @@ MESSAGE_FORMATS = (
         "pydantic-ai",
         pydantic_ai.is_message,
         pydantic_ai.entries_of,
-        mend=pydantic_ai.with_instructions_once,
+        postprocess=pydantic_ai.with_instructions_once,
     ),
     MessageFormat("openai-responses", responses.is_item, responses.entries_of, joins=True),
     MessageFormat("opentelemetry", genai.is_message, genai.entries_of),
     MessageFormat("vercel-ai", vercel.is_message, vercel.entries_of),
     MessageFormat("gemini", gemini.is_content, gemini.entries_of),
     MessageFormat("bedrock", bedrock.is_message, bedrock.entries_of),
-    MessageFormat("cline", cline.is_message, cline.entries_of, mend=cline.with_results),
+    MessageFormat("cline", cline.is_message, cline.entries_of, postprocess=cline.with_results),
     MessageFormat("swe-agent", swe_agent.is_message, swe_agent.entries_of),
     MessageFormat(
         "smolagents",
         smolagents.is_message,
         smolagents.entries_of,
         joins=True,
-        mend=smolagents.with_paired_results,
+        postprocess=smolagents.with_paired_results,
     ),
     MessageFormat("anthropic", chat.is_anthropic, chat.entries_of),
     MessageFormat("openai-chat", lambda record: "role" in record, chat.entries_of),

@@ -52,7 +52,7 @@ def _scopes(batch: Any) -> list[Any]:
 
 
 def _spans_of_logs(logs: list[Any]) -> list[Record]:
-    """Some libraries send a call's messages as log records, which name its span."""
+    """Spans built from log records, which some libraries use to send a call's messages."""
     spans: dict[str, Record] = {}
     for log in map(snake_cased, logs):
         if span_id := string(log.get("span_id")):
@@ -110,7 +110,7 @@ def _attributes(listed: Any) -> Record:
 
 
 def _value(value: Any) -> Any:
-    """OTLP wraps each value in an object that names its type."""
+    """A value without the wrapper in which OTLP names its type."""
     if not isinstance(value, dict) or len(value) != 1:
         return value
     kind, inner = next(iter(snake_cased(value).items()), ("", None))

@@ -5,11 +5,11 @@ from typing import Any
 
 from ctxsweep.logs.content import loaded, string, word
 from ctxsweep.logs.cursor import Record
-from ctxsweep.logs.draft import Shows, Span
+from ctxsweep.logs.draft import Span, SpanKind
 from ctxsweep.logs.formats import langfuse
 from ctxsweep.logs.formats.conversation import thread_in
 from ctxsweep.logs.formats.messages import are_messages
-from ctxsweep.logs.formats.tracing import Traced
+from ctxsweep.logs.formats.tracing import TracedRecord
 from ctxsweep.logs.usage import call_of
 from ctxsweep.pricing.fields import dig, first, snake_cased
 
@@ -58,6 +58,8 @@ _COSTS = ("llm.cost.total", "gen_ai.usage.cost", "operation.cost")
 
 @dataclass(frozen=True)
 class SpanEvent:
+    """An event or log record that belongs to a span."""
+
     name: str
     attributes: Record
     body: Any
@@ -65,7 +67,7 @@ class SpanEvent:
 
 def traced_of(
     span: Span, flat: Record, events: list[SpanEvent], thread: str, failed: bool
-) -> Traced:
+) -> TracedRecord:
     for event in events:
         if event.name.startswith(("gen_ai.client.", "gen_ai.content.")):
             flat = event.attributes | flat
@@ -90,8 +92,8 @@ def traced_of(
     else:
         is_call = bool(inputs or at(*_INPUTS[:5]) or at("llm.input_messages"))
     if not is_call:
-        span = replace(span, shows=Shows.NOTHING if span.parent else Shows.OUTCOME)
-        return Traced(name, span, thread, at(*_INPUTS), at(*_OUTPUTS[2:]))
+        span = replace(span, kind=SpanKind.OTHER if span.parent else SpanKind.FINAL_STATE)
+        return TracedRecord(name, span, thread, at(*_INPUTS), at(*_OUTPUTS[2:]))
     inputs = _fuller(loaded(at(*_INPUTS)), inputs or _openinference(at("llm.input_messages")))
     outputs = outputs or _openinference(at("llm.output_messages")) or at(*_OUTPUTS)
     if vercel := at("ai.response"):
@@ -105,7 +107,7 @@ def traced_of(
     cost = at(*_COSTS) or dig(loaded(at("mlflow.llm.cost")), "total_cost")
     span = replace(
         span,
-        shows=Shows.CALL,
+        kind=SpanKind.CALL,
         call=call_of(usage, model, span.call.timestamp, cost),
         response=string(at("gen_ai.response.id")),
         follows=string(dig(parameters, "previous_response_id")),
@@ -113,7 +115,7 @@ def traced_of(
     schemas = [dig(tool, "tool", "json_schema") for tool in at("llm.tools") or []]
     tools = at(*_TOOLS) or schemas or dig(parameters, "tools")
     system = loaded(at("gen_ai.system_instructions")) or dig(parameters, "instructions")
-    return Traced(name, span, thread, inputs, outputs, system, tools, failed)
+    return TracedRecord(name, span, thread, inputs, outputs, system, tools, failed)
 
 
 def _nested(flat: Record) -> Record:
@@ -140,7 +142,7 @@ def _with_lists(value: Any) -> Any:
 
 
 def _fuller(raw: Any, listed: list[Any]) -> Any:
-    """The SDK drops attributes past its limit, so a flattened history may lack its start."""
+    """The longer of two copies of a history. The SDK drops attributes past its limit."""
     messages = (first(raw, "messages", "input", "contents") if isinstance(raw, dict) else raw) or []
     if isinstance(messages, list) and len(messages) == 1 and isinstance(messages[0], list):
         messages = messages[0]
@@ -150,7 +152,7 @@ def _fuller(raw: Any, listed: list[Any]) -> Any:
 
 
 def _openinference(listed: Any) -> list[Record]:
-    """Phoenix gives the lists back as lists, with the dotted keys inside them."""
+    """Messages from OpenInference's attributes, also as Phoenix gives them back."""
     messages = []
     for item in _items(listed, "message"):
         content = [
@@ -179,7 +181,7 @@ def _items(listed: Any, key: str) -> list[Record]:
 
 
 def _from_events(events: list[SpanEvent]) -> tuple[list[Any], Any]:
-    """Up to version 1.36 of the conventions, each message was an event."""
+    """The input and output of a span whose messages are events, as up to version 1.36."""
     inputs: list[Any] = []
     outputs: Any = None
     for event in events:
@@ -215,7 +217,7 @@ def _from_events(events: list[SpanEvent]) -> tuple[list[Any], Any]:
 
 
 def _usage(genai: Any, *others: Any) -> Any:
-    """In all these conventions the input includes the cached tokens."""
+    """A span's usage in OpenAI's terms. In these conventions the input includes cached tokens."""
     if not dig(genai, "input_tokens") and not dig(genai, "prompt_tokens"):
         usage = snake_cased(loaded(next(filter(None, others), None)))
         return {"prompt_tokens": usage.get("input_tokens"), **usage}

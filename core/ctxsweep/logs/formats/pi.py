@@ -52,12 +52,12 @@ def read(lines: Placed, cursor: Cursor) -> list[Draft]:
 
 
 def _is_status_line(record: Record, draft: Draft) -> bool:
-    """A gateway logs its own notices as replies with zero usage.
+    """Whether a record is a gateway's own notice, which it logs as a reply with zero usage.
 
     So does a model whose server reports no usage, but that never replies to a finished reply.
     """
     message = record.get("message")
-    if dig(message, "role") != "assistant" or dig(message, "usage", "input") != 0:
+    if dig(message, "role") != "assistant" or count(dig(message, "usage", "input")) != 0:
         return False
     if call_of(dig(message, "usage")).input_tokens or dig(message, "stopReason") != "stop":
         return False

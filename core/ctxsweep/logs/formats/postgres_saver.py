@@ -48,7 +48,7 @@ def read(url: str, cursor: Cursor) -> list[Draft]:
 
 
 def without_password(url: str) -> str:
-    """All that may be shown or stored of it. `PGPASSWORD` or `~/.pgpass` completes it."""
+    """The URL without its secrets, to show or store. `PGPASSWORD` or `~/.pgpass` completes it."""
     if not _SCHEME.match(url) or _is_ambiguous(url):
         return "the database's URL"
     address, _, query = _SCHEME.sub("", url.strip(), 1).partition("?")
@@ -63,12 +63,14 @@ def without_password(url: str) -> str:
 
 
 def _is_ambiguous(url: str) -> bool:
-    """A part of the password would be taken for the host, and quoted in the error."""
+    """Whether a part of the password could be taken for the host, and so be quoted in an error."""
     login = _SCHEME.sub("", url, 1).rpartition("@")[0]
     return any(mark in login for mark in "@/?#")
 
 
 class _PostgresCheckpoints(Checkpoints):
+    """The checkpoints in a `PostgresSaver`'s tables."""
+
     def __init__(self, connection: "Connection[Any]", cursor: Cursor) -> None:
         super().__init__(cursor)
         self.connection = connection

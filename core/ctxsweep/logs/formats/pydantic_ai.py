@@ -34,7 +34,7 @@ def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
 
 
 def with_instructions_once(entries: list[LogEntry]) -> list[LogEntry]:
-    """Every request names them, and the model gets them as its system prompt."""
+    """Keep the instructions once, as the system prompt, although every request repeats them."""
     instructions = [entry for entry in entries if entry.id == _INSTRUCTIONS]
     return instructions[:1] + [entry for entry in entries if entry.id != _INSTRUCTIONS]
 

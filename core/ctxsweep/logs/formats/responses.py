@@ -3,14 +3,14 @@
 from ctxsweep.logs.content import (
     blocks_of,
     has_block,
-    invocation_of,
     result_blocks,
     string,
     text_blocks,
+    tool_call_of,
     word,
 )
 from ctxsweep.logs.cursor import Cursor, Record
-from ctxsweep.logs.draft import Invocation, LogEntry
+from ctxsweep.logs.draft import LogEntry, ToolCall
 from ctxsweep.logs.formats import chat
 from ctxsweep.pricing.fields import first
 
@@ -34,12 +34,12 @@ def entries_of(item: Record, cursor: Cursor) -> list[LogEntry]:
     if kind == "reasoning":
         return [LogEntry("assistant", place, blocks_of([item]))]
     if kind in _FUNCTION_CALLS:
-        return [LogEntry("assistant", place, invocations=[invocation_of(item, cursor)])]
+        return [LogEntry("assistant", place, tool_calls=[tool_call_of(item, cursor)])]
     if kind in _BUILT_IN_CALLS:
         action = first(item, "action", "operation", "actions")
         arguments = action if isinstance(action, dict) else {"action": action}
-        call = Invocation(call_id, kind.removesuffix("_call"), arguments)
-        return [LogEntry("assistant", place, invocations=[call])]
+        call = ToolCall(call_id, kind.removesuffix("_call"), arguments)
+        return [LogEntry("assistant", place, tool_calls=[call])]
     if kind.endswith("_call_output"):
         return [LogEntry("tool", place, result_blocks(item.get("output")), answers=call_id)]
     if kind == "image_generation_call":

@@ -50,7 +50,7 @@ def with_paired_results(entries: list[LogEntry]) -> list[LogEntry]:
     open_calls: list[str] = []
     for entry in entries:
         if entry.role == "assistant":
-            open_calls = [call.id for call in entry.invocations]
+            open_calls = [call.id for call in entry.tool_calls]
         if entry.role != "tool":
             paired.append(entry)
         elif open_calls:

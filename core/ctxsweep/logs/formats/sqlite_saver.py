@@ -33,7 +33,7 @@ def read(source: Path | bytes, cursor: Cursor) -> list[Draft]:
 
 
 def _address(path: Path, stack: ExitStack) -> str:
-    """Even a read-only connection would leave `-wal` and `-shm` files where there were none."""
+    """A read-only URI for the file, which leaves no new `-wal` or `-shm` file beside it."""
     log, index = Path(f"{path}-wal"), Path(f"{path}-shm")
     if log.exists() and not index.exists():
         folder = stack.enter_context(tempfile.TemporaryDirectory())
@@ -51,7 +51,7 @@ def _image(data: bytes, cursor: Cursor) -> bytearray:
 
 
 def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
-    """Empty for a view, a virtual table or generated columns, which would run the file's SQL."""
+    """A table's columns. Empty for a view or generated columns, which would run the file's SQL."""
     query = "SELECT type, rootpage > 0 FROM sqlite_master WHERE name = ? COLLATE NOCASE"
     if connection.execute(query, [table]).fetchall() != [("table", 1)]:
         return set()
@@ -60,6 +60,8 @@ def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
 
 
 class _SqliteCheckpoints(Checkpoints):
+    """The checkpoints in a `SqliteSaver`'s tables."""
+
     def __init__(self, connection: sqlite3.Connection, cursor: Cursor) -> None:
         super().__init__(cursor)
         self.connection = connection

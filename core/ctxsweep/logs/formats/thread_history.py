@@ -163,7 +163,7 @@ class _History:
 
 
 def _may_be_a_summary(entry: LogEntry) -> bool:
-    return entry.role != "tool" and not entry.invocations and not entry.call.input_tokens
+    return entry.role != "tool" and not entry.tool_calls and not entry.call.input_tokens
 
 
 def _wordings(entries: list[LogEntry]) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""What the tracing tools share: a record of a model call, or of a whole run, as a draft."""
+"""Turns any tracing tool's record of a model call, or of a whole run, into a draft."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import Any
 
 from ctxsweep.logs.content import loaded, string
 from ctxsweep.logs.cursor import Cursor, Record
-from ctxsweep.logs.draft import Draft, LogEntry, Shows, Span
+from ctxsweep.logs.draft import Draft, LogEntry, Span, SpanKind
 from ctxsweep.logs.formats import conversation
 from ctxsweep.logs.formats.messages import are_messages, is_message
 from ctxsweep.logs.request_changes import has_cache_mark
@@ -18,8 +18,8 @@ _MESSAGES_AS_TEXT = re.compile(r'[\[{\s]+"(role|parts|messages|contents|generati
 
 
 @dataclass(frozen=True)
-class Traced:
-    """A format fills this in from its own fields. Inputs and outputs may be JSON as text."""
+class TracedRecord:
+    """The fields that all tracing tools' records share. Inputs and outputs may be JSON text."""
 
     format: str
     span: Span
@@ -33,18 +33,18 @@ class Traced:
     """The request's other arguments, if the tool logs all of them."""
 
     def draft(self, cursor: Cursor) -> Draft:
-        """One record that cannot be read does not cost the whole export."""
+        """Read the record. A malformed one gets a warning, and the rest of the export is read."""
         place, draft = cursor.place, None
         try:
-            if self.span.shows is Shows.CALL:
+            if self.span.kind is SpanKind.CALL:
                 draft = self._call(cursor)
-            elif self.span.shows is not Shows.NOTHING:
+            elif self.span.kind is not SpanKind.OTHER:
                 draft = self._state(cursor)
         except InputError as error:
             cause = str(error).removeprefix(cursor.where).lstrip(": ")
             cursor.warn_of_lost_call("a record was left out: {}", cause)
             cursor.place = place
-            draft = Draft(self.format, span=replace(self.span, shows=Shows.NOTHING))
+            draft = Draft(self.format, span=replace(self.span, kind=SpanKind.OTHER))
         draft = draft or Draft(self.format, tools=schemas_of(loaded(self.tools)), span=self.span)
         draft.format, draft.thread, draft.place = self.format, self.thread, place
         return draft
@@ -72,7 +72,7 @@ class Traced:
                     cursor.warn_of_lost_call("it seems to hold a tool call, and was read as text")
         assert reply is not None
         entry = reply.entry
-        said = entry is not None and bool(entry.blocks or entry.invocations)
+        said = entry is not None and bool(entry.blocks or entry.tool_calls)
         if (
             not said
             and (self.span.call.input_tokens or (entry and entry.call.input_tokens))
@@ -92,11 +92,11 @@ class Traced:
         return request
 
     def _state(self, cursor: Cursor) -> Draft | None:
-        shows, outputs = self.span.shows, loaded(self.outputs)
+        span_kind, outputs = self.span.kind, loaded(self.outputs)
         asked = _messages_in(self.inputs) or _text_as("user", self.inputs)
         ended = _messages_in(outputs) or _updates_in(outputs)
         if not ended and asked:
-            shows, ended = Shows.ANSWER, _text_as("assistant", outputs)
+            span_kind, ended = SpanKind.ANSWER, _text_as("assistant", outputs)
         if not ended:
             return None
         draft = conversation.read_messages(cursor.number(ended, "message"), cursor)[-1]
@@ -104,13 +104,13 @@ class Traced:
         if asked and not any(entry.role == "user" for entry in draft.entries):
             given = conversation.read_messages(cursor.number(asked, "input"), cursor)[-1]
             draft.entries[:0] = given.entries
-        draft.span = replace(self.span, shows=shows)
+        draft.span = replace(self.span, kind=span_kind)
         conversation.share_entries(draft, cursor)
         return draft
 
 
 def _updates_in(value: Any, depth: int = 4) -> list[Any]:
-    """A graph that was streamed gives each node's messages under the node's name."""
+    """The messages of a streamed graph, which lists them under each node's name."""
     if isinstance(value, dict) and "messages" in value:
         return _messages_in(value["messages"]) or []
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
@@ -126,7 +126,7 @@ def _text_as(role: str, value: Any) -> list[Record]:
 
 
 def _whole(value: Any, cursor: Cursor) -> Any:
-    """Exporters cut long attributes off."""
+    """Parse JSON text, and refuse it if the exporter cut it off."""
     if isinstance(value := loaded(value), str) and _MESSAGES_AS_TEXT.match(value):
         raise cursor.error("the JSON of its messages is cut off")
     return value

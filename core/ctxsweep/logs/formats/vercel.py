@@ -19,7 +19,7 @@ def is_message(record: Record) -> bool:
 
 
 def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
-    """A UI message holds a whole run: several replies, each with its tools' results."""
+    """The entries of one message. A UI message holds several replies and their tools' results."""
     parts = record.get("parts") or record.get("content")
     if not record.get("parts") and (used := record.get("toolInvocations")):
         parts = [{"type": "tool-invocation", "toolInvocation": use} for use in used]

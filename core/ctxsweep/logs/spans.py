@@ -1,28 +1,30 @@
-"""The records that conversations are rebuilt from, sorted out: one for each call or state."""
+"""The span records that conversations are rebuilt from, reduced to one for each call or state."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from ctxsweep.logs.draft import Draft, LogEntry, Shows, SideRequest, Span
+from ctxsweep.logs.draft import Draft, LogEntry, SideRequest, Span, SpanKind
 
 _DISTINCTIVE_TOKENS = 4
 """A reply this long is unlikely to have been given word for word in another conversation."""
 
 
 @dataclass(eq=False)
-class Piece:
+class SpanRecord:
+    """A draft that holds one logged call or state, with its span."""
+
     draft: Draft
     span: Span
 
     @property
     def is_call(self) -> bool:
-        return self.span.shows is Shows.CALL and bool(self.draft.entries)
+        return self.span.kind is SpanKind.CALL and bool(self.draft.entries)
 
     @property
     def order(self) -> tuple[float, int]:
-        """With no time, the order of the log stands."""
+        """The sort key. Records with no time keep the order of the log."""
         time = self.span.call.timestamp
         return (time, len(self.draft.entries)) if time else (0, 0)
 
@@ -31,7 +33,7 @@ class Piece:
 class ReplyNode:
     """A reply in the tree of a conversation. Its parent is the reply before it."""
 
-    piece: Piece
+    record: SpanRecord
     parent: "ReplyNode | None"
     before: list[LogEntry]
     """What came since the parent's reply."""
@@ -53,7 +55,7 @@ class ReplyNode:
 
 
 def link_windows(drafts: list[Draft]) -> None:
-    """Bare lists of messages are states of one thread where each is the last one, moved on."""
+    """Mark lists of messages as states of one thread, where each is a later window on it."""
     chains: list[list[Draft]] = []
     by_end: dict[tuple[int, ...], list[Draft]] = {}
     for draft in (draft for draft in drafts if not draft.span and not draft.thread):
@@ -70,57 +72,57 @@ def link_windows(drafts: list[Draft]) -> None:
     for number, chain in enumerate(chains):
         if any(len(a.body) + 2 > len(b.body) for a, b in pairwise(chain)):
             for draft in chain:
-                draft.span = Span(Shows.STATE, trace=f"window {number}")
+                draft.span = Span(SpanKind.STATE, trace=f"window {number}")
 
 
 def is_distinctive(reply: LogEntry) -> bool:
-    return bool(reply.invocations) or reply.least_tokens >= _DISTINCTIVE_TOKENS
+    return bool(reply.tool_calls) or reply.least_tokens >= _DISTINCTIVE_TOKENS
 
 
-def without_wrappers(pieces: list[Piece]) -> list[Piece]:
-    """One piece for each id, and of calls inside one another only the innermost."""
-    by_id: dict[object, Piece] = {}
-    for piece in pieces:
+def without_wrappers(records: list[SpanRecord]) -> list[SpanRecord]:
+    """Keep one record for each id, and only the innermost of calls that are nested."""
+    by_id: dict[object, SpanRecord] = {}
+    for record in records:
         known = by_id.setdefault(
-            (piece.span.trace, piece.span.id) if piece.span.id else piece, piece
+            (record.span.trace, record.span.id) if record.span.id else record, record
         )
-        if known is not piece:
-            if len(piece.draft.entries) > len(known.draft.entries):
-                known.draft, piece.draft = piece.draft, known.draft
-                known.span, piece.span = piece.span, known.span
-            known.draft.thread = known.draft.thread or piece.draft.thread
-            _fill(known, piece)
-            known.span = replace(known.span, parent=known.span.parent or piece.span.parent)
-    inside: dict[Piece, list[Piece]] = defaultdict(list)
-    for piece in by_id.values():
-        if piece.span.shows is Shows.CALL:
-            for outer in _ancestors(piece, by_id):
-                if outer.span.shows is Shows.CALL:
-                    inside[outer].append(piece)
-    unseen = {p for p in by_id.values() if p.span.shows is Shows.CALL and not p.is_call}
+        if known is not record:
+            if len(record.draft.entries) > len(known.draft.entries):
+                known.draft, record.draft = record.draft, known.draft
+                known.span, record.span = record.span, known.span
+            known.draft.thread = known.draft.thread or record.draft.thread
+            _fill(known, record)
+            known.span = replace(known.span, parent=known.span.parent or record.span.parent)
+    inside: dict[SpanRecord, list[SpanRecord]] = defaultdict(list)
+    for record in by_id.values():
+        if record.span.kind is SpanKind.CALL:
+            for outer in _ancestors(record, by_id):
+                if outer.span.kind is SpanKind.CALL:
+                    inside[outer].append(record)
+    unseen = {p for p in by_id.values() if p.span.kind is SpanKind.CALL and not p.is_call}
     for outer, inner in inside.items():
-        shown = [piece for piece in inner if piece.is_call]
+        shown = [record for record in inner if record.is_call]
         if shown:
             unseen.discard(outer)
             if len(inner) == 1:
                 _fill(shown[0], outer)
-            outer.span, outer.draft.entries = replace(outer.span, shows=Shows.NOTHING), []
+            outer.span, outer.draft.entries = replace(outer.span, kind=SpanKind.OTHER), []
         elif outer.is_call:
             unseen -= set(inner)
             _fill(outer, inner[-1])
-    for piece in filter(unseen.__contains__, by_id.values()):
+    for record in filter(unseen.__contains__, by_id.values()):
         text = "a model call was logged without its messages, and was left out"
-        piece.draft.origin.warn_of_lost_call(text, place=piece.draft.place)
+        record.draft.origin.warn_of_lost_call(text, place=record.draft.place)
     return list(by_id.values())
 
 
-def _ancestors(piece: Piece, by_id: dict[object, Piece]) -> Iterator[Piece]:
-    seen = {piece}
-    while (outer := by_id.get((piece.span.trace, piece.span.parent))) and outer not in seen:
-        seen.add(piece := outer)
+def _ancestors(record: SpanRecord, by_id: dict[object, SpanRecord]) -> Iterator[SpanRecord]:
+    seen = {record}
+    while (outer := by_id.get((record.span.trace, record.span.parent))) and outer not in seen:
+        seen.add(record := outer)
         yield outer
 
 
-def _fill(piece: Piece, other: Piece) -> None:
-    piece.span = replace(piece.span, call=piece.span.call.filled_from(other.span.call))
-    piece.draft.tools = piece.draft.tools or other.draft.tools
+def _fill(record: SpanRecord, other: SpanRecord) -> None:
+    record.span = replace(record.span, call=record.span.call.filled_from(other.span.call))
+    record.draft.tools = record.draft.tools or other.draft.tools
