@@ -13,25 +13,21 @@ def say(page, text):
 
 def test_a_fact_reaches_a_new_thread_until_it_is_deleted(page, server):
     visit(page, f"{server.url}/memory?checkpointer=SQLite&store=SQLite")
-    expect(page.get_by_text("checkpoints.sqlite. A restart loses nothing.")).to_be_visible()
+    expect(page.get_by_text("checkpoints.sqlite, so they survive a restart.")).to_be_visible()
     say(page, "My pet is <b>a</b> **ferret**.")
     page.get_by_role("button", name="Simulate a restart").click()
     page.get_by_role("textbox", name="Thread").fill("second")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Nothing yet under thread_id ana/second")).to_be_visible()
-    say(page, "Hello")
-    expect(page.locator(".st-key-view")).to_contain_text("- My pet is <b>a</b> **ferret**.")
-    expect(page.locator(".st-key-state")).not_to_contain_text("ferret")
+    expect(page.get_by_test_id("stChatMessage")).to_have_count(0)
+    facts = page.locator(".st-key-facts")
+    expect(facts).to_contain_text("My pet is <b>a</b> **ferret**.")
 
-    page.locator(".st-key-facts").get_by_role("button", name="Delete").click()
+    facts.get_by_role("button", name="Delete").click()
     expect(page.get_by_text("0 facts about this user")).to_be_visible()
     assert say(page, "What is my pet?") == "Your pet is unknown."
-    expect(page.locator(".st-key-view")).not_to_contain_text("ferret")
 
-    page.get_by_text("Checkpoints of this thread").click()
-    expect(page.locator(".st-key-checkpoint")).to_contain_text("Added since the one before")
-    page.get_by_role("tab", name="Walk-through").click()
+    page.get_by_role("tab", name="With and without a checkpointer").click()
     expect(page.get_by_test_id("stCode").filter(has_text="{'count': 2}")).to_have_count(1)
     page.get_by_role("tab", name="Checkpoint size").click()
     sizes = {name: values[-1] for name, values in curves(page, "size_total").items()}
-    assert sizes["window:delete=true"] < sizes["baseline"] / 2 < sizes["trimming the view"]
+    assert sizes["window:delete=true"] < sizes["baseline"] / 2 < sizes["trimming the prompt"]

@@ -105,12 +105,11 @@ def test_back_to_the_sliders_gives_the_sweeps_own_settings(store, visit):
 
 def test_a_control_that_the_browser_mounts_late_still_shows_the_link(visit):
     """Such a browser has only the last run's element: its default, or a value that it sets."""
-    url = "/memory?user=bo&chat_strategy=window&size=7"
+    url = "/memory?user=bo&store=None"
     page = visit(url).run()
     assert page.text_input("user").proto.default == "bo"
-    assert page.number_input("size").proto.default == 7
-    chosen = page.selectbox("chat_strategy").proto
-    assert chosen.options[chosen.default] == "window"
+    chosen = page.selectbox("store").proto
+    assert chosen.options[chosen.default] == "None"
     page = finished(visit("/?lengths=0&seeds=2&strategy=ledger&price=gpt-5")).run()
     lengths, price = page.multiselect("lengths").proto, page.selectbox("price").proto
     assert [lengths.options[place] for place in lengths.default] == ["0"]
@@ -136,7 +135,6 @@ def test_32k_is_a_budget_in_every_url(visit):
     wanted = {"trimming:max_tokens=32000", "trimming:max_tokens=1500", "ledger:max_tokens=2000"}
     assert wanted <= set(drawn(page)[0])
     assert "is no budget" in text_of(visit(f"/?{tiny}&max_tokens=lots"))
-    assert not visit("/memory?chat_strategy=trimming&budget=32k").warning
 
 
 def test_a_fix_is_tried_at_the_chosen_price_and_leads_back_to_my_logs(store, visit):

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
@@ -11,11 +9,10 @@ from ctxsweep.ui.hosting.rates import Rate
 from ctxsweep.ui.memory import places
 from ctxsweep.ui.server import ENTRY_SCRIPT
 from tests.pages import act_as
-from tests.runs.live.provider import KEY, MODEL, providing
 
 
 @pytest.fixture(autouse=True)
-def _fresh_desks(monkeypatch):
+def _fresh_memory(monkeypatch):
     st.cache_resource.clear()
     monkeypatch.setattr(places, "_messages", Rate(each=3, overall=100, seconds=60))
 
@@ -70,12 +67,13 @@ def test_a_visitors_chat_stays_theirs_after_signing_in(hosted, monkeypatch):
     assert say(app.run(), "Where do I live?") == "Your city is Quito."
 
 
-def test_a_visitor_gets_no_disk_no_path_and_no_real_model(hosted, tmp_path):
+def test_a_visitor_gets_no_disk_and_no_path(hosted, tmp_path):
     app = opened(checkpointer="SQLite", store="SQLite")
     say(app, "I live in Tartu.")
     assert "never written to disk" in shown(app) and "sqlite" not in shown(app)
     assert [field.label for field in app.text_input] == ["User", "Thread"]
-    with pytest.raises(InputError, match="owner"), places.opened(places.Desk(), "SQLite", "None"):
+    own = places.ProcessMemory()
+    with pytest.raises(InputError, match="owner"), places.opened(own, "SQLite", "None"):
         pass
     assert list(tmp_path.iterdir()) == []
 
@@ -83,11 +81,11 @@ def test_a_visitor_gets_no_disk_no_path_and_no_real_model(hosted, tmp_path):
 def test_a_visitor_is_held_to_the_limits_of_size_and_rate(hosted, monkeypatch):
     monkeypatch.setattr(places, "VISITOR_MESSAGES", 2)
     with pytest.raises(InputError, match="500 characters"):
-        places.admit_message(places.Desk(), "x" * 501)
+        places.admit_message(places.ProcessMemory(), "x" * 501)
     app = opened()
     for text in ("One", "Two", "Three"):
         say(app, text)
-    assert "may hold 2 messages" in app.error[0].value and "Three" not in shown(app)
+    assert "limited to 2 messages" in app.error[0].value and "Three" not in shown(app)
     press(app, "Simulate a restart")
     for text in ("Four", "Five"):
         say(app, text)
@@ -95,24 +93,17 @@ def test_a_visitor_is_held_to_the_limits_of_size_and_rate(hosted, monkeypatch):
     assert "Four" in shown(app) and "Five" not in shown(app)
 
 
-def test_choosing_dual_memory_turns_on_what_it_needs_and_states_its_unit():
+def test_without_a_checkpointer_the_chat_is_shown_but_the_agent_cannot_see_it():
     app = opened(checkpointer="None", store="None")
     assert "silently ignores" in app.warning[0].value
-    app.selectbox(key="dual").select("By rounds").run()
-    assert not app.warning and app.selectbox(key="store").value == "In memory"
-    assert "past 15 rounds" in shown(app)
+    say(app, "I live in Tartu.")
+    assert say(app, "Where do I live?") == "Your city is unknown."
+    assert "I live in Tartu." in shown(app)
 
 
-def test_a_real_model_replies_and_keeps_the_store_within_the_cap(monkeypatch):
-    with providing() as provider:
-        monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
-        provider.first({"content": json.dumps({"boat": "I sail a ketch."})}, {"content": "Lovely!"})
-        app = opened()
-        app.text_input(key="chat_model").set_value(MODEL).run()
-        assert say(app, "I sail a ketch.") == "Lovely!"
-        assert "- I sail a ketch." in provider.requests[1]["messages"][0]["content"]
-        assert f"{sum(map(sum, provider.billed))} tokens" in shown(app)
-        app.number_input(key="chat_max_cost").set_value(0.0001).run()
-        say(app, "And a dinghy.")
-        assert "the cap" in app.error[0].value and len(provider.requests) == 2
+def test_a_deleted_thread_is_gone_and_its_facts_stay():
+    app = opened()
+    say(app, "I live in Tartu.")
+    press(app, "Delete this thread")
+    assert not app.chat_message and not opened().chat_message
+    assert say(app, "Where do I live?") == "Your city is Tartu."

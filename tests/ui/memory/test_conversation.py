@@ -19,6 +19,11 @@ def city(memory, **who):
     return chat(memory, **who).say("Where do I live?").reply.text
 
 
+def checkpoints_of(conversation):
+    config = {"configurable": {"thread_id": conversation.thread_id}}
+    return [saved.checkpoint for saved in conversation.memory.checkpointer.list(config)]
+
+
 @pytest.fixture(params=["in memory", "sqlite"])
 def both(request, tmp_path):
     if request.param == "in memory":
@@ -34,7 +39,7 @@ def test_nothing_carries_over_without_a_checkpointer():
     answer = conversation.say("Where do I live?")
     assert answer.reply.text == UNKNOWN
     assert len(answer.viewing.view) == 2
-    assert conversation.messages() == conversation.snapshots() == []
+    assert conversation.messages() == []
 
 
 def test_a_checkpointer_alone_serves_its_own_thread_and_no_other(both):
@@ -80,7 +85,7 @@ def test_a_deleted_fact_is_gone_from_later_views(strategy):
     later.facts.delete("city")
     view = text_in(later.say("Where do I live?").viewing.view)
     assert "Lisbon" not in view and "gecko" in view
-    assert "Lisbon" not in str([snapshot.values for snapshot in later.snapshots()])
+    assert "Lisbon" not in str(checkpoints_of(later))
 
 
 def test_a_deleted_fact_is_not_learnt_again_from_the_thread(both):
@@ -95,7 +100,7 @@ def test_deleting_a_thread_spares_other_threads_and_the_facts(both):
     for thread in ("first", "second"):
         chat(both, thread=thread).say("I live in Lisbon.")
     chat(both).delete_thread()
-    assert chat(both).snapshots() == []
+    assert checkpoints_of(chat(both)) == []
     assert len(chat(both, thread="second").messages()) == 3
     assert city(both) == KNOWN
 

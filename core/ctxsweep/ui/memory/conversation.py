@@ -1,16 +1,15 @@
 """One user's thread with the agent, a message at a time."""
 
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
-from langgraph.store.memory import InMemoryStore
 from langgraph.types import Durability, StateSnapshot
 
 from ctxsweep.agent.facts import Facts
 from ctxsweep.agent.graph import Respond, build_graph, enter
-from ctxsweep.agent.memory import Cut, Memory, config_for, thread_id
+from ctxsweep.agent.memory import Memory, config_for, thread_id
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.strategies.base import Strategy
 from ctxsweep.runtime.strategies.viewer import TurnView, Viewer
@@ -23,7 +22,7 @@ class Answer:
 
 
 class _Latest:
-    """An observer whose ids stay unique across restarts."""
+    """An observer that keeps the latest reply and prompt. Its ids are unique across restarts."""
 
     message: BaseMessage
     viewing: TurnView
@@ -39,7 +38,7 @@ class _Latest:
 
 
 class Conversation:
-    """It holds nothing itself: what it remembers is in `memory`."""
+    """A chat with the agent in one thread. All that it remembers is in `memory`."""
 
     def __init__(
         self,
@@ -54,8 +53,8 @@ class Conversation:
         self.facts = None if memory.store is None else Facts(memory.store, user)
         self._system, self._spec, self._config = system, strategy.spec, config_for(user, thread)
         self._latest = _Latest()
-        self._parts = (respond, (), Viewer(strategy, make_counter(), memory.keeper), self._latest)
-        self._graph = build_graph(*self._parts, memory)
+        viewer = Viewer(strategy, make_counter())
+        self._graph = build_graph(respond, (), viewer, self._latest, memory)
 
     def say(self, text: str, durability: Durability | None = None) -> Answer:
         state = self._state()
@@ -72,16 +71,8 @@ class Conversation:
         state = self._state()
         return list(state.values.get("messages", [])) if state else []
 
-    def snapshots(self, limit: int | None = None) -> list[StateSnapshot]:
-        """`get_state_history`, newest first."""
-        if self.memory.checkpointer is None:
-            return []
-        # A graph leaves out of `next` the nodes that it lacks, which earlier rounds may have had.
-        graph = build_graph(*self._parts, replace(self.memory, store=InMemoryStore(), cut=Cut()))
-        return list(graph.get_state_history(self._config, limit=limit))
-
     def delete_thread(self) -> None:
-        """With all its checkpoints. Stored facts stay."""
+        """Delete the thread with all its checkpoints. Stored facts stay."""
         if self.memory.checkpointer is not None:
             self.memory.checkpointer.delete_thread(self.thread_id)
 

@@ -1,4 +1,4 @@
-"""What the lessons run: the smallest graph with a checkpointer, and chats of growing size."""
+"""The code of the two demonstrations: a minimal graph with a checkpointer, and growing chats."""
 
 import operator
 from dataclasses import dataclass
@@ -43,11 +43,11 @@ def walk_through() -> list[tuple[str, str, str]]:
     graphs = {"saved": counter(InMemorySaver()), "bare": counter(None)}
     steps = []
     for lesson, name, thread in (
-        ("A new thread starts from nothing.", "saved", "a"),
-        ("The same thread goes on from its checkpoint.", "saved", "a"),
-        ("Another thread is blank.", "saved", "b"),
-        ("With no checkpointer, the thread_id is accepted.", "bare", "a"),
-        ("It is also ignored: nothing was kept, and nothing warns you.", "bare", "a"),
+        ("With a checkpointer, a new thread starts from zero.", "saved", "a"),
+        ("The same thread continues from its last checkpoint.", "saved", "a"),
+        ("A different thread starts from zero again.", "saved", "b"),
+        ("Without a checkpointer, LangGraph still accepts a thread_id.", "bare", "a"),
+        ("But it ignores it: the count was not saved, and there is no warning.", "bare", "a"),
     ):
         config = {"configurable": {"thread_id": thread}}
         result = graphs[name].invoke({"count": 0}, config)
@@ -58,7 +58,7 @@ def walk_through() -> list[tuple[str, str, str]]:
         outcome = f"ValueError: {error}"
     return [
         *steps,
-        ("Only asking for the state gives it away.", f"bare.get_state({config})", outcome),
+        ("You get an error only if you ask for the state.", f"bare.get_state({config})", outcome),
     ]
 
 
@@ -73,7 +73,7 @@ class Variant:
 
 VARIANTS = (
     Variant("baseline"),
-    Variant("trimming the view", "trimming:max_tokens=1000"),
+    Variant("trimming the prompt", "trimming:max_tokens=1000"),
     Variant("window:delete=true", "window:size=10,delete=true"),
     Variant("dual memory", cut=Cut()),
     Variant('durability="exit"', durability="exit"),

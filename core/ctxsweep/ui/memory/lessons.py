@@ -14,7 +14,10 @@ def show_walk_through() -> None:
 
     code, calls = st.columns(2, gap="medium")
     with code:
-        st.markdown("One node adds one to a counter. The results come from running this graph.")
+        st.markdown(
+            "**Without a checkpointer, LangGraph silently ignores a `thread_id`.** This graph has "
+            "one node, which adds one to a counter. The results shown come from running it."
+        )
         parts = [inspect.getsource(part) for part in (demos.State, demos.counter)]
         parts.append("saved = counter(InMemorySaver())\nbare = counter(None)")
         st.code("\n".join(parts), wrap_lines=True)
@@ -32,30 +35,33 @@ def show_growth() -> None:
     last = sizes[sizes["round"] == ROUNDS].set_index("series")
     shares = last["total"] / last["total"]["baseline"]
     st.markdown(
-        "**Trimming the view does not shrink checkpoints:** they hold the state, and the model's "
-        f"view is not in them. After {ROUNDS} rounds, trimming stores "
-        f"{shares['trimming the view']:.0%} of the baseline's bytes. What helps is to delete from "
-        "the state, to save once a call, or to save only the changes."
+        "**Trimming the prompt does not make checkpoints smaller**, because they hold the whole "
+        f"history, whatever the model is sent. After {ROUNDS} rounds of chat, trimming has stored "
+        f"{shares['trimming the prompt']:.0%} as many bytes as the baseline (keeps everything). "
+        "Three things do help: deleting old messages from the state (`window:delete=true` and dual "
+        'memory), saving once per call (`durability="exit"`), and saving only what changed '
+        "(`DeltaChannel`)."
     )
     for column, name in zip(st.columns(2), ("newest", "total"), strict=True):
         with column:
             chart(checkpoint_sizes(sizes, name), f"size_{name}")
     table = {
         f"after {ROUNDS} rounds": last.index,
-        "view (tokens)": last["view_tokens"],
+        "size against the baseline": shares.map("{:.0%}".format),
         "newest checkpoint (kB)": (last["newest"] / 1000).round(1),
         "all checkpoints (kB)": (last["total"] / 1000).round(),
-        "of the baseline": shares.map("{:.0%}".format),
+        "last prompt (tokens)": last["view_tokens"],
     }
     st.dataframe(pd.DataFrame(table), hide_index=True)
     st.caption(
-        f"Bytes in LangGraph's `SqliteSaver`, for messages of {MESSAGE_CHARACTERS} characters. "
-        "Deleting messages leaves the older checkpoints as they were. With `DeltaChannel` the "
-        "messages are in the saved writes, which only the total counts."
+        f"Measured in LangGraph's `SqliteSaver`, with messages of {MESSAGE_CHARACTERS} characters. "
+        "A round is one message and its reply. Dual memory deletes old messages and keeps the "
+        "user's facts in a store. Deleting messages does not change older checkpoints. "
+        "`DeltaChannel` saves messages outside the checkpoint, so only the total includes them."
     )
 
 
-@st.cache_data(show_spinner="Running six chats, and measuring their checkpoints")
+@st.cache_data(show_spinner="Running six chats and measuring their checkpoints")
 def _sizes() -> pd.DataFrame:
     from ctxsweep.ui.memory.demos import VARIANTS, measure_growth
 

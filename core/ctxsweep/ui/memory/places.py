@@ -34,15 +34,15 @@ VISITOR_SECONDS = 3600
 _messages = Rate(each=20, overall=200, seconds=60)
 
 
-class Desk:
-    """One person's in-process memory. No id that they type can reach another's desk."""
+class ProcessMemory:
+    """One person's in-memory checkpointer and store. No id that they type reaches another's."""
 
     saver: "InMemorySaver"
     store: "InMemoryStore"
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        """Two browser tabs may share a desk, and LangGraph's in-memory classes take no lock."""
+        """Two browser tabs may share this, and LangGraph's in-memory classes take no lock."""
         self.clear()
 
     def clear(self) -> None:
@@ -53,21 +53,21 @@ class Desk:
         self.messages = self.characters = 0
 
 
-def desk() -> Desk:
+def process_memory() -> ProcessMemory:
     access = current_access()
     if not access.is_owner:
-        return _visitors_desk(access.owner)
-    own = _owners_desk()
+        return _visitors_memory(access.owner)
+    own = _owners_memory()
     # Chats from before the sign-in come along, unless they would replace the owner's own.
     if (earlier_id := take_earlier_id(current_viewer().id)) and not own.messages:
-        earlier = _visitors_desk(earlier_id)
+        earlier = _visitors_memory(earlier_id)
         own.saver, own.store, own.messages = earlier.saver, earlier.store, earlier.messages
         earlier.clear()
     return own
 
 
 def choices() -> list[str]:
-    return [NOWHERE, IN_PROCESS, *[ON_DISK] * current_access().is_owner]
+    return [NOWHERE, IN_PROCESS, ON_DISK] if current_access().is_owner else [NOWHERE, IN_PROCESS]
 
 
 def file_path(name: str) -> Path:
@@ -79,17 +79,17 @@ def longest_message() -> int:
     return MESSAGE_CHARACTERS if current_access().is_owner else VISITOR_MESSAGE_CHARACTERS
 
 
-def admit_message(own: Desk, text: str) -> None:
+def admit_message(own: ProcessMemory, text: str) -> None:
     """Count a message against the limits, or refuse it. The browser's own checks can be skipped."""
     if len(text) > longest_message():
-        raise InputError(f"A message may hold {longest_message():,} characters.")
+        raise InputError(f"A message can have at most {longest_message():,} characters.")
     if current_access().is_owner:
         own.messages += 1
         return
     if own.messages >= VISITOR_MESSAGES or own.characters + len(text) > VISITOR_CHARACTERS:
         raise InputError(
-            f"A visitor's chats may hold {VISITOR_MESSAGES} messages and {VISITOR_CHARACTERS:,} "
-            "characters. Press “Simulate a restart” to clear yours."
+            f"A visitor's chats are limited to {VISITOR_MESSAGES} messages and "
+            f"{VISITOR_CHARACTERS:,} characters. Press “Simulate a restart” to clear yours."
         )
     if not _messages.take(current_access().owner):
         raise InputError("Too many messages at once. Wait a minute, and send it again.")
@@ -98,7 +98,7 @@ def admit_message(own: Desk, text: str) -> None:
 
 
 @contextmanager
-def opened(own: Desk, checkpointer: str, store: str) -> Iterator[Memory]:
+def opened(own: ProcessMemory, checkpointer: str, store: str) -> Iterator[Memory]:
     saver: Any = own.saver if checkpointer == IN_PROCESS else None
     facts: Any = own.store if store == IN_PROCESS else None
     with own.lock, ExitStack() as files:
@@ -139,10 +139,10 @@ def _in_file(kind: type, path: Path, **options: Any) -> Iterator[Any]:
 
 
 @st.cache_resource(show_spinner=False)
-def _owners_desk() -> Desk:
-    return Desk()
+def _owners_memory() -> ProcessMemory:
+    return ProcessMemory()
 
 
 @st.cache_resource(max_entries=MOST_VISITORS, ttl=VISITOR_SECONDS, show_spinner=False)
-def _visitors_desk(browser_id: str) -> Desk:
-    return Desk()
+def _visitors_memory(browser_id: str) -> ProcessMemory:
+    return ProcessMemory()
