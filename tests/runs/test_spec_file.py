@@ -83,3 +83,9 @@ def test_a_file_of_version_1_keeps_the_shapes_that_it_meant(tmp_path, text, shap
     plan = make_plan(SimulationSpec(**read_spec_file(tmp_path / "sweep.toml").values))
     assert plan.inputs.scenario.shapes == shapes
     assert make_plan(spec_from_json(spec_as_json(plan.spec))).inputs.scenario.shapes == shapes
+
+
+def test_a_stored_spec_that_names_no_counter_was_run_with_the_approximate_one():
+    stored = spec_as_json(SPEC)
+    assert stored.pop("counter") == "auto"
+    assert spec_from_json(stored).counter == "approximate"
