@@ -5,6 +5,7 @@ from ctxsweep.agent.models.readers import load_reader
 from ctxsweep.analysis.advice.growth import round_budget
 from ctxsweep.analysis.advice.stored import stored_range
 from ctxsweep.logs.trace import Trace
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.strategies.base import Capped
 from ctxsweep.runtime.strategies.registry import builtin_strategies
 from tests.diagnosed import late_need
@@ -17,7 +18,8 @@ def budgets_of(store, traces=(), **values):
 
 def test_growth_is_the_size_of_an_exchange_and_the_smallest_budget_holds_three(store):
     # Each result is 12,000 characters, so about 3,000 tokens.
-    budgets = budgets_of(store, [late_need("word " * 2400, between=9, filler=1000)])
+    trace = late_need("word " * 2400, between=9, filler=1000)
+    budgets = budgets_of(store, [trace], counter="approximate")
     assert budgets.growth_per_turn == pytest.approx(3030, abs=20)
     assert next(iter(budgets.growth_shares)) == "tool" and budgets.growth_shares["tool"] > 0.98
     assert (budgets.smallest, budgets.largest, budgets.knee) == (9200, 31_000, None)
@@ -49,7 +51,7 @@ def test_the_range_starts_at_a_budget_that_every_cap_holds(store):
     pasted = HumanMessage("Here is the whole stack trace. " * 400, id="pasted")
     trace = Trace("a long request", [*messages[:-6], pasted, *messages[-6:]])
     budgets = budgets_of(store, [trace])
-    assert 3100 < budgets.smallest < 3500
+    assert 0 < budgets.smallest - make_counter()(pasted) < 400
     capped = [name for name, kind in builtin_strategies().items() if issubclass(kind, Capped)]
     assert all(
         row.sound

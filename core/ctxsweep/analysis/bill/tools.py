@@ -6,8 +6,8 @@ from itertools import accumulate, pairwise
 
 from ctxsweep.analysis.bill.parts import Part, SplitCall
 from ctxsweep.logs.trace import Trace
+from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import calls_of, role_of
-from ctxsweep.runtime.history.tokens import TokenCounter
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def result_costs(trace: Trace, calls: list[SplitCall]) -> Iterator[ToolCost]:
     turns = [(call.billed.position, call) for call in calls if call.billed.position is not None]
     if len(turns) < 2:
         return
-    sizes = list(map(TokenCounter().measure, trace.messages))
+    sizes = list(map(make_counter().measure, trace.messages))
     before, start = list(accumulate(sizes, initial=0)), turns[0][0]
     scale, tools = _token_scale(turns, before), _tools_by_result(trace)
     later_rate = 0.0
