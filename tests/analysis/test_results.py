@@ -8,15 +8,15 @@ from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.prices import find_price
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS
 from ctxsweep.sweeps.store.runs import load_run
-from tests.forgetful import FILE, FORGETS, TRACES
-from tests.histories import ROOT
+from tests.forgetful import FILE, FORGETS, TRACES, step
+from tests.histories import ROOT, conversation
 from tests.replays import priced, replayed
 from tests.stored_sweeps import figures, swept
 
 WINDOW = "window:size=2"
 NEW_KEYS = [
-    *("quotes", "quote_retention", "rereads_per_100_turns", "clean_share", "user_text_kept"),
-    *("truncated_turns", "cost_with_rereads_usd"),
+    *("quotes", "quote_retention", "passages", "passage_retention", "rereads_per_100_turns"),
+    *("clean_share", "user_text_kept", "truncated_turns", "cost_with_rereads_usd"),
 ]
 
 
@@ -25,8 +25,18 @@ def test_rows_pool_rereads_and_price_the_closed_loop_on_reading(store):
     for price in ("gpt-4o", "claude-opus-4-5"):
         results = load_results(store, sweep, price)
         baseline, window = (row.as_json() for row in results.rows)
-        assert [baseline[key] for key in NEW_KEYS] == [2, 1, 0, 1, 1, 0, baseline["cost_usd"]]
-        assert [window[key] for key in NEW_KEYS[:-1]] == [2, 0.5, 100 / 8, 0.5, 1, 0]
+        assert [baseline[key] for key in NEW_KEYS] == [
+            2,
+            1,
+            0,
+            None,
+            0,
+            1,
+            1,
+            0,
+            baseline["cost_usd"],
+        ]
+        assert [window[key] for key in NEW_KEYS[:-1]] == [2, 0.5, 0, None, 100 / 8, 0.5, 1, 0]
         assert not window.keys() & {"notes", "not_measured"}
         forgets, remembers = (replayed(WINDOW, trace) for trace in TRACES)
         calls = forgets.turns[:3] + forgets.loop_turns + remembers.turns
@@ -69,14 +79,26 @@ def test_an_export_brings_its_rereads_along(store, ctxsweep, tmp_path, monkeypat
     assert "re-reads do not match" in ctxsweep("import", "broken.json", "--db=third.duckdb").err
 
 
+def test_passages_are_stored_pooled_and_exported(ctxsweep, tmp_path):
+    old = "if due:\n    pay(it)\nreturn it"
+    steps = [step("read", old), step("edit", old=old), step("wait"), step("again", old=old)]
+    messages = json.loads(Trace("log", conversation(*steps)).content)["messages"]
+    (tmp_path / "log.json").write_text(json.dumps(messages))
+    rows = ctxsweep("replay", tmp_path / "log.json", f"--strategy={WINDOW}", "--json").json["rows"]
+    (tmp_path / "out.json").write_text(ctxsweep("export", "latest").out)
+    imported = ctxsweep("import", tmp_path / "out.json", "--db=other.duckdb", "--json").json["rows"]
+    for own in (rows, imported):
+        assert [(row["passages"], row["passage_retention"]) for row in own] == [(2, 1), (2, 0.5)]
+
+
 def test_a_sweep_of_the_first_release_says_what_it_did_not_measure(ctxsweep):
     row = ctxsweep("import", ROOT / "tests/report/exports/version-1.json", "--json").json["rows"][
         -1
     ]
-    assert row["not_measured"] == NEW_KEYS
+    assert row["not_measured"] == [*NEW_KEYS, "cost_shipped_usd"]
     assert {row[key] for key in NEW_KEYS} == {None}
     assert "not measured" in ctxsweep("show", "latest").out
-    assert f",{' '.join(NEW_KEYS)}," in ctxsweep("export", "latest", "--format=csv").out
+    assert f",{' '.join(row['not_measured'])}," in ctxsweep("export", "latest", "--format=csv").out
     assert "estimate" not in ctxsweep("show", "latest", "--price=gpt-4o").err
     assert "Cost is an estimate" in ctxsweep("show", "latest", "--price=claude-opus-4-5").err
 

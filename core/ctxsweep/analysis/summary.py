@@ -222,7 +222,7 @@ def _row(group: list[Run]) -> Row:
             if measure.interval:
                 intervals[measure] = estimate_over([(run, run[measure]) for run in runs], measure)
     notes = [note for run in runs for note in _notes(run)]
-    if runs and all(run.needs == run.quotes == 0 for run in runs):
+    if runs and all(run.needs == run.quotes == 0 and not run.passages for run in runs):
         notes.append("No tool call reuses an earlier value or line, so no re-read can be charged.")
     return Row(
         **{name: getattr(first, name) for name in _Configured.__dataclass_fields__},

@@ -12,6 +12,7 @@ from ctxsweep.runs.measures.measure import (
     CLEAN_SHARE,
     COST,
     COST_WITH_REREADS,
+    PASSAGE_RETENTION,
     QUOTE_RETENTION,
     REREADS,
     TRUNCATED_TURNS,
@@ -28,11 +29,18 @@ from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import chart, few_enough, priced
 
 WHAT_A_REREAD_IS = (
-    "A re-read is one more model call, made when a view lacks an id, a path or a quoted line that "
-    "the recorded turn went on to use. Some misses could be guessed and some take several calls, "
-    "so read the two costs together."
+    "A re-read is one more model call, made when a view lacks an id, a path, a line or a "
+    "passage that the recorded turn went on to use. Some misses could be guessed and some take "
+    "several calls, so read the two costs together."
 )
-_FORGOTTEN = (REREADS, CLEAN_SHARE, QUOTE_RETENTION, USER_TEXT_KEPT, TRUNCATED_TURNS)
+_FORGOTTEN = (
+    REREADS,
+    CLEAN_SHARE,
+    QUOTE_RETENTION,
+    PASSAGE_RETENTION,
+    USER_TEXT_KEPT,
+    TRUNCATED_TURNS,
+)
 
 
 def show_both_costs(rows: Sequence[Row], runs: Sequence[Run]) -> None:

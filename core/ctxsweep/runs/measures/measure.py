@@ -54,6 +54,8 @@ class MeasuredRun:
     needs_in_context: int | None
     quotes: int | None
     quotes_kept: int | None
+    passages: int | None
+    passages_kept: int | None
     rereads: int | None
     user_text_kept: float | None
     truncated_turns: int | None
@@ -157,6 +159,10 @@ def _has_quotes(run: MeasuredRun) -> bool:
     return run.quotes is not None
 
 
+def _has_passages(run: MeasuredRun) -> bool:
+    return run.passages is not None
+
+
 def _has_rereads(run: MeasuredRun) -> bool:
     return run.rereads is not None
 
@@ -185,6 +191,14 @@ QUOTE_RETENTION = define(Measure(
     "quote_retention", "quotes", Unit.SHARE, axis="quotes in view", better=Better.HIGHER,
     on=Scope.REPLAYS, of=lambda run: run.quotes_kept, per=QUOTES, taken=_has_quotes,
     unmeasurable="no tool call quotes an earlier line",
+))
+PASSAGES = define(Measure(
+    "passages", on=Scope.REPLAYS, of=lambda run: run.passages, summed=True, taken=_has_passages,
+))
+PASSAGE_RETENTION = define(Measure(
+    "passage_retention", "passages", Unit.SHARE, axis="passages in view", better=Better.HIGHER,
+    on=Scope.REPLAYS, of=lambda run: run.passages_kept, per=PASSAGES, taken=_has_passages,
+    unmeasurable="no tool call copies several earlier lines",
 ))
 TURNS = define(Measure("turns", "turns", on=Scope.ALL, peak_of="turn"))
 REREADS = define(Measure(
@@ -247,6 +261,7 @@ REPEATED_CALLS = define(Measure(
 MANAGED_TURNS = define(Measure("managed_turns", unit=Unit.NUMBER))
 IGNORED_VIEWS = define(Measure("ignored_views", unit=Unit.NUMBER))
 CUT_TURNS = define(Measure("cut_turns", unit=Unit.NUMBER))
+PROVIDER_EDITS = define(Measure("provider_edited_turns", unit=Unit.NUMBER))
 WITHOUT_USAGE = define(Measure("calls_without_usage", unit=Unit.NUMBER))
 SPENT = define(Measure("spent_usd", "spent", Unit.DOLLARS))
 # What the log itself cost. Only a replay's baseline has these.

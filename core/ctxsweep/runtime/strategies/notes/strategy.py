@@ -15,6 +15,8 @@ from ctxsweep.runtime.strategies.notes.text import Text, parsed, values_in
 
 _BUDGETS_READ = 3
 """A cut reads so many budgets back. From before that, only what the last note held can stay."""
+_FIRST_READ = 100_000
+"""The tokens that a cut reads if the state does not say what the last note held."""
 _USER_SHARE, _MOST_USER_SHARE, _CHAT_SHARE = 0.4, 0.6, 0.9
 _AGENT_SHARE, _LIST_SHARE, _LIST_SHARE_WITH_HANDLES = 0.1, 0.06, 0.2
 _MOST_OF_A_SIDE_PART = 200
@@ -101,8 +103,9 @@ class NoteStrategy(Capped):
     def _candidates(self, cutter: Cutter, before: State) -> list[Candidates]:
         """All lines of the last few budgets. From before those, only what the last cut kept."""
         history = cutter.history
-        # With no record of what the last note drew on, all of the history is read once.
-        last_cut = find(history, before["start"]) if "drawn_on" in before else 0
+        last_cut = (
+            find(history, before["start"]) if "drawn_on" in before else cutter.cut(_FIRST_READ)
+        )
         first = min(last_cut, cutter.cut(self.max_tokens * _BUDGETS_READ))
         cuts: list[State] = [before, before.get("fuller", {})]
         older = [i for cut in cuts for i in indices_of(history, cut.get("drawn_on", []))]
