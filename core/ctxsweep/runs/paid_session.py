@@ -1,4 +1,4 @@
-"""What the runner needs of a sweep whose runs cost money."""
+"""The interface through which the runner works on a sweep that costs money."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ class SessionSettings:
     journal_path: Path | None = None
     """The file that records the paid calls. None keeps them in memory."""
     api_key: str | None = field(default=None, repr=False)
-    """It stands in for the environment's key."""
+    """Used in place of the environment's key."""
     stop: threading.Event = field(default_factory=threading.Event)
     """Once it is set, a job raises `SweepPaused`."""
 
@@ -42,5 +42,5 @@ class PaidSession(ABC):
         return ""
 
     def notices(self, finished: int, seconds_left: float | None) -> tuple[str, ...]:
-        """All that there has been to tell the user so far."""
+        """All messages for the user so far."""
         return ()

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from ctxsweep.agent.items import Item
+from ctxsweep.pricing.usage import Usage
 from ctxsweep.runtime.records import Ending
 
 
@@ -75,6 +76,22 @@ class Turn:
     """Whether the reply was counted here, though the log has the call's usage."""
     fetched_tokens: int = 0
     """Above 0 on a re-read: the size of the exchange that it added to the history."""
+
+    def record_usage(self, usage: Usage | None) -> None:
+        """Take over what the provider reported for this call, summed over its steps."""
+        if not usage:
+            return
+
+        def total(name: str) -> int | None:
+            counts = [getattr(step, name) for step in usage.steps]
+            return None if counts[0] is None else sum(filter(None, counts))
+
+        self.reported_input_tokens, self.reported_output_tokens = total("input"), total("output")
+        self.reported_cache_read_tokens = total("cache_read")
+        self.reported_cache_write_tokens = written = total("cache_write")
+        self.service_tier, self.speed = usage.service_tier, usage.speed
+        if written:
+            self.hour_write_share = sum(step.cache_write_1h or 0 for step in usage.steps) / written
 
 
 class NeedKind(StrEnum):

@@ -47,9 +47,14 @@ def _call(turn: Turn) -> dict[str, Any]:
         "cache_read": turn.reported_cache_read_tokens,
         "cache_creation": turn.reported_cache_write_tokens,
     }
+    if turn.hour_write_share:
+        written = turn.reported_cache_write_tokens or 0
+        cache["ephemeral_1h_input_tokens"] = round(turn.hour_write_share * written)
     usage = {
         "input_tokens": turn.reported_input_tokens,
         "output_tokens": turn.reported_output_tokens,
         "input_token_details": cache,
+        "service_tier": turn.service_tier,
+        "speed": turn.speed,
     }
     return {"model": turn.model, "usage": usage}

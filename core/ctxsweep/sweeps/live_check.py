@@ -10,11 +10,12 @@ from typing import Any, Literal
 from langchain_core.messages import AIMessage, HumanMessage
 
 from ctxsweep.pricing.usage import Usage, reported_usage
-from ctxsweep.runs.live.account import Account, NoRoomToReply
-from ctxsweep.runs.live.calls import check_calls
-from ctxsweep.runs.live.client import endpoint_of, provider_of
-from ctxsweep.runs.live.faults import ADVICE, Fault
-from ctxsweep.runs.live.journal import CapReached, Journal
+from ctxsweep.runs.live.caller import ModelCaller, NoRoomToReply
+from ctxsweep.runs.live.replies import check_calls
+from ctxsweep.runs.paid.client import endpoint_of, provider_of
+from ctxsweep.runs.paid.faults import ADVICE, Fault
+from ctxsweep.runs.paid.journal import Journal
+from ctxsweep.runs.paid.spending import CapReached
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import calls_of
@@ -60,22 +61,22 @@ def record_check_calls(plan: Plan, journal_path: Path) -> None:
             journal.write(entry)
 
 
-def prepare(plan: Plan, api_key: str | None) -> Account:
-    """Raise `InputError` for all that can be told without a call."""
+def prepare(plan: Plan, api_key: str | None) -> ModelCaller:
+    """Set up the plan's model, or raise `InputError`. This makes no call."""
     traces = plan.traces.values()
     if traces and not any(calls_of(message) for trace in traces for message in trace.messages):
         raise InputError("these traces hold no tool call for a model to repeat: drop --model")
     if traces and plan.spec.counter == "model":
         raise InputError("a replay cannot use the counter 'model': name its tokenizer instead")
     journal = _journals.setdefault(plan.digest, Journal())
-    account = Account(plan.spec, api_key, journal, threading.Event(), attempts=3)
-    make_counter(plan.spec.counter, account.client.model)
-    return account
+    caller = ModelCaller(plan.spec, api_key, journal, threading.Event(), attempts=3)
+    make_counter(plan.spec.counter, caller.client.model)
+    return caller
 
 
 def check(plan: Plan, expected: Forecast, api_key: str | None = None) -> Checked:
     probe = _Probe(prepare(plan, api_key), expected)
-    live = probe.account.live
+    live = probe.caller.live
     try:
         probe.greeting()
         if live.mode == "agent" or plan.traces:
@@ -89,13 +90,13 @@ def check(plan: Plan, expected: Forecast, api_key: str | None = None) -> Checked
         probe.note("model", "failed", str(error))
     except Fault as fault:
         subject = {"key": "key", "credit": "key", "outage": "server"}.get(fault.kind, "model")
-        probe.note(subject, "failed", fault.advised)
+        probe.note(subject, "failed", fault.with_advice)
     return probe.checked
 
 
 class _Probe:
-    def __init__(self, account: Account, expected: Forecast) -> None:
-        self.account, self.checked = account, Checked()
+    def __init__(self, caller: ModelCaller, expected: Forecast) -> None:
+        self.caller, self.checked = caller, Checked()
         self._expected = expected
         self._short: Usage | None = None
         self._seconds = 0.0
@@ -106,7 +107,7 @@ class _Probe:
     def greeting(self) -> None:
         self._short = reported_usage(self._ask(_padded(_FEW_LINES)))
         self.checked.seconds_per_call = self._seconds
-        self.note("key and model", "ok", f"{self.account.live.model} answered")
+        self.note("key and model", "ok", f"{self.caller.live.model} answered")
         if self._short:
             self.note("usage", "ok", "reported")
         else:
@@ -130,7 +131,7 @@ class _Probe:
                 self.note("tool calling", "warning", f"no call was made. {ADVICE['tools']}")
 
     def long_prompt(self) -> None:
-        """The same sentence many times over, so that the reported tokens must grow in step."""
+        """Check that a long prompt is read whole, by the number of tokens that is reported."""
         tokens, subject = self._affordable(), "long prompts"
         if self._expected.peak_tokens < _PROBE_TOKENS[0]:
             return
@@ -163,7 +164,7 @@ class _Probe:
             self.note(subject, "ok", f"about {tokens:,} tokens were read whole")
 
     def _affordable(self) -> int:
-        live, price = self.account.live, self.account.price
+        live, price = self.caller.live, self.caller.price
         limits = [self._expected.peak_tokens, _PROBE_TOKENS[1]]
         limits += [live.max_total_tokens // 10] if live.max_total_tokens else []
         if price and price.rates.input:
@@ -172,7 +173,7 @@ class _Probe:
 
     def _ask(self, text: str, **options: Any) -> AIMessage:
         started = time.monotonic()
-        reply = self.account.reply(secrets.token_hex(8), _PAYER, [HumanMessage(text)], options)
+        reply = self.caller.reply(secrets.token_hex(8), _PAYER, [HumanMessage(text)], options)
         self._seconds = time.monotonic() - started
         return reply
 

@@ -9,9 +9,9 @@ from ctxsweep.pricing.usage import Usage
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.live.as_reader import batches, play_perfectly
-from ctxsweep.runs.live.journal import dollars
+from ctxsweep.runs.live.caller import price_of
 from ctxsweep.runs.live.on_trace import samples
-from ctxsweep.runs.live.usage import price_of
+from ctxsweep.runs.paid.spending import dollars
 from ctxsweep.runs.records import Turn
 from ctxsweep.runs.replay import replay
 from ctxsweep.runtime.history.counters import AUTO, make_counter
@@ -58,7 +58,7 @@ def estimate(plan: Plan) -> Forecast:
 
 
 def describe(plan: Plan, expected: Forecast, per_call: float | None = None) -> list[str]:
-    """In sentences, for the terminal and the page."""
+    """The forecast in sentences, for the terminal and the page."""
     live, price = plan.spec.live, price_of(plan.spec)
     assert live
     cost = "no price is known"

@@ -71,7 +71,7 @@ def delete(store: Store, sweep: Sweep) -> None:
     with store.erasing() as connection:
         remove_sweeps(store, connection, [sweep.id, *trial_ids])
         if sweep.kind.spends:
-            from ctxsweep.runs.live.journal import journal_file  # It imports LangChain.
+            from ctxsweep.runs.paid.journal import journal_file  # It imports LangChain.
 
             journal_file(store.folder("replies"), sweep.id).unlink(missing_ok=True)
 

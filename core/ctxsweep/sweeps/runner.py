@@ -99,7 +99,7 @@ class Runner:
             with offline_pool(workers, scheduler) as pool:
                 yield pool, run_offline
             return
-        from ctxsweep.runs.live.journal import journal_file
+        from ctxsweep.runs.paid.journal import journal_file
         from ctxsweep.sweeps.live_check import record_check_calls
 
         plan, journal = self.plan, journal_file(self.store.folder("replies"), self.sweep.id)

@@ -1,5 +1,6 @@
 """Caps, endings and resuming."""
 
+import asyncio
 import os
 import signal
 import sys
@@ -8,6 +9,7 @@ import time
 
 import pytest
 from langchain.agents.middleware import ModelRetryMiddleware
+from langchain_core.runnables import RunnableLambda
 from langchain_openai import ChatOpenAI
 
 from ctxsweep import InputError
@@ -68,6 +70,61 @@ def test_the_cap_holds_with_runs_in_flight_and_through_retries(workers):
     report = evaluated(make, tasks * 2, max_cost=0.012, workers=workers)
     assert report.status == "paused" and "cap of $0.0120" in report.message
     assert 0.004 < len(seen) * CALL <= 0.012
+
+
+class Talkative(Reader):
+    """It sets no output limit, and each reply costs 16 cents."""
+
+    max_tokens: int | None = None
+
+    def _generate(self, *arguments, **options):
+        result = super()._generate(*arguments, **options)
+        result.generations[0].message.usage_metadata["output_tokens"] = 16_000
+        return result
+
+
+@pytest.mark.parametrize("name", ["gpt-4o", "home-made"])
+@pytest.mark.parametrize("max_tokens", [None, 50], ids=["no limit", "limit ignored"])
+def test_twelve_workers_pass_the_cap_by_no_more_than_one_reply(name, max_tokens):
+    seen = []
+
+    def make(strategy):
+        options = {"model": name, "max_tokens": max_tokens, "prompts": seen}
+        return agent_with(strategy, Talkative(before=lambda sent: time.sleep(0.05), **options))
+
+    report = evaluated(make, tasks * 6, max_cost=1, workers=12, price="gpt-4o")
+    assert report.status == "paused" and "cap of $1.00" in report.message
+    assert 0.8 < len(seen) * 0.16025 <= 1
+
+
+def test_waiting_for_other_runs_is_explained_and_is_no_timeout(capsys):
+    def make(strategy):
+        assert strategy.manager
+        model = Reader(model="home-made", max_tokens=None, before=lambda sent: time.sleep(0.25))
+        return RunnableLambda(lambda state: model.invoke("Hello"))
+
+    limits = {"workers": 8, "timeout": 1.2, "strategies": []}
+    (row,) = evaluated(make, tasks * 4, lambda task, state: True, **limits).rows
+    assert row["endings"] == {"done": 8}
+    assert "'home-made' sets no output limit" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_call_made_inside_another_does_not_wait_for_it(is_async):
+    def make(strategy):
+        assert strategy.manager
+        inner = Reader(max_tokens=None)
+        outer = Reader(max_tokens=None, before=lambda sent: time.sleep(0.02) or inner.invoke(sent))
+
+        async def blocking_the_loop(state):
+            await asyncio.gather(inner.ainvoke("Hello"), asyncio.sleep(0.01))
+            return outer.invoke("Hello")
+
+        return RunnableLambda(blocking_the_loop if is_async else lambda state: outer.invoke("Hi"))
+
+    limits = {"workers": 4, "timeout": 20, "strategies": [], "max_cost": 0.5}
+    (row,) = evaluated(make, tasks * 2, lambda task, state: True, **limits).rows
+    assert row["endings"] == {"done": 4}
 
 
 def test_a_model_with_no_price_is_capped_in_tokens(capsys):

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from ctxsweep.runs.live import retries
+from ctxsweep.runs.paid import retries
 from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runs.spec_file import spec_as_toml
 from ctxsweep.sweeps import live_check

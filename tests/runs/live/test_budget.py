@@ -3,11 +3,7 @@ import sys
 import threading
 
 import pytest
-from langchain_core.messages import HumanMessage
 
-from ctxsweep.pricing.prices import Price, Rates
-from ctxsweep.pricing.usage import Usage
-from ctxsweep.runs.live.usage import most_usage
 from ctxsweep.sweeps.runner import cancel
 from ctxsweep.sweeps.store.sweeps import find_sweep
 from tests.runs.live.provider import MODEL, Raw
@@ -76,10 +72,10 @@ def test_a_pause_in_a_strategys_own_call_is_not_swallowed(sweep, provider, monke
     assert (outcome.status, len(outcome.rows)) == ("paused", 1)
 
 
-def test_the_bound_covers_any_script_and_the_dearest_rate():
-    price = Price("p", Rates(input=1, output=10, cache_read=0.1, cache_write=1.25))
-    most = most_usage([HumanMessage("麒" * 1000)], [], 50, price)
-    assert most.cost(price) > Usage(3000, 50, cache_write=3000).cost(price)
+def test_more_calls_at_once_do_not_weaken_the_cap_if_the_server_ignores_the_limit(sweep, provider):
+    provider.seconds, provider.behave = 0.05, lambda body: {"content": "word " * 8000}
+    assert sweep("--max-cost=0.25", "--concurrency=12", SHORT, seeds=12).status == "paused"
+    assert (len(provider.billed), provider.bill < 0.25) == (2, True)
 
 
 def test_replies_outlive_a_cancel_and_an_upgrade(sweep, resume, provider, store, monkeypatch):
@@ -100,7 +96,7 @@ def test_a_cancel_does_not_wait_long_for_a_server_that_hangs(sweep, provider, st
         cancel(store, find_sweep(store, "latest").id)
         return Raw(200, " " * 100_000, drip=0.05)
 
-    monkeypatch.setattr("ctxsweep.runs.live.retries.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("ctxsweep.runs.paid.client.GRACE_SECONDS", 0.1)
     provider.behave = cancel_and_hang
     outcome = sweep("--deadline=20")
     assert (outcome.status, outcome.rows) == ("cancelled", [])

@@ -1,8 +1,9 @@
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 
-from ctxsweep.runs.live.client import Client, Keys, provider_of
-from ctxsweep.runs.live.faults import Fault
+from ctxsweep.runs.paid.client import Client, provider_of
+from ctxsweep.runs.paid.faults import Fault
+from ctxsweep.runs.paid.keys import Keys
 from ctxsweep.runs.spec import LiveSpec
 from ctxsweep.runtime.errors import InputError
 from tests.runs.live.provider import KEY, refusal

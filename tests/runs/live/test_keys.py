@@ -1,7 +1,7 @@
 import duckdb
 import pytest
 
-from ctxsweep.runs.live.faults import Keys
+from ctxsweep.runs.paid.keys import Keys
 from ctxsweep.sweeps.store.sweeps import find_sweep
 from tests.runs.live.provider import KEY, refusal
 

@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def describe(plan: "Plan") -> list[str]:
-    from ctxsweep.runs.live.journal import dollars
+    from ctxsweep.runs.paid.spending import dollars
 
     agent = cast("Evaluation", plan.kind).spec.agent
     tokens = f"{agent.token_cap:,} tokens"

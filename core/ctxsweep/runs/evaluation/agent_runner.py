@@ -1,10 +1,9 @@
-"""Builds the user's agent and plays a task's rounds through it, sync or async, within a time."""
+"""Running the user's agent on a task, synchronously or not, within a time limit."""
 
 import asyncio
 import inspect
 import re
 import threading
-import time
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
@@ -14,14 +13,14 @@ from typing import Any
 from langchain_core.messages import convert_to_messages
 from langgraph.types import Command
 
-from ctxsweep.runs.evaluation.meter import CallLog
-from ctxsweep.runs.live.retries import awaited, shared_loop
+from ctxsweep.runs.evaluation.call_log import CallLog
+from ctxsweep.runs.paid.deadline import Deadline, shared_loop
 from ctxsweep.runtime.errors import InputError, brief
 from ctxsweep.runtime.records import Ending, RunEnded
 from ctxsweep.runtime.strategies.users.guard import abandon
 
 _GRACE_SECONDS = 10.0
-"""How long a stopped evaluation waits for the call or the tool in hand."""
+"""How long a stopped evaluation waits for a call or a tool in progress."""
 _ONLY_ASYNC = re.compile(
     r"No synchronous function|does not support sync|Synchronous (implementation|calls)", re.I
 )
@@ -31,7 +30,11 @@ class AgentRunner:
     """Runs the user's code for one run, on a thread or a loop that can be given up on."""
 
     def __init__(self, log: CallLog, seconds: float) -> None:
-        self._log, self._seconds, self._started = log, seconds, time.monotonic()
+        self._log, self._seconds = log, seconds
+        # Waiting for other runs' calls is not the agent's fault.
+        self._deadline = Deadline(
+            seconds, log.stop, _GRACE_SECONDS, lambda: log.is_waiting_for_room
+        )
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The function's result, awaited if it needs to be."""
@@ -39,7 +42,7 @@ class AgentRunner:
         return self._on_loop(result) if inspect.isawaitable(result) else result
 
     def play(self, agent: Any, rounds: list[Any], *, is_async: bool) -> Any:
-        """What the last round returned."""
+        """Send the agent each round of a task, and return its last state."""
         config, state = {"configurable": {"thread_id": str(uuid.uuid4())}}, None
         remembers = bool(getattr(getattr(agent, "bound", agent), "checkpointer", None))
         for asked in deepcopy(rounds):
@@ -77,11 +80,10 @@ class AgentRunner:
             outcome.cancel()
 
     def _result(self, outcome: Future[Any]) -> Any:
-        left = self._seconds - (time.monotonic() - self._started)
         try:
-            return awaited(outcome, left, self._log.stop, _GRACE_SECONDS)
+            return self._deadline.result_of(outcome)
         except TimeoutError:
-            if outcome.done():  # The user's own.
+            if outcome.done():  # The user's code raised it.
                 raise
             raise RunEnded(Ending.TIMEOUT, f"it passed {self._seconds:g} s (--timeout)") from None
 
@@ -102,12 +104,12 @@ def has_async_parts(part: Any) -> bool:
 
 
 def asks_for_async(error: BaseException) -> bool:
-    """Whether it is LangChain's refusal to call something that only its closure shows."""
+    """Whether the error says that a part of the agent can only be awaited."""
     return bool(_ONLY_ASYNC.search(str(error)))
 
 
 def _continued(state: Any, asked: Any) -> Any:
-    """With no checkpointer, the caller brings the conversation along, as an app would."""
+    """The next round's input with the last state added, for an agent with no checkpointer."""
     if isinstance(asked, Command) or not isinstance(state, Mapping):
         return asked
     given = {key: value for key, value in state.items() if key != "__interrupt__"} | dict(asked)

@@ -1,4 +1,4 @@
-"""What `make_agent` is given: the very middleware and manager that ship, with a watcher on."""
+"""The `strategy` argument of `make_agent`: the shipped middleware and manager, observed."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -7,7 +7,7 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.language_models import BaseChatModel
 
-from ctxsweep.runs.evaluation.meter import CallLog
+from ctxsweep.runs.evaluation.call_log import CallLog
 from ctxsweep.runtime.shipping.agent_middleware import StrategyMiddleware, middleware
 from ctxsweep.runtime.shipping.manager import HistoryManager
 

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import threading
 import time
 from collections.abc import Mapping
 from functools import cache
@@ -13,6 +14,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphRecursionError
 
 from ctxsweep.logs.tool_schemas import without_credentials
+from ctxsweep.pricing.prices import parse_price
 from ctxsweep.runs.evaluation import HOW_TO_ATTACH
 from ctxsweep.runs.evaluation.agent_runner import (
     AgentRunner,
@@ -21,13 +23,15 @@ from ctxsweep.runs.evaluation.agent_runner import (
     has_async_parts,
 )
 from ctxsweep.runs.evaluation.attachment import Attachment
-from ctxsweep.runs.evaluation.meter import CallLog, SpendingLimit
+from ctxsweep.runs.evaluation.call_log import CallLog
 from ctxsweep.runs.evaluation.threads import RunRecording
 from ctxsweep.runs.job import Job
-from ctxsweep.runs.live.faults import Keys
-from ctxsweep.runs.live.journal import Journal, dollars
-from ctxsweep.runs.live.model import Breaker
 from ctxsweep.runs.measures.measure import SCORE, SPENT, WITHOUT_USAGE
+from ctxsweep.runs.paid.client import Client
+from ctxsweep.runs.paid.journal import Journal
+from ctxsweep.runs.paid.keys import Keys
+from ctxsweep.runs.paid.retries import CircuitBreaker
+from ctxsweep.runs.paid.spending import SpendingLimit, dollars
 from ctxsweep.runs.paid_session import PaidSession, SessionSettings
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.spec import EvaluationSpec
@@ -45,9 +49,11 @@ class EvaluationSession(PaidSession):
     def __init__(self, spec: EvaluationSpec, subject: Subject, settings: SessionSettings) -> None:
         self._spec, self._subject, self._settings = spec.agent, subject, settings
         journal = Journal(settings.journal_path)
-        self._limit = SpendingLimit(spec.agent, spec.price, journal)
+        price = parse_price(spec.price) if spec.price else None
+        self._limit = SpendingLimit(spec.agent, price, journal)
+        self._threads_before = set(threading.enumerate())
         self._is_new = not journal.tokens
-        self._stop, self._keys, self._breaker = settings.stop, Keys(), Breaker()
+        self._stop, self._keys, self._breaker = settings.stop, Keys(), CircuitBreaker()
         self._named_model = cache(self._make_named_model)
         self._is_async = inspect.iscoroutinefunction(self._subject.make_agent)
         self._has_built = not self._is_new
@@ -84,12 +90,11 @@ class EvaluationSession(PaidSession):
         return self._amount(1)
 
     def notices(self, finished: int, seconds_left: float | None) -> tuple[str, ...]:
-        """All that there has been to say so far."""
         settings, limit = self._settings, self._limit
         if not self._forecast and seconds_left and finished >= len(settings.configurations):
-            scale, caps = settings.size / finished, limit.budget.caps
-            is_short = limit.journal.usd * scale > caps.max_cost
-            is_short |= limit.journal.tokens * scale > (caps.max_total_tokens or float("inf"))
+            scale = settings.size / finished
+            is_short = limit.journal.usd * scale > self._spec.max_cost
+            is_short |= limit.journal.tokens * scale > (limit.token_cap or float("inf"))
             self._forecast = (
                 f"From the first {finished} runs: about {self._amount(scale)} in all, and "
                 f"{max(seconds_left, 1):,.0f} s more."
@@ -101,7 +106,17 @@ class EvaluationSession(PaidSession):
             f"{self._spec.token_cap:,} in all. --price gives it one."
             for model in list(limit.unpriced)
         ]
-        return (*unpriced, *self._first_faults.values(), *filter(None, [self._forecast]))
+        unlimited = [
+            f"{model!r} sets no output limit, so runs wait for each other to keep under the cap. "
+            "Set max_tokens on the model to run more of them at once."
+            for model in list(limit.waited_for)
+        ]
+        return (
+            *unpriced,
+            *unlimited,
+            *self._first_faults.values(),
+            *filter(None, [self._forecast]),
+        )
 
     def _amount(self, scale: float) -> str:
         journal = self._limit.journal
@@ -109,14 +124,14 @@ class EvaluationSession(PaidSession):
         return f"{dollars(journal.usd * scale)} for {tokens}" if journal.usd else tokens
 
     def _run(self, job: Job) -> RunResult | None:
-        """None if the agent turns out to need `ainvoke`."""
+        """Run the job once. The result is None if the agent turns out to need `ainvoke`."""
         log, state, is_async = self._log(job), None, self._is_async
-        driver, ended = AgentRunner(log, self._spec.timeout), RunEnded(Ending.DONE, "")
+        runner, ended = AgentRunner(log, self._spec.timeout), RunEnded(Ending.DONE, "")
         quality, scores = 0.0, dict[str, float]()
         try:
-            agent = self._build(job, log, driver)
+            agent = self._build(job, log, runner)
             is_async = is_async or has_async_parts(agent)
-            state = driver.play(agent, self._task(job).rounds, is_async=is_async)
+            state = runner.play(agent, self._task(job).rounds, is_async=is_async)
             if log.halt:  # The agent swallowed it.
                 raise log.halt
             log.is_checking = True
@@ -139,12 +154,12 @@ class EvaluationSession(PaidSession):
         result.figures |= {SCORE + name: score for name, score in scores.items()}
         return result
 
-    def _build(self, job: Job, log: CallLog, driver: AgentRunner) -> Any:
-        """Until it has worked once, a fault here is a wrong file, and no result."""
+    def _build(self, job: Job, log: CallLog, runner: AgentRunner) -> Any:
+        """Build the agent. Until that has worked once, an error is bad input and not a result."""
         spec, task = job.configuration.spec, self._task(job).given
         strategy = Attachment(spec, job.sweep.counter, task, log, self._named_model)
         try:
-            agent = driver.call(self._subject.make_agent, strategy)
+            agent = runner.call(self._subject.make_agent, strategy)
         except (Exception, SystemExit) as error:
             if self._has_built or isinstance(error, SweepPaused):
                 raise
@@ -157,7 +172,7 @@ class EvaluationSession(PaidSession):
         return agent
 
     def _ending(self, error: BaseException, log: CallLog) -> RunEnded:
-        """A provider's outage says nothing about the strategy. All else counts against it."""
+        """How an error ends the run. All but a provider's fault counts against the strategy."""
         if isinstance(error, SweepPaused):
             raise error
         if isinstance(error, RunEnded):
@@ -166,9 +181,9 @@ class EvaluationSession(PaidSession):
         causes = (error, error.__cause__)
         fault = next((fault for raised, fault in log.faults if raised in causes), None)
         if fault and (not fault.billable or "timeout" in type(error).__name__.lower()):
-            if fault.kind in ("outage", "busy"):
+            if fault.is_temporary:
                 return RunEnded(Ending.ERROR, str(fault))
-            if fault.kind in ("key", "credit", "model", "tools"):
+            if not fault.is_caused_by_view:
                 raise SweepPaused(str(fault))
             if not log.is_checking:
                 return RunEnded(Ending(fault.kind), str(fault))
@@ -201,19 +216,25 @@ class EvaluationSession(PaidSession):
     def _log(self, job: Job) -> CallLog:
         # `model` counts with the agent's own model, which a record of its calls does not have.
         made = make_counter() if job.sweep.counter == "model" else make_counter(job.sweep.counter)
-        return CallLog(self._limit, job.key, made, self._keys, self._stop)
+        return CallLog(
+            limit=self._limit,
+            payer=job.key,
+            counter=made,
+            keys=self._keys,
+            stop=self._stop,
+            max_turns=self._spec.max_turns,
+            threads_before=self._threads_before,
+        )
 
     def _make_named_model(self) -> BaseChatModel | None:
         if (live := self._spec.named_model) is None:
             return None
-        from ctxsweep.runs.live.client import Client
-
         self._keys.check_absent(live)
         return Client(live, self._keys).model
 
 
 def _schemas(tools: Any) -> list[dict[str, Any]]:
-    """For a replay of the baseline's runs. A provider's built-in tool may have no such form."""
+    """The tools' schemas, for a replay. A provider's built-in tool may not have one."""
     try:
         schemas = [without_credentials(convert_to_openai_tool(tool)) for tool in tools]
         return list(json.loads(json.dumps(schemas)))

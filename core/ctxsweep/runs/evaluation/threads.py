@@ -1,4 +1,4 @@
-"""From a run's model calls to its record. Each agent and subagent has a thread of its own."""
+"""Turning a run's model calls into its record, with a thread for each agent and subagent."""
 
 import json
 from collections import Counter
@@ -10,8 +10,7 @@ from itertools import takewhile
 from langchain_core.messages import BaseMessage
 
 from ctxsweep.runs.calibration import fit_tokens
-from ctxsweep.runs.evaluation.meter import CallLog, ModelCall
-from ctxsweep.runs.live.usage import note_usage
+from ctxsweep.runs.evaluation.call_log import CallLog, ModelCall
 from ctxsweep.runs.measures import measure
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runtime.history.counters import AUTO, auto_counter
@@ -31,6 +30,8 @@ _COUNTED = (
 
 @dataclass(eq=False)
 class _CallThread:
+    """The conversation of one agent or subagent."""
+
     name: str
     latest: "_Step"
     messages: dict[Hashable, BaseMessage] = field(default_factory=dict)
@@ -46,7 +47,7 @@ class _Step:
 
     @cached_property
     def viewing(self) -> TurnView | None:
-        """None where no view was made, or the agent sent its whole history in the view's place."""
+        """The strategy's view, or None if there was none or the agent sent its whole history."""
         if (made := self.call.made) is None:
             return None
         sent, view = self.call.sent, made.viewing.view
@@ -67,12 +68,14 @@ class _Step:
 
     def follows(self, other: "_Step") -> bool:
         reply, newest = other.call.reply, next(reversed(other.history), None)
-        return self.call.lane == other.call.lane and (
+        return self.call.node_path == other.call.node_path and (
             newest in self.history or bool(reply and reply.id in self.history)
         )
 
 
 class RunRecording:
+    """The turns, transcript and counts of one run, built from its model calls."""
+
     def __init__(self, log: CallLog, final: Sequence[BaseMessage]) -> None:
         """`final` is the messages of the state that the run ended on."""
         steps = _steps(log.calls)
@@ -106,11 +109,11 @@ class RunRecording:
         if viewing and call.made:
             is_managed, is_cut = True, viewing.kept != call.made.history
         else:
-            is_managed = self._log.is_opaque and call.lane.rpartition("/")[2] == "model"
-            is_cut = is_managed and _said(view) != _said(thread.messages.values())
+            is_managed = self._log.is_opaque and call.node_path.rpartition("/")[2] == "model"
+            is_cut = is_managed and _texts(view) != _texts(thread.messages.values())
             viewing = TurnView(view, {}, step.spending, 0.0, None, 0)
         turn = recorder.viewed(replace(viewing, view=view, spending=step.spending))
-        turn.model = self._log.purse.served_as.get(call.model, call.model)
+        turn.model = self._log.limit.served_as.get(call.model, call.model)
         # What the strategy did not make is not held against it, such as a server's reused ids.
         if not is_managed or (turn.invalid and broken_pairs(list(step.history.values()))):
             turn.invalid = turn.empty = turn.request_lost = False
@@ -121,7 +124,7 @@ class RunRecording:
             recorder.abandon_turn(sent=True)
         else:
             turn.output_tokens = recorder.counter.measure(call.reply)
-            note_usage(turn, call.reported)
+            turn.record_usage(call.reported)
         self.main = self.main or (call if is_managed else None)
         self.counts[measure.MANAGED_TURNS.key] += is_managed
         self.counts[measure.CUT_TURNS.key] += is_cut
@@ -173,7 +176,7 @@ def _corrected(counter: TokenCounter, steps: Sequence[_Step]) -> TokenCounter:
 
 
 def _steps(calls: Sequence[ModelCall]) -> list[_Step]:
-    """Only calls that were really made are charged: an extractive summary is free."""
+    """The agent's calls, each charged for the model calls that its strategy made before it."""
     steps, spending, charged = [], Spending(), set()
     for call in calls:
         if not call.by_strategy:
@@ -197,7 +200,7 @@ def _threads(steps: Sequence[_Step]) -> dict[_Step, _CallThread]:
     for step in steps:
         thread = next((own for own in reversed(threads) if step.follows(own.latest)), None)
         if thread is None:
-            name = f"{step.call.lane or 'call'} {len(threads) + 1}" if threads else ""
+            name = f"{step.call.node_path or 'call'} {len(threads) + 1}" if threads else ""
             threads.append(thread := _CallThread(name, step))
         thread.latest, found[step] = step, thread
     return found
@@ -218,5 +221,5 @@ def _system_prompt(messages: Iterable[BaseMessage]) -> list[BaseMessage]:
     return list(takewhile(lambda message: role_of(message) == "system", messages))
 
 
-def _said(messages: Iterable[BaseMessage]) -> list[str]:
+def _texts(messages: Iterable[BaseMessage]) -> list[str]:
     return [full_text_of(message) for message in messages if role_of(message) != "system"]

@@ -6,9 +6,8 @@ from ctxsweep.agent.graph import Respond, enter
 from ctxsweep.agent.scenarios.base import Instance
 from ctxsweep.pricing.usage import reported_usage
 from ctxsweep.runs.job import Job
-from ctxsweep.runs.live.calls import check_calls
 from ctxsweep.runs.live.model import LiveModel
-from ctxsweep.runs.live.usage import note_usage
+from ctxsweep.runs.live.replies import check_calls
 from ctxsweep.runs.play import play
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runs.records import RunResult
@@ -24,7 +23,7 @@ def run_as_agent(job: Job, model: LiveModel) -> RunResult:
 
         def respond(view: View) -> AIMessage:
             reply, turn = bound.invoke(view), recorder.turns[-1]
-            note_usage(turn, reported_usage(reply))
+            turn.record_usage(reported_usage(reply))
             for number, call in enumerate(reply.tool_calls):
                 # Some servers give no ids, or the same one every turn. That is no strategy's fault.
                 if call["id"] in used_ids:

@@ -12,9 +12,8 @@ from ctxsweep.agent.answers import holds_answer
 from ctxsweep.agent.items import Item
 from ctxsweep.agent.models.readers import load_reader
 from ctxsweep.runs.job import Job
-from ctxsweep.runs.live.account import hit_output_limit
-from ctxsweep.runs.live.calls import Misses, said
 from ctxsweep.runs.live.model import LiveModel
+from ctxsweep.runs.live.replies import FailedPrompts, answer_text, hit_output_limit
 from ctxsweep.runs.play import Played, play, simulated
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.history.messages import from_openai, text_of
@@ -27,7 +26,7 @@ _NUMBER = re.compile(r"^[\s*#>(-]*(\d{1,3})\**[.):]\**(?!\d)", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Batch:
-    """Questions that are put together, on the view of the turn that needs them."""
+    """Questions that are asked in one call, about the view of one turn."""
 
     record: str
     items: list[Item]
@@ -41,13 +40,13 @@ class Batch:
 
 
 def run_as_reader(job: Job, model: LiveModel) -> RunResult:
-    played, misses = play_perfectly(job, model), Misses()
+    played, failed = play_perfectly(job, model), FailedPrompts()
     # An item that the run never got to, or whose view is refused, stays wrong.
     played.items = [replace(item, correct=False, given=None) for item in played.items]
-    for batch in batches(played, model.account.live.batch):
-        with misses.noting():
+    for batch in batches(played, model.caller.live.batch):
+        with failed.catching():
             _answer(batch, model)
-    ending, reason = misses.ending("prompts") or (played.ending, played.reason)
+    ending, reason = failed.ending("prompts") or (played.ending, played.reason)
     return job.result(ending, reason, played.recorder, played.items)
 
 
@@ -67,14 +66,14 @@ def batches(played: Played, size: int) -> Iterator[Batch]:
 
 
 def numbered_answers(reply: AIMessage) -> dict[int, str]:
-    _, *pieces = _NUMBER.split(said(reply))
+    _, *pieces = _NUMBER.split(answer_text(reply))
     answers = list(zip(map(int, pieces[::2]), map(str.strip, pieces[1::2]), strict=True))
     return dict(answers[:-1] if hit_output_limit(reply) else answers)
 
 
 def _answer(batch: Batch, model: LiveModel) -> None:
     reply = model.ask_once(batch.prompt)
-    answers = numbered_answers(reply) if len(batch.items) > 1 else {1: said(reply)}
+    answers = numbered_answers(reply) if len(batch.items) > 1 else {1: answer_text(reply)}
     for number, item in enumerate(batch.items, 1):
         given = answers.get(number)
         # It is reading that is measured: a model that cannot keep to the list is asked singly.
@@ -85,7 +84,7 @@ def _answer(batch: Batch, model: LiveModel) -> None:
 
 
 def _as_text(view: Sequence[dict[str, Any]]) -> str:
-    """Many small models' templates drop tool messages, or refuse them."""
+    """The view as plain text, since many small models drop or refuse tool messages."""
     parts = []
     for record in view:
         calls = [call["function"] for call in record.get("tool_calls", ())]

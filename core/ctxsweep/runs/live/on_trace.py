@@ -14,8 +14,8 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessag
 from ctxsweep.agent.items import Item
 from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.job import Job
-from ctxsweep.runs.live.calls import Misses, check_calls, said
 from ctxsweep.runs.live.model import LiveModel
+from ctxsweep.runs.live.replies import FailedPrompts, answer_text, check_calls
 from ctxsweep.runs.measures.values import values_in
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.replay import replay
@@ -30,6 +30,8 @@ _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", d
 
 @dataclass(frozen=True)
 class Sample:
+    """A recorded turn, as the real model is shown it."""
+
     turn: int
     view: list[BaseMessage]
     tools: list[dict[str, Any]]
@@ -37,15 +39,15 @@ class Sample:
 
 
 def run_on_trace(job: Job, model: LiveModel) -> RunResult:
-    result, misses = replay(job), Misses()
-    result.model = model.account.live.model
+    result, failed = replay(job), FailedPrompts()
+    result.model = model.caller.live.model
     scores: list[tuple[bool, bool, bool]] = []
     for sample in samples(job, result):
         made: list[ToolCall] = []
         given = None
-        with misses.noting():
+        with failed.catching():
             reply = model.ask_once(sample.view, sample.tools)
-            given = _shown(reply.tool_calls) or said(reply)
+            given = _shown(reply.tool_calls) or answer_text(reply)
             check_calls(reply, sample.tools)
             made = reply.tool_calls
         scores.append(score(made, sample.recorded))
@@ -55,12 +57,12 @@ def run_on_trace(job: Job, model: LiveModel) -> RunResult:
         result.quality, same_values, same_tool = map(fmean, zip(*scores, strict=True))
         result.figures |= {"same_values": same_values, "same_tool": same_tool}
         result.figures["sampled_turns"] = len(scores)
-    result.ending, result.reason = misses.ending("sampled turns") or (result.ending, result.reason)
+    result.ending, result.reason = failed.ending("sampled turns") or (result.ending, result.reason)
     return result
 
 
 def samples(job: Job, replayed: RunResult) -> Iterator[Sample]:
-    """Among the turns that made a call, drawn by the trace alone: the same for every strategy."""
+    """A sample of the turns that called a tool. It is the same for every strategy."""
     assert job.sweep.live
     if replayed.ending != Ending.DONE:
         return
@@ -78,7 +80,7 @@ def samples(job: Job, replayed: RunResult) -> Iterator[Sample]:
 def score(made: Sequence[ToolCall], recorded: Sequence[ToolCall]) -> tuple[bool, bool, bool]:
     """Whether some call is a recorded one: in all its arguments, in its values, in its tool."""
     pairs = [(a["args"], b["args"]) for a in made for b in recorded if a["name"] == b["name"]]
-    same = any(_plain(ours) == _plain(theirs) for ours, theirs in pairs)
+    same = any(_normalised(ours) == _normalised(theirs) for ours, theirs in pairs)
     return (
         same,
         same or any(_values(ours) >= _values(theirs) for ours, theirs in pairs),
@@ -90,12 +92,12 @@ def _values(arguments: dict[str, Any]) -> set[str]:
     return set(values_in("\n".join(leaves(arguments))))
 
 
-def _plain(value: Any) -> Any:
-    """Apart from spacing, the order of keys, nulls, and whether a number is quoted."""
+def _normalised(value: Any) -> Any:
+    """The value in a form that ignores spacing, nulls and whether a number is quoted."""
     if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items() if inner is not None}
+        return {key: _normalised(inner) for key, inner in value.items() if inner is not None}
     if isinstance(value, list):
-        return [_plain(inner) for inner in value]
+        return [_normalised(inner) for inner in value]
     whole = isinstance(value, float) and value.is_integer()
     return " ".join(str(int(value) if whole else value).split())
 
@@ -105,7 +107,7 @@ def _shown(calls: Sequence[ToolCall]) -> str:
 
 
 def _portable(message: BaseMessage) -> BaseMessage:
-    """Text and calls alone, with ids and names that any provider takes from another's log."""
+    """The message's text and tool calls, with ids and names that every provider accepts."""
     text = text_of(message).encode(errors="replace").decode()
     if isinstance(message, ToolMessage):
         return ToolMessage(text, tool_call_id=_call_id(message.tool_call_id))

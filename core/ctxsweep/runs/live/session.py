@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.job import Job
-from ctxsweep.runs.live.account import Account
-from ctxsweep.runs.live.journal import Journal
-from ctxsweep.runs.live.model import Breaker, LiveModel
+from ctxsweep.runs.live.caller import ModelCaller
+from ctxsweep.runs.live.model import LiveModel
+from ctxsweep.runs.paid.journal import Journal
 from ctxsweep.runs.paid_session import PaidSession, SessionSettings
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.spec import SweepSpec
@@ -21,25 +21,25 @@ class LiveSession(PaidSession):
     """Runs the jobs of a simulation or a replay on a real model."""
 
     def __init__(self, spec: SweepSpec, settings: SessionSettings, run: LiveRun) -> None:
-        self._account = Account(
+        self._caller = ModelCaller(
             spec, settings.api_key, Journal(settings.journal_path), settings.stop
         )
-        self._run, self._breaker = run, Breaker()
-        self.concurrency = self._account.live.concurrency
+        self._run = run
+        self.concurrency = self._caller.live.concurrency
 
     def run(self, job: Job) -> RunResult:
-        account, configuration = self._account, job.configuration
+        caller, configuration = self._caller, job.configuration
         # Not the job's key, which changes with the code: an upgrade must not void paid replies.
         payer = digest_of(
             [configuration.spec, configuration.memory, job.length, job.seed, job.trace]
         )
-        model = LiveModel(account=account, breaker=self._breaker, payer=payer, cache=False)
+        model = LiveModel(caller=caller, payer=payer, cache=False)
         started = time.perf_counter()
         result = _result_of(self._run, job, model)
         result.seconds = time.perf_counter() - started
         # A user's strategy may have failed in a client of its own.
-        result.reason = account.client.keys.without_any(result.reason)
-        result.figures |= _spending(account, payer)
+        result.reason = caller.client.keys.without_any(result.reason)
+        result.figures |= _spending(caller, payer)
         return result
 
 
@@ -57,9 +57,9 @@ def _result_of(run: LiveRun, job: Job, model: LiveModel) -> RunResult:
     return result
 
 
-def _spending(account: Account, payer: str) -> dict[str, float]:
-    """Over the calls that this run paid for. A total with an unknown part is left out."""
-    paid = account.journal.paid_by(payer)
+def _spending(caller: ModelCaller, payer: str) -> dict[str, float]:
+    """Totals over the calls that a run paid for. One with an unknown part is left out."""
+    paid = caller.journal.paid_by(payer)
     answered = [entry for entry in paid if entry.state == "answered"]
     figures: dict[str, float] = {
         "calls": len(answered),
@@ -71,6 +71,6 @@ def _spending(account: Account, payer: str) -> dict[str, float]:
         counts = [getattr(entry.usage, name, None) for entry in answered]
         if None not in counts:
             figures[f"reported_{name}_tokens"] = sum(count or 0 for count in counts)
-    if account.price and "reported_output_tokens" in figures:
+    if caller.price and "reported_output_tokens" in figures:
         figures["spent_usd"] = sum(entry.usd for entry in answered)
     return figures

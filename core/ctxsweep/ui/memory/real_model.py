@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from ctxsweep.runs.live.journal import Journal
+from ctxsweep.runs.paid.journal import Journal
 from ctxsweep.runs.spec import LiveSpec, SweepSpec
 from ctxsweep.ui.guard import current_access, require_owner
 from ctxsweep.ui.live_controls import LiveChoice
@@ -36,13 +36,13 @@ def model_controls() -> LiveChoice | None:
 
 def real_model(choice: LiveChoice) -> "BaseChatModel":
     require_owner("use a real model")
-    from ctxsweep.runs.live.account import Account
-    from ctxsweep.runs.live.model import Breaker, LiveModel
+    from ctxsweep.runs.live.caller import ModelCaller
+    from ctxsweep.runs.live.model import LiveModel
 
     spec = SweepSpec(live=choice.spec)
-    account = Account(spec, choice.api_key, _journal(), threading.Event(), attempts=2)
+    caller = ModelCaller(spec, choice.api_key, _journal(), threading.Event(), attempts=2)
     # A payer of its own, so that the same message sent twice is answered twice.
-    return LiveModel(account=account, breaker=Breaker(), payer=secrets.token_hex(8), cache=False)
+    return LiveModel(caller=caller, payer=secrets.token_hex(8), cache=False)
 
 
 def spent() -> str:

@@ -1,7 +1,7 @@
 import pytest
 from langchain_core.messages import AIMessage
 
-from ctxsweep.runs.live.calls import check_calls, said
+from ctxsweep.runs.live.replies import answer_text, check_calls
 from ctxsweep.runtime.records import RunEnded
 
 TOOLS = [{"function": {"name": "leer"}}]
@@ -32,5 +32,5 @@ def test_an_answer_that_only_resembles_one_is_left_alone(text):
 
 
 def test_reasoning_is_no_part_of_the_answer():
-    assert said(AIMessage("<think>1234 or 5678?</think> 5678")) == "5678"
-    assert said(AIMessage("<think>1234 or")) == ""
+    assert answer_text(AIMessage("<think>1234 or 5678?</think> 5678")) == "5678"
+    assert answer_text(AIMessage("<think>1234 or")) == ""

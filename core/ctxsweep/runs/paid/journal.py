@@ -1,26 +1,21 @@
-"""Every call of a sweep, on disk before it is sent and again as its reply arrives.
-
-It keeps the hard cap too: a call is sent only if the most that it can cost still fits.
-"""
+"""The journal of a sweep's paid calls, each written before it is sent and again when it ends."""
 
 import json
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from ctxsweep.pricing.usage import Usage
-from ctxsweep.runs.spec import AgentSpec, LiveSpec
 from ctxsweep.runtime.records import SweepPaused
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One attempt. A later entry with the same `id` takes its place."""
+    """One attempt at a call. A later entry with the same `id` replaces it."""
 
     id: str
     request: str
@@ -29,7 +24,7 @@ class Entry:
     state: Literal["sent", "answered", "refused"]
     """One that stays `sent` was lost, and may have been billed."""
     tokens: int
-    """This and `usd` count against the caps: the most possible, until usage is reported."""
+    """This and `usd` count against the caps: the booked amounts, until usage is reported."""
     usd: float
     estimated_input: int
     usage: Usage | None = None
@@ -44,7 +39,7 @@ def journal_file(folder: Path, sweep_id: str) -> Path:
 
 
 class Journal:
-    """Without a `path` it is kept in memory."""
+    """A sweep's calls, saved replies and total spending. Without a `path` it stays in memory."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.tokens, self.usd = 0, 0.0
@@ -59,7 +54,7 @@ class Journal:
                     with suppress(ValueError, TypeError, KeyError):
                         self._note(_entry(json.loads(line)))
         self.tried_before = {e.request for own in self._by_payer.values() for e in own.values()}
-        """The requests of earlier sittings."""
+        """The requests that were made before the sweep was resumed."""
 
     def write(self, entry: Entry) -> None:
         with self._lock:
@@ -97,51 +92,3 @@ def _append(path: Path, entry: Entry) -> None:
             os.fsync(file.fileno())
     except OSError as error:
         raise SweepPaused(f"replies cannot be saved in {path.parent}: {error.strerror}") from None
-
-
-class CapReached(SweepPaused):
-    pass
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.995 or round(amount, 2) == amount else f"${amount:.4f}"
-
-
-class Budget:
-    def __init__(self, caps: LiveSpec | AgentSpec, journal: Journal) -> None:
-        self.caps, self._journal = caps, journal
-        self._changed = threading.Condition()
-        self._flying = 0
-
-    @contextmanager
-    def holding(self, entry: Entry, *, waits: bool = True) -> Iterator[None]:
-        """Book the entry at its most. The block writes what the call really took, if it learns."""
-        with self._changed:
-            while shortfall := self._shortfall(entry):
-                # Calls in flight mostly come in far below their bound, and then there is room.
-                if not (waits and self._flying):
-                    raise CapReached(shortfall)
-                self._changed.wait()
-            self._journal.write(entry)
-            self._flying += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._flying -= 1
-                self._changed.notify_all()
-
-    def _shortfall(self, entry: Entry) -> str | None:
-        live, used = self.caps, self._journal
-        if used.usd + entry.usd > live.max_cost:
-            return (
-                f"the cap of {dollars(live.max_cost)} is reached: {dollars(used.usd)} is used, and "
-                f"the next call could cost {dollars(entry.usd)}. Raise it with --max-cost"
-            )
-        if live.max_total_tokens and used.tokens + entry.tokens > live.max_total_tokens:
-            return (
-                f"the cap of {live.max_total_tokens:,} tokens is reached: {used.tokens:,} are "
-                f"used, and the next call could take {entry.tokens:,}. Raise it with "
-                "--max-total-tokens"
-            )
-        return None

@@ -1,21 +1,37 @@
-"""What a real model's reply said or called, and what becomes of one that cannot be read."""
+"""Reading a real model's replies, and detecting the ones that went wrong."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
-from ctxsweep.runs.live.account import hit_output_limit
-from ctxsweep.runtime.history.messages import text_of
+from ctxsweep.pricing.usage import reported_usage
+from ctxsweep.runtime.history.messages import full_text_of, text_of
 from ctxsweep.runtime.records import Ending, RunEnded
 
 _THINKING = re.compile(r"^.*</think>|<think>.*", re.DOTALL)
+_WORD = re.compile(r"[^\W_]+")
+_SMALLEST_CONTEXT = 256
 
 
-def said(reply: AIMessage) -> str:
-    """Without the reasoning that local servers leave in the text."""
+def hit_output_limit(reply: AIMessage) -> bool:
+    reasons = (reply.response_metadata.get(f"{name}_reason") for name in ("finish", "stop", "done"))
+    return any(str(reason).lower() in ("length", "max_tokens") for reason in reasons)
+
+
+def check_prompt_was_read(messages: Sequence[BaseMessage], reply: AIMessage) -> None:
+    """Raise if the server silently cut the prompt: it then reports fewer tokens than words."""
+    words = sum(len(_WORD.findall(full_text_of(message))) for message in messages)
+    usage = reported_usage(reply)
+    if usage and _SMALLEST_CONTEXT <= usage.input < 0.9 * words:
+        read = f"it read {usage.input} tokens of {words} words"
+        raise RunEnded(Ending.CONTEXT_OVERFLOW, f"the server cut the prompt silently: {read}")
+
+
+def answer_text(reply: AIMessage) -> str:
+    """The reply's text, without the reasoning that local servers leave in it."""
     return _THINKING.sub("", text_of(reply)).strip()
 
 
@@ -33,19 +49,21 @@ def check_calls(reply: AIMessage, tools: Sequence[dict[str, Any]]) -> None:
         r"""<(?:function=|tool_call>\s*|invoke name=")|\[TOOL_CALLS\]\s*|to=functions\.""",
         rf"^[\s`\[]*(?:functions\.)?(?=(?:{names})\()",
     )
-    if written := re.search(rf"(?:{'|'.join(forms)})({names})\b", said(reply), re.MULTILINE):
+    if written := re.search(rf"(?:{'|'.join(forms)})({names})\b", answer_text(reply), re.MULTILINE):
         raise RunEnded(
             Ending.CALL_AS_TEXT, f"the call to {written[1]} came as text, not as a tool call"
         )
 
 
-class Misses:
+class FailedPrompts:
+    """Collects the prompts of a run that failed, so that the run can go on to the others."""
+
     def __init__(self) -> None:
         self._asked = 0
         self._faults: list[RunEnded] = []
 
     @contextmanager
-    def noting(self) -> Iterator[None]:
+    def catching(self) -> Iterator[None]:
         self._asked += 1
         try:
             yield
@@ -55,7 +73,7 @@ class Misses:
             self._faults.append(ended)
 
     def ending(self, what: str) -> tuple[Ending, str] | None:
-        """The run is named after its first fault."""
+        """The run's ending and reason, taken from its first failure. None if there was none."""
         if not self._faults:
             return None
         first = self._faults[0]

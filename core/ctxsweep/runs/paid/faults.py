@@ -1,7 +1,6 @@
-"""What went wrong with a call, in words that never hold a key."""
+"""Classifying the errors of model calls, whichever provider raised them."""
 
 import math
-import os
 import re
 import time
 from collections.abc import Iterator
@@ -11,70 +10,31 @@ from typing import Any, Literal
 
 from langchain_core.exceptions import ContextOverflowError
 
-from ctxsweep.runs.spec import KEY_SHAPE, LiveSpec
-from ctxsweep.runtime.errors import InputError
+from ctxsweep.runs.paid.keys import Keys
 from ctxsweep.runtime.shipping.overflow import OVERFLOW_WORDING
 
-_HIDDEN = "[key]"
-_SECRET_NAME = re.compile(r"API_?KEY|ACCESS_KEY|_TOKEN$|_SECRET$", re.IGNORECASE)
-_SHORTEST = 8
-"""Below this it is a placeholder, such as `ollama`, and replacing it would damage replies."""
-_CREDENTIAL = re.compile(
-    rf"{KEY_SHAPE.pattern}|\S*\*{{4,}}\S*|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)|(?<=key=)[^&\s]+"
-)
-
-
-class Keys:
-    """The key that was typed, if any, and those that a provider's package may have picked up."""
-
-    def __init__(self, typed: str | None = None) -> None:
-        self.typed = (typed or "").strip() or None
-        found = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
-        known = {key.strip() for key in [*found, self.typed or ""]}
-        self._known = sorted((k for k in known if len(k) >= _SHORTEST), key=len, reverse=True)
-
-    def without_known(self, text: str) -> str:
-        """For a model's reply, which must otherwise stay as it is."""
-        for key in self._known:
-            text = text.replace(key, _HIDDEN)
-        return text
-
-    def without_any(self, text: str) -> str:
-        """For an error, which may quote a key in part or in a URL."""
-        return _CREDENTIAL.sub(_HIDDEN, self.without_known(text))
-
-    def check_absent(self, live: LiveSpec) -> None:
-        # A local server's placeholder key is often a word of its own address.
-        for key in self._known:
-            if not key.isalpha() and key in f"{live.model} {live.base_url} {live.price}":
-                raise InputError(
-                    "the model's name or URL holds one of your keys, and would be stored with "
-                    "the sweep. Keep the key in the environment alone"
-                )
-
-
-Kind = Literal[
+FaultKind = Literal[
     "context_overflow", "rejected_view", "key", "credit", "model", "tools", "busy", "outage"
 ]
 
-ADVICE: dict[Kind, str] = {
+ADVICE: dict[FaultKind, str] = {
     "key": "Set the provider's key in the environment: OPENAI_API_KEY for any OpenAI-compatible "
     "server",
     "credit": "The account is out of credit",
-    "model": "Check the model's name, and that the base URL ends as the server expects, mostly in "
+    "model": "Check the model's name, and that the base URL ends as the server expects, usually in "
     "/v1. Another provider's model is written provider:model",
     "tools": "Turn on the server's tool calling, or sweep with --live reader, which needs none",
     "outage": "Check that the server is running and can be reached",
 }
 
-_WORDINGS: tuple[tuple[Kind, str], ...] = (
+_WORDINGS: tuple[tuple[FaultKind, str], ...] = (
     ("credit", r"insufficient_quota|credit balance|insufficient (credits|balance)"),
     ("context_overflow", OVERFLOW_WORDING),
     ("tools", r"not support (tool|function)|support tool use|enable-auto-tool-choice|--jinja"),
     ("key", r"api[ _]key.{0,20}(not valid|invalid)|(invalid|incorrect)[ _]api[ _]key"),
     ("model", r"model_not_found|(invalid|unknown|not a valid) model|server is pinned to"),
 )
-_STATUSES: dict[int, Kind] = {
+_STATUSES: dict[int, FaultKind] = {
     400: "rejected_view",
     401: "key",
     402: "credit",
@@ -88,10 +48,10 @@ _LONGEST_TEXT = 300
 
 
 class Fault(Exception):
-    """Its text holds no key."""
+    """A failed model call. Its message never contains a key."""
 
     def __init__(
-        self, kind: Kind, text: str, *, billable: bool = False, wait: float | None = None
+        self, kind: FaultKind, text: str, *, billable: bool = False, wait: float | None = None
     ) -> None:
         super().__init__(text)
         self.kind = kind
@@ -101,7 +61,15 @@ class Fault(Exception):
         """The seconds that `Retry-After` asks for."""
 
     @property
-    def advised(self) -> str:
+    def is_temporary(self) -> bool:
+        return self.kind in ("outage", "busy")
+
+    @property
+    def is_caused_by_view(self) -> bool:
+        return self.kind in ("context_overflow", "rejected_view")
+
+    @property
+    def with_advice(self) -> str:
         return ". ".join(filter(None, [str(self).rstrip("."), ADVICE.get(self.kind)]))
 
 
@@ -128,7 +96,7 @@ def fault_of(error: Exception, keys: Keys) -> Fault:
 
 
 def _body(error: Exception) -> dict[str, Any]:
-    """An error inside a 200 reaches us as the argument of a `ValueError`."""
+    """The error's JSON body. With status 200 it is the argument of a `ValueError`."""
     candidates = (getattr(error, "body", None), *error.args)
     return next((body for body in candidates if isinstance(body, dict)), {})
 

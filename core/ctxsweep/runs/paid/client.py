@@ -1,5 +1,7 @@
-"""One attempt at one call, to any provider."""
+"""The client for a model named by `--model`, at any provider."""
 
+import asyncio
+import contextvars
 import os
 import re
 import threading
@@ -11,12 +13,15 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import ValidationError
 
-from ctxsweep.runs.live.faults import Fault, Keys, fault_of
-from ctxsweep.runs.live.retries import within
+from ctxsweep.runs.paid.deadline import Deadline, shared_loop
+from ctxsweep.runs.paid.faults import Fault, fault_of
+from ctxsweep.runs.paid.keys import Keys
 from ctxsweep.runs.spec import LiveSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.records import SweepPaused
 
+GRACE_SECONDS = 30.0
+"""How long a stopped sweep still waits for a reply that it is paying for."""
 _LIMITS = frozenset({"max_tokens", "max_completion_tokens"})
 _SETTING = re.compile(r"\b(temperature|max_tokens|max_completion_tokens)\b")
 _UNSUPPORTED = re.compile(
@@ -36,13 +41,15 @@ def provider_of(live: LiveSpec) -> tuple[str, str]:
 
 
 def endpoint_of(live: LiveSpec) -> str | None:
-    """None for a provider's own address."""
+    """The server's URL, or None for the provider's own."""
     if live.base_url or provider_of(live)[0] != "openai":
         return live.base_url
     return os.environ.get("OPENAI_API_BASE") or os.environ.get("OPENAI_BASE_URL")
 
 
 class Client:
+    """Sends single calls to a model, and drops any setting that its server refuses."""
+
     def __init__(self, live: LiveSpec, keys: Keys, stop: threading.Event | None = None) -> None:
         self.keys, self._live, self._stop = keys, live, stop or threading.Event()
         self._refused: frozenset[str] = frozenset()
@@ -52,11 +59,14 @@ class Client:
     def send(
         self, messages: Sequence[BaseMessage], options: Mapping[str, Any], seconds: float
     ) -> AIMessage:
-        """`options` are `tools`, `tool_choice` and `stop`. A failed call raises `Fault`."""
+        """Make one call, or raise `Fault`. `options` are `tools`, `tool_choice` and `stop`."""
         while True:
             model = self.model
+            call = _call(model, messages, self._options(options))
+            # In an empty context, so that the caller's callbacks do not count the call twice.
+            reply = contextvars.Context().run(asyncio.run_coroutine_threadsafe, call, shared_loop())
             try:
-                return within(seconds, _call(model, messages, self._options(options)), self._stop)
+                return Deadline(seconds, self._stop, GRACE_SECONDS).result_of(reply)
             except SweepPaused:
                 raise
             except Exception as error:
@@ -65,6 +75,8 @@ class Client:
                 fault = fault_of(error, self.keys)
                 if not self._adapt(model, fault, error):
                     raise fault from None
+            finally:
+                reply.cancel()  # This closes the connection, so that the server can stop too.
 
     def _options(self, asked: Mapping[str, Any]) -> dict[str, Any]:
         provider, name = provider_of(self._live)
@@ -130,7 +142,7 @@ class Client:
             settings["azure_endpoint"] = url
             settings |= {"api_version": query.partition("=")[2]} if query else {}
         if key and not (key.isascii() and key.isprintable()):
-            raise InputError("the key holds a character that no key has: copy it again")
+            raise InputError("the key contains an invalid character: copy it again")
         return settings | ({"api_key": key} if key else {})
 
 
@@ -143,7 +155,7 @@ async def _call(
 
 
 def _with_unreadable_call(error: Exception) -> AIMessage | None:
-    """LangChain cannot build a reply whose arguments are JSON but no object. It is no outage."""
+    """A stand-in for a reply that LangChain rejects since a call's arguments are no object."""
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         if first["loc"][:1] in (("tool_calls",), ("invalid_tool_calls",)):
