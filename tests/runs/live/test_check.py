@@ -20,7 +20,7 @@ def test_a_sound_server_passes_every_check(sweep):
     [
         ("key", "OPENAI_API_KEY"),
         ("model", "Check the model's name"),
-        ("path", "mostly in /v1"),
+        ("path", "usually in /v1"),
         ("tools", "--live reader"),
         ("truncation", "OLLAMA_CONTEXT_LENGTH"),
     ],

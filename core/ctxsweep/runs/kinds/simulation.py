@@ -87,7 +87,7 @@ class Simulation(OfflineKind):
         from ctxsweep.runs.live.as_agent import run_as_agent
         from ctxsweep.runs.live.as_reader import run_as_reader
 
-        run = run_as_agent if model.account.live.mode == "agent" else run_as_reader
+        run = run_as_agent if model.caller.live.mode == "agent" else run_as_reader
         return run(job, model)
 
     def _job_inputs(self, inputs: Inputs, cell: Cell) -> dict[str, Any]:
