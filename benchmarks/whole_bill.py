@@ -17,7 +17,8 @@ SUMMARY_OF_ALL = "trim_tokens_to_summarize=0,extractive_tokens=2000"
 PEERS = {
     "deepagents": "offload:over_tokens=20000,end_lines=5+langchain-summarization:"
     f"max_tokens=170000,keep=20000,keep_unit=tokens,{SUMMARY_OF_ALL}",
-    "Claude's `clear_tool_uses`": "langchain-editing:max_tokens=100000",
+    "Claude's `clear_tool_uses`, on every call": "langchain-editing:max_tokens=100000",
+    "Claude's `clear_tool_uses`, in batches": "masking:max_tokens=100000,keep_share=0.05",
     "Claude's compaction": f"langchain-summarization:max_tokens=150000,keep=1,{SUMMARY_OF_ALL}",
     "Claude's compaction, at 50,000": "langchain-summarization:max_tokens=50000,keep=1,"
     + SUMMARY_OF_ALL,
