@@ -16,7 +16,7 @@ from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import InputError, StoreError
 from ctxsweep.sweeps import runner
 from ctxsweep.sweeps.launch import begin
-from ctxsweep.sweeps.manage import delete, unpublish
+from ctxsweep.sweeps.manage import delete, rename, unpublish
 from ctxsweep.sweeps.store import database
 from ctxsweep.sweeps.store.sweeps import Purpose, list_sweeps
 from tests.report.exports.samples import trace
@@ -127,3 +127,14 @@ def test_a_visitors_running_sweep_goes_with_its_source(store, private, monkeypat
     with pytest.raises(InputError, match="no longer published"):
         begin(store, plan, owner="visitor", source=source.id)
     assert on_disk(store, private) == (withdraw is unpublish)
+
+
+def test_a_password_in_a_name_is_never_stored(store, ctxsweep):
+    url = "postgresql://ann:hunter2@db.invalid/logs"
+    flags = ("--strategy=baseline", "--lengths=0", "--seeds=1")
+    assert ctxsweep("sweep", *flags, "--name", url).code == 0
+    (sweep,) = list_sweeps(store)
+    assert sweep.name == "postgresql://ann:***@db.invalid/logs"
+    rename(store, sweep, f"from {url}")
+    assert list_sweeps(store)[0].name == f"from {sweep.name}"
+    assert b"hunter2" not in store.path.read_bytes()

@@ -11,7 +11,7 @@ from typing import Any
 from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.kinds import kind_of
 from ctxsweep.runs.records import series_name
-from ctxsweep.runtime.errors import InputError, UserError
+from ctxsweep.runtime.errors import InputError, UserError, mask_passwords
 from ctxsweep.sweeps.plan import Plan, make_plan
 from ctxsweep.sweeps.runner import Runner
 from ctxsweep.sweeps.store.blobs import get_traces, put_traces
@@ -41,7 +41,7 @@ def begin(
     created_at = datetime.now(UTC).replace(tzinfo=None)
     sweep = Sweep(
         id=secrets.token_hex(6),
-        name=name,
+        name=mask_passwords(name),
         owner=owner,
         source=source,
         purpose=purpose,

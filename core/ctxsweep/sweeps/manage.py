@@ -6,7 +6,7 @@ A sweep that names a folder or an endpoint is published as a copy without them, 
 
 from dataclasses import replace
 
-from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.errors import InputError, mask_passwords
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import (
     OWNER,
@@ -29,7 +29,7 @@ def copy_id(sweep: Sweep) -> str:
 
 
 def rename(store: Store, sweep: Sweep, name: str) -> None:
-    name = " ".join(name.encode(errors="replace").decode().split())
+    name = mask_passwords(" ".join(name.encode(errors="replace").decode().split()))
     if len(name) > MAX_NAME:
         raise InputError(f"a name has at most {MAX_NAME} characters, not {len(name):,}")
     for sweep_id in (sweep.id, copy_id(sweep)):

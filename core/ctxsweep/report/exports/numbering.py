@@ -1,20 +1,24 @@
-"""Numbers in place of the traces' names, for reports that are passed around.
+"""Removing the logs' text from results, for reports that are passed around.
 
-A trace is often named by its thread id, and that is often a customer's e-mail address.
+A trace is often named by its thread id, which may be a customer's e-mail address. An error message
+may quote whatever the failing code was reading.
 """
 
 from dataclasses import replace
 
 from ctxsweep.analysis.results import Results
 
+_HIDDEN_REASON = "there was an error, which 'ctxsweep show' prints"
+
 
 def with_numbered_traces(results: Results) -> Results:
-    """The same results, with the traces named "trace 1", "trace 2"... in the sweep's order."""
+    """The results with traces named "trace 1", "trace 2"..., and without error messages."""
     sweep, traces = results.sweep, results.sweep.kind.traces
+    runs = [replace(run, reason=_HIDDEN_REASON) if run.reason else run for run in results.runs]
     if not traces:
-        return results
+        return replace(results, runs=runs)
     names = {trace.digest: f"trace {number}" for number, trace in enumerate(traces, 1)}
     numbered = tuple(trace.model_copy(update={"name": names[trace.digest]}) for trace in traces)
     spec = sweep.spec.model_copy(update={"traces": numbered})
-    runs = [replace(run, trace_name=names.get(run.trace or "")) for run in results.runs]
+    runs = [replace(run, trace_name=names.get(run.trace or "")) for run in runs]
     return replace(results, sweep=replace(sweep, spec=spec), runs=runs)
