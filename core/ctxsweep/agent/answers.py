@@ -12,7 +12,7 @@ _THOUSANDS = re.compile(r"(?<=\d)[,. _](?=\d{3}(?![^\W_]))")
 
 
 def holds_answer(text: str, answer: str) -> bool:
-    """As whole words, whatever the letter case, punctuation, markup or thousands separator."""
+    """Whether the text has the answer as whole words, ignoring case, punctuation and markup."""
     if UNSPACED.search(answer):
         return letters_of(answer) in letters_of(text)
     wanted = _words(answer)
@@ -20,7 +20,10 @@ def holds_answer(text: str, answer: str) -> bool:
 
 
 def shape_of(item: Item) -> str | None:
-    """None for a withdrawn fact, where the right answer is to give nothing."""
+    """The shape of an answer.
+
+    None for a withdrawn fact, where the right answer is to give nothing.
+    """
     if item.kind == "forgotten":
         return None
     return "figures" if any(map(str.isdigit, item.answer)) else "words"
@@ -35,7 +38,7 @@ def _words(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """In lower case and without accents, letter for letter, so that places carry over."""
+    """The text in lower case and without accents. Every letter keeps its position."""
     return text.lower() if text.isascii() else "".join(map(_bare, text))
 
 

@@ -27,6 +27,8 @@ _ALL = 1_000_000  # A search returns ten unless told otherwise.
 
 @dataclass(frozen=True)
 class StoredFact:
+    """A fact about the user, as it is kept in the store."""
+
     topic: str
     text: str
     order: int
@@ -34,7 +36,7 @@ class StoredFact:
 
 
 class Facts:
-    """One fact a topic, so a newer one replaces the one that it contradicts."""
+    """One user's stored facts. Each topic has one, so a newer fact replaces an older one."""
 
     def __init__(self, store: "BaseStore", user: str) -> None:
         self._store = store
@@ -42,7 +44,7 @@ class Facts:
         self._namespace = ("facts", quote(user, safe="").replace(".", "%2E"))
 
     def all(self) -> list[StoredFact]:
-        """Oldest first."""
+        """The user's facts, oldest first."""
         items = self._store.search(self._namespace, limit=_ALL)
         facts = [StoredFact(item.key, item.value["text"], item.value["order"]) for item in items]
         return sorted(facts, key=lambda fact: fact.order)
@@ -57,7 +59,10 @@ class Facts:
 
 
 def by_relevance(facts: Sequence[StoredFact], request: str) -> list[StoredFact]:
-    """First those asked for by name, then by the words shared with the request, then the newest."""
+    """The facts, the most relevant to the request first.
+
+    First those asked for by name, then by the words shared with the request, then the newest.
+    """
     asked, words = topics_asked(request), set(terms_of(request))
 
     def relevance(fact: StoredFact) -> tuple[bool, int, int]:

@@ -1,4 +1,4 @@
-"""Magallanes: a model node and a tools node. The strategy makes the view before each call.
+"""The built-in agent's graph: a model node, in which the strategy makes the view, and tools.
 
 With a store, `remember` opens each round. With dual memory, `cut` ends it.
 """
@@ -30,6 +30,8 @@ _BY_REFERENCE = "by-reference"
 
 
 class AgentState(MessagesState):
+    """The graph's state: the messages, and whatever the strategy keeps between turns."""
+
     strategy_state: NotRequired[State]
 
 
@@ -45,12 +47,16 @@ class _DeltaState(TypedDict):
 
 
 class Observer(Protocol):
+    """What the graph tells about each message and view, such as a `Recorder`."""
+
     def next_id(self) -> str: ...
     def add(self, message: BaseMessage) -> None: ...
     def viewed(self, viewing: TurnView) -> object: ...
 
 
 class _Nodes:
+    """The functions behind the graph's nodes."""
+
     def __init__(
         self,
         respond: Respond,
@@ -84,7 +90,10 @@ class _Nodes:
         return {"messages": [enter(self._result(call, state), self._observer) for call in calls]}
 
     def remember(self, state: AgentState, config: RunnableConfig) -> None:
-        """It reads the newest message alone, so a deleted fact is never learnt again."""
+        """Update the user's stored facts.
+
+        It reads the newest message alone, so a deleted fact is never learnt again.
+        """
         facts, request = self._facts(config), text_of(state["messages"][-1])
         try:
             self._unbilled = keep(facts, request, self._memory.keeper, self._viewer.counter)
@@ -113,7 +122,7 @@ class _Nodes:
             raise RunEnded.from_strategy(error) from error
 
     def _reply(self, state: AgentState, viewing: TurnView, kept: View) -> Command[str]:
-        """`kept` replaces the state's messages, if the strategy deletes."""
+        """Call the model on the view. If the strategy deletes, `kept` replaces the messages."""
         self._observer.viewed(viewing)
         reply = enter(self._respond(viewing.view), self._observer)
         # Left alone, such a reply has no calls, and the graph would end as if it had finished.
@@ -135,7 +144,10 @@ def build_graph(
     observer: Observer,
     memory: Memory | None = None,
 ) -> CompiledStateGraph[AgentState]:
-    """With a checkpointer, calls need a `thread_id`; with a store, a `user_id`."""
+    """Compile the agent's graph.
+
+    With a checkpointer, calls need a `thread_id`; with a store, a `user_id`.
+    """
     memory = memory or Memory()
     nodes = _Nodes(respond, tools, viewer, observer, memory)
     schema: Any = _DeltaState if memory.delta_channel else AgentState
@@ -178,5 +190,5 @@ class _SharingSerializer(JsonPlusSerializer):
 
 
 def sharing_saver() -> InMemorySaver:
-    """For sweeps. It keeps messages by reference, so that no round decodes the whole thread."""
+    """A checkpointer for sweeps that keeps messages by reference, to save decoding them."""
     return InMemorySaver(serde=_SharingSerializer())

@@ -40,7 +40,10 @@ _LONGEST_FACT = 300
 def keep(
     facts: Facts, message: str, model: "BaseChatModel | None", counter: TokenCounter
 ) -> Spending:
-    """The rules stand in for a model, so they are charged for the prompt that it would get."""
+    """Update the stored facts from a user's message, and return the tokens that this took.
+
+    The rules stand in for a model, so they are charged for the prompt that it would get.
+    """
     stored = facts.all()
     if len(stored) > _MOST_SHOWN:
         stored = by_relevance(stored, message)[:_MOST_SHOWN]
@@ -70,7 +73,7 @@ def _by_rules(message: str) -> Changes:
 
 
 def _from_reply(reply: str) -> Changes:
-    """Models wrap JSON in prose or fences. A reply with none changes nothing."""
+    """The changes in a model's reply, which may wrap its JSON in prose or a code fence."""
     reply = reply.rpartition("</think>")[2]
     try:
         found, _ = json.JSONDecoder().raw_decode(reply, reply.index("{"))

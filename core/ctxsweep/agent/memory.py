@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Cut:
-    """Dual memory's cut of the state, made when a round ends. The system prompt is not counted."""
+    """A rule that cuts the state's messages when a round ends. The system prompt is not counted."""
 
     unit: Literal["messages", "rounds"] = "messages"
     past: int = 15
@@ -41,6 +41,8 @@ class Cut:
 
 @dataclass(frozen=True)
 class Memory:
+    """The checkpointer, the store and the cutting rule that a graph runs with."""
+
     checkpointer: "BaseCheckpointSaver[Any] | None" = None
     store: "BaseStore | None" = None
     cut: Cut | None = None
@@ -52,6 +54,8 @@ class Memory:
 
 @dataclass(frozen=True)
 class Preset:
+    """A named kind of memory that a sweep can compare with others."""
+
     checkpointer: bool = True
     store: bool = True
     cut: Cut | None = None
@@ -68,7 +72,7 @@ PRESETS = {
 
 
 def thread_id(user: str, thread: str) -> str:
-    """A checkpointer knows nothing of users, so two who chose one name would share a thread."""
+    """A thread's id, which includes its user since two users may choose the same name."""
     return f"{quote(user, safe='@ ')}/{thread}"
 
 

@@ -20,6 +20,8 @@ EXAMPLES = {
 
 @dataclass(frozen=True)
 class Disclosure:
+    """Something that the user states about themselves, or withdraws."""
+
     topic: str
     value: str | None
     """None withdraws the topic."""

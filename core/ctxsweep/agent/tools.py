@@ -14,6 +14,8 @@ class ToolError(Exception):
 
 @dataclass(frozen=True)
 class Tool:
+    """A function that the agent can call, with its schema."""
+
     name: str
     description: str
     properties: dict[str, Any]

@@ -20,7 +20,10 @@ _LEAST_GROWTH = 200
 
 @dataclass(frozen=True)
 class Fit:
-    """Billed tokens from counted ones. The overhead is what the log lacks, such as tool schemas."""
+    """A linear estimate of billed tokens from counted ones.
+
+    Billed tokens from counted ones. The overhead is what the log lacks, such as tool schemas.
+    """
 
     scale: float = 1.0
     overhead: float = 0.0
@@ -48,7 +51,7 @@ def with_output_usage(trace: Trace) -> Trace:
 
 
 def fit_to_usage(trace: Trace, counter: TokenCounter) -> Fit | None:
-    """None without usage. The fit rests on the trace alone, so all strategies share it."""
+    """Fit counted tokens to the trace's usage, alike for all strategies. None without usage."""
     calls = [(at, call) for at, call in sorted(trace.calls.items()) if at and call.input_tokens]
     if not calls:
         return None
@@ -93,7 +96,10 @@ def calibrate(
 
 
 def _hour_write_shares(calls: Mapping[int, Call]) -> dict[int, float]:
-    """A call that wrote nothing would have written as the one before it did."""
+    """The share of each call's cache writes that is kept for an hour.
+
+    A call that wrote nothing would have written as the one before it did.
+    """
     shares, share = {}, 0.0
     for position, call in sorted(calls.items()):
         if call.cache_write_tokens:
@@ -103,7 +109,7 @@ def _hour_write_shares(calls: Mapping[int, Call]) -> dict[int, float]:
 
 
 def _never_cached(trace: Trace) -> bool:
-    """Anthropic caches only on request. Without one, a cold call is not billed as a write."""
+    """Whether the log never used the cache, so that a cold call is not billed as a write."""
     calls = trace.calls.values()
     usage = [(c.cache_read_tokens, c.cache_write_tokens) for c in calls if c.input_tokens]
     if usage:

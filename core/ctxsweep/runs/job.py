@@ -31,6 +31,8 @@ class Configuration:
 
 @dataclass(frozen=True)
 class Job:
+    """The inputs of one run."""
+
     key: str
     params: dict[str, Any]
     sweep: SweepSpec
@@ -51,7 +53,7 @@ class Job:
         recorder: "Recorder | None" = None,
         graded: list[Item] | None = None,
     ) -> RunResult:
-        """The result with all that every kind of run has. `graded` items give its quality."""
+        """Build this job's result. Its quality comes from the `graded` items."""
         configured = {k: v for k, v in vars(self.configuration).items() if k != "identity"}
         result = RunResult(
             **configured,

@@ -1,4 +1,4 @@
-"""`selective` must be told which of a log's tools read and which write, or it deletes nothing."""
+"""Guessing which of a log's tools read and which write, which `selective` must be told."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -13,7 +13,7 @@ _HINTS = {
 
 
 def nameable_tools(traces: Sequence[Trace]) -> list[str]:
-    """The most called first. A spec cannot hold every name."""
+    """The tools whose names can stand in a spec, the most called first."""
     return [name for name, _ in tools_called(traces).most_common() if not set(name) & set(",|+=:")]
 
 
@@ -48,6 +48,6 @@ def with_tools(
 
 
 def _with_setting(spec: Spec, parameter: str, value: str) -> Spec:
-    """The other parts stay as written, so that the sweep's budgets still fill them."""
+    """The spec with one more setting. The rest stays as written, so budgets still fill it."""
     parts = (p.varied(**{parameter: value}) if p.name == Selective.name else p for p in spec.parts)
     return Spec("+".join(map(str, parts)))

@@ -34,6 +34,8 @@ _Graph = CompiledStateGraph[AgentState]
 
 @dataclass
 class Played:
+    """What happened when a scenario was played: its record, its ending and its graded items."""
+
     instance: Instance
     recorder: Recorder
     ending: Ending
@@ -63,7 +65,10 @@ def simulated(job: Job, reader: Reader) -> MakeRespond:
 
 
 def play(job: Job, make_respond: MakeRespond, model: BaseChatModel | None = None) -> Played:
-    """`model` is the real one that strategies, counters and the store may call; None offline."""
+    """Play the job's scenario to its end, and grade it.
+
+    `model` is the real one that strategies, counters and the store may call; None offline.
+    """
     assert job.scenario and job.length is not None and job.seed is not None
     strategy = parse_strategy(job.configuration.spec, trusted=True)
     instance = replace(job.scenario.build(job.length, job.seed), added_tools=strategy.added_tools)
@@ -104,7 +109,7 @@ def _fresh(name: str, model: BaseChatModel | None) -> Memory:
 def _in_one_state(
     graph: _Graph, instance: Instance, recorder: Recorder, config: RunnableConfig
 ) -> None:
-    """Without a memory axis, the caller carries the state from round to round."""
+    """Play the rounds without a checkpointer, passing the state from each to the next."""
     state: Any = {"messages": [enter(SystemMessage(instance.system), recorder)]}
     for round_ in instance.rounds:
         state["messages"].append(enter(HumanMessage(round_.text), recorder))
@@ -114,7 +119,7 @@ def _in_one_state(
 def _in_threads(
     graph: _Graph, instance: Instance, recorder: Recorder, config: RunnableConfig
 ) -> None:
-    """Each call brings its new message alone. All else must come from the graph's memory."""
+    """Play the rounds by sending only each new message, so the graph's memory supplies the rest."""
     prompts: dict[str, BaseMessage] = {}
     for round_ in instance.rounds:
         thread = thread_id(round_.user, round_.thread)

@@ -29,7 +29,7 @@ class _Thread:
 
 
 class Recorder:
-    """Call `add` with every message in order, and `viewed` before each model call."""
+    """Records a run. Call `add` with every message in order, and `viewed` before each call."""
 
     def __init__(self, counter: TokenCounter, tools: Sequence[dict[str, Any]] = ()) -> None:
         self.counter = counter
@@ -69,7 +69,7 @@ class Recorder:
         self._thread = self._threads.setdefault(thread, _Thread(History(counter=self.counter)))
 
     def use_tools(self, tools: Sequence[dict[str, Any]]) -> None:
-        """For the calls from here on."""
+        """Set the tools that later calls are sent."""
         if tools != self._tools:
             self._tools, self._schema_tokens = tools, self.counter.schemas(tools)
 
@@ -88,7 +88,7 @@ class Recorder:
         self._thread.tokens_by_role[role_of(message)] += tokens
 
     def viewed(self, viewing: TurnView, time: float | None = None, lineage: object = None) -> Turn:
-        """`time` is when the call was made, in seconds, where a log says so.
+        """Record a view as a new turn. `time` is when the call was made, if a log says so.
 
         Give the viewing's `lineage` only if its view is as the viewer made it.
         """
@@ -133,7 +133,7 @@ class Recorder:
         return turn
 
     def abandon_turn(self, *, sent: bool) -> None:
-        """A view that got no reply is not billed, and one that was never sent is no turn."""
+        """Mark the last turn as unanswered and unbilled, or remove it if it was never sent."""
         if not self.turns or self.turns[-1].position < len(self.messages):
             return
         if sent:

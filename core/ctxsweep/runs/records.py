@@ -10,6 +10,8 @@ from ctxsweep.runtime.records import Ending
 
 
 class Evidence(StrEnum):
+    """Where a figure comes from. Every figure that is shown is labelled with this."""
+
     SIMULATED = "simulated"
     REPLAYED = "replayed"
     LIVE = "live"
@@ -132,6 +134,8 @@ class Cell:
 
 @dataclass
 class RunResult:
+    """Everything that one run recorded."""
+
     key: str
     evidence: Evidence
     strategy: str

@@ -17,6 +17,8 @@ KEY_SHAPE = re.compile(r"(?<![\w-])(?:sk-|gsk_|xai-|hf_|AIza)[\w*.-]{16,}")
 
 
 class LiveSpec(Parameters):
+    """The real model of a live sweep, and the limits on calling it."""
+
     model: str = Field(min_length=1)
     base_url: str | None = None
     mode: Literal["agent", "reader"] = "agent"
@@ -49,7 +51,7 @@ class LiveSpec(Parameters):
     @field_validator("base_url")
     @classmethod
     def _is_a_plain_url(cls, url: str | None) -> str | None:
-        """No message here repeats the URL, which may hold a key."""
+        """Check the base URL. No message repeats it, since it may hold a key."""
         if not url:
             return None
         try:
@@ -125,7 +127,7 @@ class AgentSpec(Parameters):
 
     @property
     def token_cap(self) -> int:
-        """It holds from the first call to a model with no known price."""
+        """The cap in tokens that applies once a model with no known price is called."""
         return self.max_total_tokens or max(round(self.max_cost * TOKENS_PER_DOLLAR), 1)
 
     def run_name(self, digest: str | None, repeat: int | None) -> str:

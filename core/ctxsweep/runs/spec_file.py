@@ -23,6 +23,8 @@ _PATH_OPTIONS = ("corpus", "questions")
 
 @dataclass
 class SpecFile:
+    """The contents of a spec file."""
+
     values: dict[str, Any] = field(default_factory=dict)
     """Fields of a `SweepSpec`, of any kind."""
     paths: list[Path | str] = field(default_factory=list)
@@ -33,7 +35,7 @@ class SpecFile:
 
 
 def read_spec_file(path: Path) -> SpecFile:
-    """The paths in it are relative to the file."""
+    """Read a spec file. The paths in it are relative to the file."""
     try:
         values = tomllib.loads(decode(read_bytes(path, _MAX_BYTES), path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -89,14 +91,14 @@ def _with_code_beside(path: Path, strategy: str) -> str:
 
 
 def _beside(path: Path, name: str) -> str:
-    """A name that is not found there stays, and is looked for in the working folder."""
+    """The path of a name beside the spec file, or the name unchanged if nothing is there."""
     return str((path.parent / name).resolve()) if os.path.exists(path.parent / name) else name  # noqa: PTH110
 
 
 def spec_as_toml(
     spec: SweepSpec, paths: Sequence[str] = (), settings: LogSettings | None = None
 ) -> str:
-    """With a reading's files, a replay's. Defaults are spelled out, so that it outlives them."""
+    """The spec as TOML, with defaults spelled out so that later changes to them do not matter."""
     values = spec.model_dump(mode="json", exclude={"traces"}, exclude_none=True)
     values = {key: value for key, value in values.items() if value or key == "strategies"}
     files = [path for path in dict.fromkeys(paths) if path != SAMPLE_NAME]

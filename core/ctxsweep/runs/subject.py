@@ -24,6 +24,8 @@ _MOST_SCORES = 20
 
 @dataclass(frozen=True)
 class Task:
+    """One of the user's tasks."""
+
     given: Any
     """As the user wrote it."""
     rounds: list[Any]
@@ -33,6 +35,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Subject:
+    """The user's agent factory, tasks and check."""
+
     make_agent: Callable[[Any], Any]
     tasks: list[Task]
     check: Callable[[Any, Any], Any]
@@ -117,11 +121,13 @@ def _tasks(given: Any) -> list[Task]:
         own = task.get("name", task.get("id")) if isinstance(task, Mapping) else None
         name = f"task {number}" if own is None else brief(own)
         seen[name] += 1
-        name += f" ({seen[name]})" * (seen[name] > 1)
+        if seen[name] > 1:
+            name += f" ({seen[name]})"
         try:
             rounds = _rounds(task)
         except InputError as error:
-            raise InputError(f"task {number}{f' ({name})' * (own is not None)}: {error}") from None
+            which = f"task {number}" if own is None else f"task {number} ({name})"
+            raise InputError(f"{which}: {error}") from None
         ref = TraceRef(name=printable(name), digest=digest_of([number, _plain(task)]))
         tasks.append(Task(task, rounds, ref))
     if not tasks:
@@ -163,7 +169,7 @@ def _graph_input(asked: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """JSON that is the same in every process. Another object counts by its type alone."""
+    """The value as JSON that is the same in every process. Other objects become their type."""
     if isinstance(value, BaseMessage):
         value = to_openai(value)
     if isinstance(value, Mapping):

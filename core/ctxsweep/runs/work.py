@@ -24,7 +24,7 @@ def run_offline(job: Job) -> RunResult:
 
 
 def _check_unedited(job: Job) -> None:
-    """The run's key names the source that was planned, so other source must not fill it."""
+    """Raise if a strategy's source has changed since the run was planned."""
     configuration = job.configuration
     if parse_strategy(configuration.spec, trusted=True).identity() != configuration.identity:
         raise InputError(f"the source of {configuration.strategy} changed during the sweep")

@@ -16,7 +16,7 @@ from ctxsweep.sweeps.store.sweeps import Sweep
 
 
 def baseline_traces(store: Store, sweep: Sweep) -> list[Trace]:
-    """One for each run: its longest thread, which leaves out subagents and single calls."""
+    """A trace for each baseline run: its longest thread, without subagents and single calls."""
     if not isinstance(sweep.spec, EvaluationSpec):
         raise InputError(f"sweep {sweep.id} is {sweep.evidence}, and no evaluation")
     traces = []

@@ -26,6 +26,8 @@ _SCHEDULER_SECONDS = 10
 
 @dataclass(frozen=True)
 class Pool:
+    """An executor, and how many jobs to give it at a time."""
+
     executor: Executor
     width: int
     """How many jobs to keep in flight."""
@@ -33,6 +35,8 @@ class Pool:
 
 
 class _Inline(Executor):
+    """An executor that runs each job at once, on the calling thread."""
+
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
         try:

@@ -14,7 +14,10 @@ DRAWING_SECONDS = 0.6
 
 
 class JobOrder:
-    """The runner's thread takes jobs from it, while a page's thread moves `spec` and `budget`."""
+    """A queue of jobs, ordered by how near they are to the slider's position.
+
+    The runner's thread takes jobs from it, while a page's thread moves `spec` and `budget`.
+    """
 
     def __init__(self, spec: str, budget: int, may_work_ahead: Callable[[], bool]) -> None:
         self.spec, self.budget, self._may_work_ahead = spec, budget, may_work_ahead
@@ -35,7 +38,7 @@ class JobOrder:
         self._is_filled = True
 
     def jobs(self, workers: int) -> Iterator[Job | None]:
-        """None while the next must wait. Work ahead leaves a worker free, and fills no queue."""
+        """Yield the jobs, or None while the next must wait. Work ahead leaves one worker free."""
         while self._waiting:
             own = min(self._waiting.values(), key=lambda jobs: self._rank(jobs[0].configuration))
             spec = own[0].configuration.spec

@@ -54,7 +54,7 @@ def begin(
 
 
 def resume(store: Store, sweep: Sweep, plan: Plan) -> Runner:
-    """With a plan from `replan`. Runs by code that has changed since are done again."""
+    """Take up a stored sweep with a plan from `replan`. Runs by older code are done again."""
     if sweep.is_imported_live:
         raise InputError("an imported live sweep cannot be resumed: its paid runs would be lost")
     return _claim(store, replace(sweep, **_from_plan(plan)), plan)
@@ -101,6 +101,8 @@ def _claim(store: Store, sweep: Sweep, plan: Plan) -> Runner:
 
 @dataclass(frozen=True)
 class Running:
+    """A sweep that is running on a thread of this process."""
+
     runner: Runner
     thread: threading.Thread
 
@@ -123,7 +125,7 @@ def start(runner: Runner, api_key: str | None = None) -> None:
 
 
 def running(sweep_id: str) -> Running | None:
-    """None also where another process runs it."""
+    """The sweep's runner and thread, or None if this process is not running it."""
     return _running.get(sweep_id)
 
 
@@ -137,7 +139,7 @@ def nobody_waits() -> bool:
 
 
 def interrupt_all(seconds: float = 5) -> None:
-    """Give each sweep a moment to store what has finished."""
+    """Stop all running sweeps, giving each a moment to store what has finished."""
     for job in (jobs := all_running()):
         job.runner.interrupt()
     for job in jobs:

@@ -38,6 +38,8 @@ _journals: dict[str, Journal] = {}
 
 @dataclass(frozen=True)
 class Observation:
+    """One finding of the check."""
+
     subject: str
     level: Literal["ok", "warning", "failed"]
     text: str
@@ -45,6 +47,8 @@ class Observation:
 
 @dataclass
 class Checked:
+    """The findings of the check, and how long a call took."""
+
     findings: list[Observation] = field(default_factory=list)
     seconds_per_call: float | None = None
 
@@ -95,6 +99,8 @@ def check(plan: Plan, expected: Forecast, api_key: str | None = None) -> Checked
 
 
 class _Probe:
+    """Makes the trial calls, and collects their findings."""
+
     def __init__(self, caller: ModelCaller, expected: Forecast) -> None:
         self.caller, self.checked = caller, Checked()
         self._expected = expected

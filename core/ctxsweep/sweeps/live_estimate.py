@@ -27,6 +27,8 @@ _BYTES_PER_TOKEN = 4
 
 @dataclass(frozen=True)
 class Forecast:
+    """The calls, tokens and cost that a live sweep is expected to take."""
+
     calls: int
     input_tokens: int
     output_tokens: int

@@ -25,6 +25,8 @@ MAX_RUNS = 20_000
 
 @dataclass(frozen=True)
 class Plan:
+    """A checked spec, with its inputs loaded and its configurations laid out."""
+
     spec: SweepSpec
     """With its blanks filled in, such as the scenario's defaults."""
     configurations: list[Configuration]
@@ -36,7 +38,7 @@ class Plan:
 
     @property
     def traces(self) -> dict[str, Trace]:
-        """By digest."""
+        """The traces, by digest."""
         return self.inputs.traces
 
     @property
@@ -44,7 +46,7 @@ class Plan:
         return len(self.configurations) * self.kind.cell_count
 
     def turns_in(self, length: int | None, trace: str | None) -> int:
-        """About how many a run on that length or trace takes."""
+        """About how many turns a run on that length or trace takes."""
         if trace:
             return len(self.traces[trace].messages) // 2
         return _turns_at(self.inputs.scenario, length)
@@ -56,12 +58,12 @@ class Plan:
 
     @property
     def protocol(self) -> str:
-        """Equal for sweeps whose runs can be compared pair by pair."""
+        """A digest that is equal for sweeps whose runs can be compared pair by pair."""
         return digest_of([self.conditions, sorted(self.traces)])
 
     @cached_property
     def digest(self) -> str:
-        """Equal for sweeps that would show the same."""
+        """A digest that is equal for sweeps that would give the same results."""
         identities = [(c.identity, c.memory) for c in self.configurations]
         # The protocol names a live model. Its limits are left out: raising one is no new sweep.
         grid = self.spec.model_dump(mode="json", exclude={"live"})
@@ -78,7 +80,10 @@ def make_plan(
     trusted: bool = False,
     subject: Subject | None = None,
 ) -> Plan:
-    """Only a `trusted` spec, one from the command line, may name code or files."""
+    """Check a spec and make its plan.
+
+    Only a `trusted` spec, one from the command line, may name code or files.
+    """
     kind = kind_of(spec)
     check_counter(spec.counter, live=kind.spends, trusted=trusted)
     for price in filter(None, [spec.price, spec.default_price]):

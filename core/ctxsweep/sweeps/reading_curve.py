@@ -46,7 +46,7 @@ def measure_curve(store: Store, sweep: Sweep) -> ReaderFile:
 
 
 def points_of(answers: Iterable[_Answer]) -> tuple[Point, ...]:
-    """One for each range of sizes. A range with too few answers joins its neighbour."""
+    """A point for each range of sizes. A range with too few answers joins its neighbour."""
     bins: list[list[_Answer]] = []
     for _, alike in groupby(sorted(answers), lambda a: int(_BINS_PER_DOUBLING * math.log2(a[0]))):
         if not bins or len(bins[-1]) >= LEAST_ANSWERS:
@@ -65,7 +65,7 @@ def points_of(answers: Iterable[_Answer]) -> tuple[Point, ...]:
 
 
 def _answers(run: RunResult) -> Iterator[tuple[str, _Answer]]:
-    """A fact that a strategy dropped says nothing of how the model reads."""
+    """The answers whose fact was in view. The others say nothing of how the model reads."""
     transcript = transcript_of(run)
     for item in run.items:
         if item.turn is None or not item.fact:

@@ -27,6 +27,8 @@ SAVE_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a sweep has got."""
+
     finished: int
     total: int
     reused: int = 0
@@ -42,7 +44,10 @@ class Progress:
 
 
 class Runner:
-    """It holds the sweep's lock until `run` returns, which tells others that the sweep is alive."""
+    """Runs the missing jobs of one sweep.
+
+    It holds the sweep's lock until `run` returns, which tells others that the sweep is alive.
+    """
 
     def __init__(self, store: Store, sweep: Sweep, plan: Plan, lock: BaseFileLock) -> None:
         self.store, self.sweep, self.plan = store, sweep, plan
@@ -74,7 +79,7 @@ class Runner:
         api_key: str | None = None,
         on_progress: Callable[[Progress], None] = lambda progress: None,
     ) -> Sweep:
-        """Returns the sweep as it ended. `api_key` stands in for the environment's."""
+        """Run the sweep, and return it as it ended. `api_key` replaces the environment's key."""
         status, message = Status.INTERRUPTED, ""
         try:
             with self._pool_and_work(workers, scheduler, api_key) as (pool, work):

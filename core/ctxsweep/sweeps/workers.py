@@ -78,7 +78,7 @@ def stop_workers() -> None:
 
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Workers inherit the mask, which covers them until their initialiser has run."""
+    """Block Ctrl-C while workers start. They inherit the block until their initialiser runs."""
     if sys.platform == "win32":
         yield
         return

@@ -20,6 +20,8 @@ _YES_OR_NO = {"yes", "no", "true", "false", "sí", "si"}
 
 @dataclass(frozen=True)
 class Answered:
+    """A user's question, with the place in the documents that answers it."""
+
     question: str
     answer: str
     passage: int
@@ -29,7 +31,7 @@ class Answered:
 def find_answers(
     questions: Sequence[Question], passages: Sequence[str], notices: list[str]
 ) -> list[Answered]:
-    """Of the sentences that hold an answer, the one that shares most with the question."""
+    """For each question, the sentence with its answer that shares the most words with it."""
     index = _Concordance(passages)
     found, lost = [], []
     for question in questions:
@@ -51,6 +53,8 @@ def find_answers(
 
 
 class _Concordance:
+    """An index of the passages, for finding where an answer stands."""
+
     def __init__(self, passages: Sequence[str]) -> None:
         self.passages = passages
         self.letters = [letters_of(passage) for passage in passages]
@@ -74,12 +78,12 @@ class _Concordance:
                 yield scores[at] + 2 * self._weight(shared), at, (start, end)
 
     def _weight(self, terms: set[str]) -> float:
-        """Rare words count most."""
+        """A score for shared words, in which rare ones count most."""
         return math.fsum(math.log(1 + len(self.passages) / (self.counts[t] or 1)) for t in terms)
 
 
 def _spans_holding(passage: str, wanted: str) -> list[Span]:
-    """Single sentences where they do, and else the shortest run of them."""
+    """The sentences that hold the answer, or else the shortest run of sentences that does."""
     spans = list(sentences(passage))
 
     def holds(start: int, end: int) -> bool:

@@ -50,7 +50,8 @@ def _html(data: bytes, path: Path, notices: list[str]) -> list[str]:
         node = waiting.pop()
         if isinstance(node, Tag):
             if node.name not in _NOT_SHOWN and not node.has_attr("hidden"):
-                edge = "\n" if node.name in _BLOCKS else " " * (node.name in ("td", "th"))
+                gap = " " if node.name in ("td", "th") else ""
+                edge = "\n" if node.name in _BLOCKS else gap
                 waiting += [edge, *reversed(node.contents), edge]
         elif type(node) is NavigableString:
             parts.append(node.replace("\n", " "))
@@ -88,7 +89,7 @@ def _pdf(data: bytes, path: Path, notices: list[str]) -> list[str]:
 
 
 def _unwrapped(text: str) -> list[str]:
-    """Lines that were only broken to fit a page are joined again."""
+    """The text's paragraphs, joining lines that were only broken to fit a page."""
     paragraphs: list[list[str]] = []
     before = ""
     for line in map(tidy, text.splitlines()):

@@ -16,12 +16,12 @@ _UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff\ud
 
 
 def tidy(text: str) -> str:
-    """One line, with composed accents, single spaces, and no colour codes or invisible marks."""
+    """The text as one line, with composed accents and no extra spaces or invisible characters."""
     return unicodedata.normalize("NFC", " ".join(_UNSEEN.sub("", text).split()))
 
 
 def sentences(text: str, longest: int = LONGEST_SENTENCE) -> Iterator[Span]:
-    """Spans that cover the text end to end. One past `longest` is broken, at a space if it can."""
+    """The spans of the text's sentences. One longer than `longest` is split, at a space if any."""
     start = 0
     for end in [*(stop.end() for stop in _SENTENCE_END.finditer(text)), len(text)]:
         while end - start > longest:
@@ -34,7 +34,7 @@ def sentences(text: str, longest: int = LONGEST_SENTENCE) -> Iterator[Span]:
 
 
 def cut_into_passages(paragraphs: Sequence[str], characters: int) -> list[str]:
-    """Of like size, with whole sentences, and at most `characters` long."""
+    """Passages of similar size, made of whole sentences and at most `characters` long."""
     text = "\n".join(paragraphs)
     even = len(text) / math.ceil(len(text) / characters)
     passages, first = [], 0

@@ -31,6 +31,8 @@ _Rows = list[tuple[int, list[str]]]
 
 @dataclass(frozen=True)
 class Question:
+    """One of the user's questions, with its expected answer."""
+
     place: str
     """The file and the line, for messages."""
     text: str
@@ -128,7 +130,7 @@ def _rows(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str
 
 
 def _closed(rows: _Rows, text: str, path: Path) -> _Rows:
-    """An open quote would swallow every row after it without a word."""
+    """The rows, after checking that no open quote has swallowed the ones after it."""
     if rows and "\n" in rows[-1][1][-1].strip():
         rest = "\n".join(text.split("\n")[rows[-1][0] - 1 :])
         if rest.count('"') % 2:

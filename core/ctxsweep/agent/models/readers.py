@@ -30,6 +30,8 @@ _MAX_BYTES = 100_000
 
 
 class Point(Parameters):
+    """The accuracy of a model at one size of view."""
+
     tokens: int = Field(ge=1)
     accuracy: float = Field(ge=0, le=1)
     answers: int | None = None
@@ -52,12 +54,14 @@ class ReaderFile(Parameters):
 
 @dataclass(frozen=True)
 class Reader:
+    """A curve of how accurately the simulated model reads, by the size of its view."""
+
     name: str
     points: tuple[tuple[int, float], ...]
     """(tokens, accuracy from 0 to 1), by rising tokens."""
 
     def accuracy(self, tokens: int) -> float:
-        """Interpolated in log tokens, and flat past the ends."""
+        """The accuracy at this size, interpolated in log tokens and flat past the ends."""
         above = bisect_left(self.points, (tokens, 0.0))
         if above in (0, len(self.points)):
             return self.points[-1 if above else 0][1]
@@ -67,7 +71,7 @@ class Reader:
 
 @dataclass(frozen=True)
 class Recall:
-    """The luck of one turn: all that a policy knows beyond its view."""
+    """The seeded chance that decides which facts the simulated model reads right on one turn."""
 
     seed: int
     accuracy: float
@@ -75,7 +79,7 @@ class Recall:
     """The names of any tools that it is offered beside those that its policy knows."""
 
     def draw(self, subject: str) -> float:
-        """Uniform in [0, 1), and the same for every strategy."""
+        """A random number in [0, 1), which is the same for every strategy."""
         digest = hashlib.blake2b(f"{self.seed}|{subject}".encode(), digest_size=6).digest()
         return int.from_bytes(digest) / 2**48
 
@@ -94,7 +98,7 @@ class Recall:
         return self.misread(value, subject, next((v for v in vocabularies if value in v), None))
 
     def misread(self, value: str, subject: str, among: Sequence[str] | None = None) -> str | None:
-        """Another of `among`, if it has one; by default, another figure of four digits."""
+        """A wrong value: another from `among` if there is one, by default a four-digit figure."""
         if among is None:
             wrong = str(1000 + int(self.draw(f"misread {subject}") * 8999))
             return "9999" if wrong == value else wrong
@@ -120,7 +124,7 @@ def readers_folder() -> Path:
 
 
 def available_readers() -> dict[str, Reader]:
-    """What a page may offer: the built-in readers, then the saved ones that can be read."""
+    """The readers that a page may offer: the built-in ones, then the valid saved ones."""
     known = dict(builtin_readers())
     for name, path in _saved().items():
         with suppress(InputError):
@@ -129,7 +133,7 @@ def available_readers() -> dict[str, Reader]:
 
 
 def load_reader(name: str, *, trusted: bool = False) -> Reader:
-    """By its name, by its model's alone (`GPT-4o` is `nolima-gpt-4o`), or by its file's path."""
+    """Load a reader by its name, its model's name (`GPT-4o` is `nolima-gpt-4o`) or its path."""
     if name.lower().endswith(".json"):
         if not trusted:
             raise InputError("a reader's file can only be named on the command line")
@@ -144,7 +148,7 @@ def load_reader(name: str, *, trusted: bool = False) -> Reader:
 
 
 def save_reader(name: str, curve: ReaderFile, *, replace: bool = False) -> Path:
-    """The file's stem is the name that the reader then goes by."""
+    """Save a reader to a file, whose stem becomes the reader's name."""
     slug = _slug(name).strip(".")
     if not slug or len(slug) > 100 or slug.endswith(".json"):
         raise InputError(f"{name!r} cannot name a reader: use up to 100 letters, digits and dashes")

@@ -17,7 +17,7 @@ from ctxsweep.runtime.records import Ending, RunEnded
 
 
 class SimulatedModel(BaseChatModel):
-    """It holds a policy and a reading curve: no corpus, no answer key and no strategy."""
+    """A chat model made of a policy and a reading curve. It has no access to the answers."""
 
     policy: Callable[[Sequence[BaseMessage], Recall], AIMessage]
     reader: Reader
@@ -41,7 +41,7 @@ class SimulatedModel(BaseChatModel):
         return self.policy(view, Recall(self.seed, self.reader.accuracy(tokens), self.added_tools))
 
     def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Self:
-        """The policy knows the scenario's tools already, and is told the names of any others."""
+        """Note the tools' names. The policy already knows the scenario's own tools."""
         names = {convert_to_openai_tool(tool)["function"]["name"] for tool in tools}
         return self.model_copy(update={"added_tools": frozenset(names)})
 

@@ -18,6 +18,8 @@ Policy = Callable[[Sequence[BaseMessage], Recall], AIMessage]
 
 @dataclass(frozen=True)
 class Round:
+    """One message from the user, with the thread that it is sent in."""
+
     text: str
     thread: str = ""
     user: str = "user"
@@ -25,6 +27,8 @@ class Round:
 
 @dataclass(frozen=True)
 class Grade:
+    """The graded items of a run."""
+
     items: list[Item]
     undone: str | None = None
     """The part of the task that the agent never got to, if any."""
@@ -32,6 +36,8 @@ class Grade:
 
 @dataclass(frozen=True)
 class Instance:
+    """One task of a scenario, generated for a length and a seed."""
+
     system: str
     rounds: Sequence[Round]
     tools: Sequence[Tool]
@@ -49,6 +55,8 @@ class Instance:
 
 
 class Scenario(Parameters):
+    """A family of tasks. Its fields are the parameters that a user can set."""
+
     name: ClassVar[str] = ""
     summary: ClassVar[str] = ""
     length_unit: ClassVar[str] = ""

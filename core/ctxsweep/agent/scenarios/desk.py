@@ -17,7 +17,7 @@ TEXT = {"type": "string"}
 
 @cache
 def pattern(template: str) -> re.Pattern[str]:
-    """Matches the template within one line of any text, with a group for each `{}`."""
+    """A pattern that matches the template within one line, with a group for each `{}`."""
     body = re.escape(template).replace(r"\{\}", r"([^\n]*?)")
     return re.compile(body + (r"(?![^\s\"'])" if template.endswith(".") else ""))
 
@@ -37,7 +37,7 @@ def reading_tool(description: str, texts: Mapping[str, str], noun: str) -> Tool:
 
 
 def writing_tool(description: str, titles: Iterable[str], saved: str, rule: str) -> Tool:
-    """It keeps nothing: graders read the calls themselves, with `writings`."""
+    """The tool that writes a section. It stores nothing, since graders read its calls."""
 
     def escribir_seccion(titulo: str, texto: str, doc_ids: Iterable[str] = ()) -> str:
         if title_in(titulo, titles) is None:

@@ -19,7 +19,7 @@ def available_scenarios() -> dict[str, type[Scenario]]:
 def parse_scenario(
     spec: str, options: Mapping[str, Any] | None = None, *, trusted: bool = False
 ) -> Scenario:
-    """`options` are further parameters, for values that the notation cannot hold."""
+    """The scenario that a spec names. `options` holds values that a spec cannot express."""
     name, _, assignments = (part.strip() for part in spec.partition(":"))
     known = available_scenarios()
     if name not in known:

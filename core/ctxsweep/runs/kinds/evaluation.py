@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Evaluation(Kind):
+    """The kind of run that scores the user's own agent."""
+
     spec: EvaluationSpec
 
     name = "evaluation"
@@ -42,7 +44,7 @@ class Evaluation(Kind):
 
     @property
     def seeds(self) -> range:
-        """A task's repeats are stored as its seeds."""
+        """The numbers of a task's repeats, which are stored as its seeds."""
         return range(self.spec.agent.repeats)
 
     @property
@@ -102,7 +104,7 @@ class Evaluation(Kind):
         return EvaluationSession(self.spec, inputs.subject, settings)
 
     def _shared_params(self, inputs: Inputs, sweep_id: str) -> dict[str, Any]:
-        """Without the version of the code: its tools are real, so no upgrade may repeat a run."""
+        """The shared part of a run's key, without the code's version: no upgrade repeats a run."""
         shared = super()._shared_params(inputs, sweep_id)
         del shared["code"]
         return shared

@@ -11,7 +11,7 @@ from ctxsweep.runtime.history.transcript import Transcript, apply_edit
 
 
 class NeedsInView:
-    """Follows a transcript as it grows. It reads only the messages that enter or leave the view."""
+    """Tracks which needs are in view, reading only the messages that enter or leave it."""
 
     def __init__(
         self, needs: Needs, messages: Sequence[BaseMessage], transcript: Transcript
@@ -58,7 +58,7 @@ class NeedsInView:
                     self.vanished.append(text)
 
     def departures(self, text: str) -> Iterator[tuple[int, int]]:
-        """Latest first: each turn on which a message that holds it left, and that message."""
+        """The turns on which a message with this text left the view, with it. Latest first."""
         return reversed(self._left.get(text, []))
 
     def text(self, reference: int) -> str:

@@ -18,23 +18,23 @@ _MESSAGE_WEIGHT = 2**40
 
 
 class Retention:
-    """Call `see` on each recorded turn, once the sight has come to its view."""
+    """Measures what a replay's views kept. Call `see` on each turn, once its view is made."""
 
-    def __init__(self, messages: Sequence[BaseMessage], needs: Needs, sight: NeedsInView) -> None:
-        self._messages, self._needs, self._sight = messages, needs, sight
+    def __init__(self, messages: Sequence[BaseMessage], needs: Needs, in_view: NeedsInView) -> None:
+        self._messages, self._needs, self._in_view = messages, needs, in_view
         self._positions: list[int] = []
         self._needed: Counter[NeedKind] = Counter()
         self._kept: Counter[NeedKind] = Counter()
         self._lost: list[Item] = []
         self._truncated_turns = 0
         self._contexts = _Contexts(needs)
-        self._user_text = _UserText(needs, sight)
+        self._user_text = _UserText(needs, in_view)
 
     def see(self, position: int, view: Sequence[BaseMessage]) -> None:
         self._positions.append(position)
         for need in self._needs.at(position):
             self._needed[need.kind] += 1
-            self._kept[need.kind] += need.text in self._sight.holders
+            self._kept[need.kind] += need.text in self._in_view.holders
             if need.kind == NeedKind.VALUE:
                 self._check_context(need, position)
         self._user_text.see(position)
@@ -52,17 +52,17 @@ class Retention:
 
     def _check_context(self, need: Need, position: int) -> None:
         """Note a value that is out of view, or in view without its context."""
-        sight, source = self._sight, self._needs.latest_source(need, position)
-        if source in sight.references:
+        in_view, source = self._in_view, self._needs.latest_source(need, position)
+        if source in in_view.references:
             return
-        holders, contexts = sight.holders.get(need.text, ()), self._contexts.of(need, position)
+        holders, contexts = in_view.holders.get(need.text, ()), self._contexts.of(need, position)
 
         def has(reference: int, wordings: Iterable[str]) -> bool:
-            return any(map(sight.text(reference).__contains__, wordings))
+            return any(map(in_view.text(reference).__contains__, wordings))
 
         if any(has(reference, reversed(contexts)) for reference in holders):
             return
-        departures = sight.departures(need.text)
+        departures = in_view.departures(need.text)
         left = next((turn for turn, gone in departures if not holders or has(gone, contexts)), 0)
         item = Item("need", need.tool, need.text, bool(holders), len(self._positions))
         item.fact, item.in_context = next(reversed(contexts)), False
@@ -75,7 +75,7 @@ class Retention:
             message = self._messages[index]
             if role_of(message) == "assistant":
                 break
-            if role_of(message) == "tool" and index not in self._sight.references:
+            if role_of(message) == "tool" and index not in self._in_view.references:
                 lengths[message.__dict__["tool_call_id"]] = len(text_of(message))
         # By the call's id, since users' strategies may rebuild a result under another of its own.
         return bool(lengths) and any(
@@ -94,7 +94,7 @@ class _Contexts:
         self._sources_read: Counter[str] = Counter()
 
     def of(self, need: Need, position: int) -> dict[str, None]:
-        """The latest comes last."""
+        """The wordings of a value so far, the latest last."""
         contexts = self._of_value[need.text]
         for index in self._needs.sources(need, position, skip=self._sources_read[need.text]):
             self._sources_read[need.text] += 1
@@ -109,22 +109,23 @@ class _Contexts:
 class _UserText:
     """For each turn, the share of a human message's sentences in view: the mean over messages."""
 
-    def __init__(self, needs: Needs, sight: NeedsInView) -> None:
+    def __init__(self, needs: Needs, in_view: NeedsInView) -> None:
         self.shares: list[float] = []
-        self._sight = sight
+        self._in_view = in_view
         self._coming = [item for item in reversed(needs.sentences.items()) if item[1]]
         self._weights: Counter[str] = Counter()
         self._kept = self._total = 0
 
     def see(self, position: int) -> None:
-        self._kept += sum(self._weights[text] for text in self._sight.appeared)
-        self._kept -= sum(self._weights[text] for text in self._sight.vanished)
+        self._kept += sum(self._weights[text] for text in self._in_view.appeared)
+        self._kept -= sum(self._weights[text] for text in self._in_view.vanished)
         while self._coming and self._coming[-1][0] < position:
             _, sentences = self._coming.pop()
             weight = _MESSAGE_WEIGHT // len(sentences)
             for sentence in sentences:
                 self._weights[sentence] += weight
                 self._total += weight
-                self._kept += weight * (sentence in self._sight.holders)
+                if sentence in self._in_view.holders:
+                    self._kept += weight
         if self._total:
             self.shares.append(self._kept / self._total)

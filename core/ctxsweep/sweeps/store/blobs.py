@@ -33,7 +33,7 @@ def get_blobs(connection: Connection, digests: Iterable[str]) -> dict[str, bytes
 
 
 def put_traces(connection: Connection, contents: Mapping[str, bytes]) -> None:
-    """`Trace.content` by `Trace.digest`."""
+    """Store the contents of traces, by their digests."""
     if contents:
         put_blobs(connection, {key: zlib.compress(data, 1) for key, data in contents.items()})
 
@@ -62,7 +62,7 @@ SELECT (SELECT coalesce(sum(octet_length(data)), 0) FROM blobs SEMI JOIN texts U
 
 
 def bytes_of(store: Store, sweep_ids: Sequence[str], traces: Sequence[str]) -> int:
-    """Roughly, and with what they share counted once."""
+    """The approximate stored size of sweeps and traces, with what they share counted once."""
     with store.reading() as connection:
         found = connection.execute(_QUERY, {"sweeps": list(sweep_ids), "traces": list(traces)})
         return int(found.fetchall()[0][0])

@@ -32,7 +32,7 @@ _last_seen: dict[Path, tuple[tuple[int, ...], int]] = {}
 
 @cache
 def _engine() -> Connection:
-    """Attaching a file to a running engine is ten times quicker than starting one for it."""
+    """The shared DuckDB engine. Attaching a file is ten times quicker than starting an engine."""
     return duckdb.connect(
         config={"autoinstall_known_extensions": False, "python_enable_replacements": False}
     )
@@ -70,7 +70,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """One transaction."""
+        """A connection for one transaction."""
         with self._locked(), _attached(self.path, _WRITING) as connection:
             connection.begin()
             yield connection
@@ -97,7 +97,7 @@ class Store:
                 ) from error
 
     def stamp(self) -> tuple[int, ...]:
-        """Changes with every write, so that readers can tell when a cache of theirs is stale."""
+        """A value that changes with every write, so that readers can tell when a cache is stale."""
         with suppress(OSError):
             status = self.path.stat()
             return (status.st_ino, status.st_mtime_ns, status.st_size)
@@ -158,7 +158,7 @@ class Store:
             connection.execute("CHECKPOINT results")
 
     def _upgrade(self) -> None:
-        """Look before writing, so that a file that is not ours to change stays as it is."""
+        """Migrate the file, after checking that this release may change it."""
         with _attached(self.path, _READING) as connection:
             version = schema.version_of(connection)
         if version is None:

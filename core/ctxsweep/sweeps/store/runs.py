@@ -40,7 +40,7 @@ def save_runs(store: Store, sweep_id: str, results: Sequence[RunResult]) -> None
 
 
 def insert_runs(connection: Connection, results: Sequence[RunResult]) -> None:
-    """A run that is already stored stays, unless it had failed."""
+    """Store runs. One that is already stored stays, unless it had failed."""
     by_key = {result.key: result for result in results}
     query = f"SELECT id, key, ending NOT {_AMONG} FROM runs WHERE key {_AMONG}"
     stored = connection.execute(query, [_UNMEASURED, list(by_key)]).fetchall()
@@ -135,7 +135,7 @@ def whole_runs(store: Store, sweep_id: str) -> list[RunResult]:
 
 
 def run_ids(store: Store, sweep_id: str) -> dict[str, int]:
-    """Of the sweep's stored runs, by key."""
+    """The ids of the sweep's stored runs, by key."""
     with store.reading() as connection:
         return dict(connection.execute(f"SELECT key, id FROM {_PLANNED}", [sweep_id]).fetchall())
 
@@ -181,6 +181,9 @@ def _rows_of(table: str, run_ids: Sequence[int]) -> str:
 
 
 def _of_runs(run_ids: Sequence[int]) -> str:
-    """The range lets DuckDB skip the row groups of every other sweep."""
+    """A condition that selects these runs' rows.
+
+    The range lets DuckDB skip the row groups of every other sweep.
+    """
     ids = sorted(map(int, run_ids)) or [0]
     return f"run_id BETWEEN {ids[0]} AND {ids[-1]} AND run_id IN ({','.join(map(str, ids))})"

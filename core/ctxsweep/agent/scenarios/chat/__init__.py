@@ -37,7 +37,7 @@ class ChatScenario(Scenario):
 
 
 def _grade(script: Script, messages: Sequence[BaseMessage]) -> Grade:
-    """The reply to each question, whoever wrote it."""
+    """Grade the reply to each question."""
     replies: dict[str, tuple[int, str]] = {}
     request, turn = "", 0
     for message in messages:

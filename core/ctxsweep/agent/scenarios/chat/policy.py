@@ -13,7 +13,10 @@ from ctxsweep.runtime.history.messages import text_of
 
 
 def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
-    """It never restates a fact until asked, so its own replies are no memory."""
+    """The simulated model's reply in a chat.
+
+    It never restates a fact until asked, so its own replies are no memory.
+    """
     request = next((text_of(m) for m in reversed(view) if m.type == "human"), "")
     if asked := topics_asked(request):
         said = _said(view)
@@ -27,7 +30,10 @@ def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
 
 
 def _said(view: Sequence[BaseMessage]) -> list[Disclosure]:
-    """From the text of any message. Later overrules earlier, and so does what says that it does."""
+    """What the messages state about the user.
+
+    Later statements overrule earlier ones, and the stored facts overrule both.
+    """
     texts = sorted(map(unquoted, view), key=lambda text: HEADING in text)
     return [statement for text in texts for statement in statements_in(text)]
 

@@ -34,6 +34,8 @@ _Line = tuple[int, float, str]
 
 @dataclass(frozen=True)
 class Probe:
+    """A graded question about something that the user said earlier."""
+
     kind: str
     text: str
     answer: str
@@ -44,6 +46,8 @@ class Probe:
 
 @dataclass(frozen=True)
 class Script:
+    """The user's messages in a chat, and the questions among them that are graded."""
+
     rounds: list[Round]
     questions: list[Probe]
 
@@ -79,7 +83,7 @@ def make_script(length: int, seed: int, *, mixed: bool = False) -> Script:
 
 
 def _evenly_by_shape(topics: list[str], rng: random.Random) -> list[str]:
-    """In an order that gives each kind of question as many figures as words."""
+    """The topics, ordered so that each kind of question gets as many figures as words."""
     words = [topic for topic in topics if topic in wording.WORD_VALUES]
     figures = [topic for topic in topics if topic not in words]
     kinds = {kind for kind, *_ in _PLOTS}
@@ -88,7 +92,10 @@ def _evenly_by_shape(topics: list[str], rng: random.Random) -> list[str]:
 
 
 def _small_talk(number: int, seed: int, values: dict[str, list[str]]) -> _Line:
-    """It holds a fact about someone else, so that no strategy can tell facts by their words."""
+    """A message that is not graded.
+
+    It holds a fact about someone else, so that no strategy can tell facts by their words.
+    """
     rng = random.Random(f"small talk {seed} {number}")
     topic = rng.choice(list(values))
     friend, value = rng.choice(wording.FRIENDS), rng.choice(values[topic])

@@ -17,6 +17,8 @@ from ctxsweep.agent.scenarios.report.writer import Document, Writer, spliced
 
 @dataclass
 class _Note:
+    """A span of a passage, with the questions that it answers."""
+
     span: Span
     answers: list[Answered] = field(default_factory=list)
 
@@ -70,7 +72,7 @@ def questions_asked(corpus: Corpus) -> list[str]:
 
 
 def _notes_by_passage(answers: list[Answered]) -> dict[int, list[_Note]]:
-    """Questions whose sentences overlap share a note."""
+    """The notes in each passage. Questions whose sentences overlap share one."""
     passages: dict[int, list[_Note]] = {answer.passage: [] for answer in answers}
     for answer in sorted(answers, key=lambda answer: answer.span):
         notes, (start, end) = passages[answer.passage], answer.span

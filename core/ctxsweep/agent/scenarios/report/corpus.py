@@ -17,6 +17,8 @@ _MOST_DOCUMENTS = 600
 
 @dataclass(frozen=True)
 class Mix:
+    """How many graded facts are recent, from the middle and early."""
+
     recent: int
     middle: int
     early: int
@@ -24,6 +26,8 @@ class Mix:
 
 @dataclass(frozen=True)
 class Fact:
+    """A graded fact, with the line that states it and the question that asks for it."""
+
     kind: str
     subtopic: str
     label: str
@@ -37,6 +41,8 @@ class Fact:
 
 @dataclass(frozen=True)
 class Corpus:
+    """The documents of one report task, and its answer key."""
+
     hits: dict[str, list[Document]]
     """What a search for each subtopic finds, with the subtopics in the report's order."""
     facts: list[Fact]
@@ -70,7 +76,10 @@ def make_corpus(writer: Writer, subtopics: int, mix: Mix, length: int) -> Corpus
 
 
 def document_ids(rng: random.Random) -> list[str]:
-    """Irrelevant documents take theirs from the start, and relevant ones from the end."""
+    """The documents' ids, in a random order.
+
+    Irrelevant documents take theirs from the start, and relevant ones from the end.
+    """
     return [f"doc_{number:x}" for number in rng.sample(range(0x1000, 0x10000), _MOST_DOCUMENTS)]
 
 
@@ -117,7 +126,10 @@ def _forms(wording: Wording, count: int, rng: random.Random) -> list[tuple[str, 
 
 
 def _irrelevant(writer: Writer, doc_id: str, number: int) -> Document:
-    """It has facts of the same forms, so that no strategy can tell graded ones by their look."""
+    """An irrelevant document.
+
+    It has facts of the same forms, so that no strategy can tell graded ones by their look.
+    """
     wording, rng = writer.wording, random.Random(f"irrelevant {writer.seed} {doc_id}")
     topic, things = rng.choice(wording.other_topics.split()), wording.other_things.split()
     drawn = (rng.sample(things, 6), rng.sample(range(1000, 10000), 6), _forms(wording, 6, rng))

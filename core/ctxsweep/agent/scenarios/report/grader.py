@@ -30,6 +30,8 @@ _NUMBERED = re.compile(
 
 @dataclass(frozen=True)
 class _Draft:
+    """One written version of a section."""
+
     turn: int
     text: str
     values: dict[str, str]
@@ -52,7 +54,7 @@ def grade_report(corpus: Corpus, wording: Wording, messages: Sequence[BaseMessag
 
 
 def _graded(fact: Fact, drafts: list[_Draft], wording: Wording) -> Item:
-    """Where a section was written more than once, the last word on the fact counts."""
+    """Grade a fact by the last version of its section that mentions it."""
     turn, given = drafts[-1].turn if drafts else None, None
     for draft in drafts:
         if fact.note:
@@ -66,7 +68,7 @@ def _graded(fact: Fact, drafts: list[_Draft], wording: Wording) -> Item:
 
 
 def _is_right(given: str, fact: Fact, wording: Wording) -> bool:
-    """Two values for one name are wrong, in either shape."""
+    """Whether the fact was given rightly. Two values for one name count as wrong."""
     if fact.note:
         return given == fact.quote or holds_answer(given, fact.value)
     if fact.value.isdecimal():
@@ -77,7 +79,10 @@ def _is_right(given: str, fact: Fact, wording: Wording) -> bool:
 
 
 def _decided(corpus: Corpus, wording: Wording, replies: Sequence[BaseMessage]) -> list[Fact]:
-    """The agent's own first word on each decision is the answer. With none, no answer is right."""
+    """The agent's decisions, as facts to be graded.
+
+    The agent's own first word on each decision is the answer. With none, no answer is right.
+    """
     stated: dict[str, tuple[str, str]] = {}
     for reply in replies:
         if len(stated) == len(corpus.decisions):
@@ -93,7 +98,7 @@ def _decided(corpus: Corpus, wording: Wording, replies: Sequence[BaseMessage]) -
 
 
 def _as_text(written: object) -> str:
-    """A section that came as a list or a mapping is read as its lines."""
+    """A section as text, also if it came as a list or a mapping."""
     if isinstance(written, Mapping):
         return "\n".join(f"{key}: {_as_text(value)}" for key, value in written.items())
     if isinstance(written, list):
@@ -123,7 +128,7 @@ def _values_in(text: str, labels: Sequence[str], *, stated: bool = False) -> dic
 
 
 def _figures_in(given: str) -> set[str]:
-    """Outside its citations, unless the figure itself is in brackets."""
+    """The figures in the text, leaving out citations unless the figure itself is in brackets."""
     figures = _FIGURE.findall(_CITATION.sub(" ", given)) or _FIGURE.findall(given)
     return {re.sub(r"\D", "", figure) for figure in figures}
 
@@ -148,7 +153,7 @@ def _trimmed(text: str) -> str:
 
 
 def _places(label: str, text: str) -> list[int]:
-    """Where it stands as whole words."""
+    """The places where the label stands in the text as whole words."""
     places, at = [], text.find(label)
     while at >= 0:
         if not (text[at - 1 : at].isalnum() or text[at + len(label) :][:1].isalnum()):

@@ -19,7 +19,10 @@ _CHARACTERS_PER_TOKEN = 4
 
 @dataclass(frozen=True, repr=False)
 class Material:
-    """Each passage is packed on its own, so that a run unpacks only those that it reads."""
+    """A user's passages and answered questions.
+
+    Each passage is packed on its own, so that a run unpacks only those that it reads.
+    """
 
     spare: tuple[bytes, ...]
     """The passages that answer no question."""
@@ -70,7 +73,10 @@ def load_material(
 
 
 def _disarmed(passage: str, wording: Wording) -> str:
-    """A document that quotes a run must not steer this one. A no-break space looks the same."""
+    """The text with no-break spaces in any phrase that the simulated model would act on.
+
+    A document that quotes a run must not steer this one. A no-break space looks the same.
+    """
     for template in (wording.progress, wording.task, wording.decision):
         passage = pattern(template).sub(lambda line: line[0].replace(" ", "\xa0"), passage)
     return passage

@@ -20,7 +20,7 @@ _HIT = re.compile(r"^(\d+)\. (doc_\w+) ", re.MULTILINE)
 
 @dataclass
 class _Bookmark:
-    """The one line in which the simulated agent tells its next turn where it stands."""
+    """The simulated agent's progress, which it writes as one line for its next turn."""
 
     step: int
     section: int
@@ -34,7 +34,7 @@ class _Bookmark:
     written: bool = False
 
     def line(self, wording: Wording) -> str:
-        marked = [doc_id + "*" * (doc_id in self.reread) for doc_id in self.relevant]
+        marked = [f"{doc_id}*" if doc_id in self.reread else doc_id for doc_id in self.relevant]
         return wording.progress.format(
             *(self.step, self.section, self.sections, self.subtopic),
             *(self.hit, "?" if self.hits is None else self.hits),
@@ -43,7 +43,7 @@ class _Bookmark:
 
     @classmethod
     def latest(cls, wording: Wording, view: View) -> Self | None:
-        """From its own newest reply in view, or else the furthest that any message quotes."""
+        """The progress in its newest reply in view, or else the furthest that is quoted."""
         quoted: list[Self] = []
         for message in reversed(view):
             matches = pattern(wording.progress).finditer(text_of(message))

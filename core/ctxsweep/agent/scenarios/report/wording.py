@@ -7,7 +7,10 @@ from ctxsweep.agent.scenarios.shapes import COLOURS, NAMES, REASONS
 
 @dataclass(frozen=True, eq=False)
 class Wording:
-    """Each `{}` template is both written with `format` and recognised with `pattern`."""
+    """The scenario's sentences in one language.
+
+    Each `{}` template is both written with `format` and recognised with `pattern`.
+    """
 
     system: str
     task: str

@@ -22,6 +22,8 @@ _IRRELEVANT_CHARACTERS = (1200, 4000)
 
 @dataclass(frozen=True)
 class Document:
+    """A document that the agent can search for and read."""
+
     id: str
     title: str
     text: str
@@ -29,6 +31,8 @@ class Document:
 
 
 class Writer:
+    """Generates the documents of one seed."""
+
     def __init__(self, wording: Wording, seed: int, tokens: int, spare: Sequence[bytes]) -> None:
         self.wording, self.seed = wording, seed
         self._scale = tokens / DOCUMENT_TOKENS
@@ -36,20 +40,26 @@ class Writer:
 
     @property
     def relevant_size(self) -> int:
-        """It never grows, so that a run with no other documents fits 4,000 tokens."""
+        """The size of a relevant document, in characters.
+
+        It never grows, so that a run with no other documents fits 4,000 tokens.
+        """
         return round(_RELEVANT_CHARACTERS * min(self._scale, 1))
 
     def any_size(self, rng: random.Random) -> int:
         return round(rng.randint(*_IRRELEVANT_CHARACTERS) * self._scale)
 
     def passage(self, number: int) -> str:
-        """The user's passages in this seed's order, round and round; empty if there are none."""
+        """The user's passage with this number, in this seed's order. Empty if there are none."""
         return unpack(self._passages[number % len(self._passages)]) if self._passages else ""
 
     def document(
         self, doc_id: str, subject: str, lines: list[str], characters: int = 0, passage: str = ""
     ) -> Document:
-        """With a size, the lines are planted in the passage or else in made-up text."""
+        """Make a document from the given lines.
+
+        With a size, the lines are planted in the passage or else in made-up text.
+        """
         wording, rng = self.wording, random.Random(f"document {self.seed} {doc_id}")
         rank, title = rng.random(), rng.choice(wording.titles.split())
         room = characters - sum(map(len, lines))
@@ -70,7 +80,7 @@ class Writer:
 
 
 def _planted(facts: list[str], passage: str, room: int, rng: random.Random) -> list[str]:
-    """Each fact on a line of its own, between two of the sentences that fit the room."""
+    """A text with each fact on a line of its own, between filler sentences."""
     ends = [0, *(end for _, end in sentences(passage) if end <= room)]
     places = sorted(rng.choices(ends, k=len(facts)))
     lines = [((at, at), fact) for at, fact in zip(places, facts, strict=True)]

@@ -49,7 +49,7 @@ class SupportScenario(Scenario):
 
 
 def _grade(queue: Sequence[Ticket], messages: Sequence[BaseMessage]) -> Grade:
-    """The answer that each ticket got, whoever wrote it."""
+    """Grade the answer to each ticket."""
     written = writings(messages, [ticket.id for ticket in queue])
     answers = {title: (turn, "\n".join(leaves(text))) for turn, title, text in written}
     items = [
@@ -63,7 +63,10 @@ def _grade(queue: Sequence[Ticket], messages: Sequence[BaseMessage]) -> Grade:
 
 
 def _item(detail: Detail, turn: int | None, answer: str) -> Item:
-    """Within one ticket a detail's name is enough, without the id of its document."""
+    """Grade one detail of a ticket's answer.
+
+    Within one ticket a detail's name is enough, without the id of its document.
+    """
     name = detail.label.rpartition(" of ")[0]
     given = next((line for line in answer.splitlines() if holds_answer(line, name)), None)
     correct = holds_answer(given or "", detail.value)

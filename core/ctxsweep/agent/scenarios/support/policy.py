@@ -16,6 +16,8 @@ _WORDS = (COLOURS, NAMES, REASONS)
 
 
 class _Case(NamedTuple):
+    """The ticket that the simulated model is working on, and how far it has got."""
+
     ticket: str
     order: str
     article: str
@@ -57,7 +59,7 @@ def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
 
 
 def _latest(view: Sequence[BaseMessage]) -> _Case | None:
-    """From the newest message that holds a ticket, or a line of progress on one."""
+    """The case in the newest message that holds a ticket or a line of progress."""
     for text in map(text_of, reversed(view)):
         for template in (tickets.PROGRESS, tickets.TICKET):
             if found := pattern(template).findall(text):

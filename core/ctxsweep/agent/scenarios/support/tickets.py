@@ -56,6 +56,8 @@ _MOST_TICKETS = 600
 
 @dataclass(frozen=True)
 class Detail:
+    """A value that the answer to a ticket must give."""
+
     label: str
     value: str
     line: str
@@ -63,6 +65,8 @@ class Detail:
 
 @dataclass(frozen=True)
 class Ticket:
+    """A customer's request, with the documents that answer it."""
+
     id: str
     text: str
     documents: dict[str, str]
