@@ -3,9 +3,10 @@ from dataclasses import replace
 import pytest
 
 from ctxsweep.agent.items import Item
-from ctxsweep.analysis.diagnosis import Cause, finding_in_words, is_miss, miss_in_words
+from ctxsweep.analysis.diagnosis import Cause, is_miss
 from ctxsweep.logs.sample import sample_trace
 from ctxsweep.logs.trace import Trace
+from ctxsweep.report.diagnosis import finding_in_words, miss_in_words
 from ctxsweep.runtime.records import Ending
 from tests.diagnosed import late_need, opened, replayed, simulated
 from tests.forgetful import step
@@ -29,7 +30,7 @@ def test_an_early_decision_is_dropped_on_the_turn_that_the_views_show():
         held = [miss.item.fact in str(presence.transcript.view(miss.turn + n)) for n in (-1, 0)]
         assert held == [True, False]
         assert miss.message == run.turns[0].position
-        assert miss_in_words(miss) == f"dropped at turn {miss.turn}"
+        assert miss_in_words(miss) == f"dropped on turn {miss.turn}"
 
 
 def test_a_missing_subtopic_is_traced_to_the_task_leaving_the_view():
@@ -38,13 +39,13 @@ def test_a_missing_subtopic_is_traced_to_the_task_leaving_the_view():
     assert lost.cause == Cause.TASK_LOST
     assert lost.turn == next(turn.turn for turn in run.turns if turn.request_lost)
     assert len(lost.misses) == sum(item.turn is None for item in run.items) > 10
-    assert "include_system does not guard it, and pin_task does" in finding_in_words(lost, run)
+    assert "include_system does not keep it. Use pin_task" in finding_in_words(lost, run)
 
 
 def test_with_everything_in_view_a_miss_can_only_be_a_misreading():
     run, _, findings = simulated("baseline", reader="nolima-gpt-4o-mini")
     assert causes(findings) == [Cause.MISREAD]
-    assert "published curve" in finding_in_words(findings[0], run)
+    assert "published benchmark" in finding_in_words(findings[0], run)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,7 @@ def test_a_run_that_failed_before_its_first_turn_says_why():
     run = simulated("baseline")[0]
     failed = replace(run, ending=Ending.FAILED, reason="KeyError", turns=[], items=[], history=b"")
     (finding,) = opened(failed)[2]
-    assert finding_in_words(finding, failed) == "It failed in its strategy (KeyError)."
+    assert finding_in_words(finding, failed) == "The run failed in its strategy (KeyError)."
 
 
 def test_a_longer_id_in_view_does_not_make_a_lost_one_misread():

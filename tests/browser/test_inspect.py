@@ -17,13 +17,13 @@ def test_from_a_curve_to_the_lost_task_and_its_fix(page, server):
     click_mark(page, page.locator(".st-key-curves .js-plotly-plot"), unpinned)
 
     cause = page.locator(".st-key-cause_task_lost")
-    expect(cause).to_contain_text("include_system does not guard it, and pin_task does")
-    expect(page.locator(".st-key-history")).to_contain_text("2 human gone")
+    expect(cause).to_contain_text("include_system does not keep it. Use pin_task")
+    expect(page.locator(".st-key-history")).to_contain_text("2 user dropped")
     expect(page.locator(".st-key-view")).not_to_contain_text("Write a report")
     settle(page)
 
     cause.get_by_role("button", name="Try it").click()
-    expect(cause).to_contain_text("It helped this run.")
+    expect(cause).to_contain_text("It helped")
     cause.get_by_text("Inspect the run with this change").click()
     expect(page.get_by_text("This run finished its task")).to_be_visible()
     expect(page.locator(".st-key-report")).to_contain_text("section 3/3")
@@ -37,11 +37,11 @@ def test_a_mark_on_a_replay_opens_its_turn_and_the_text_stays_text(page, server)
     sweep = swept(Store(server.db), traces, strategies="window:size=4").sweep
     visit(page, f"{server.url}/inspect?sweep={sweep.id}&trace=%3Cb%3Elog%3C/b%3E")
     history, view = page.locator(".st-key-history"), page.locator(".st-key-view")
-    expect(history).to_contain_text(f"4 tool gone needed {markup}")
+    expect(history).to_contain_text(f"4 tool dropped needed {markup}")
     expect(view).not_to_contain_text("ord_4471")
     expect(history.locator("img")).to_have_count(0)
 
-    click_mark(page, page.locator(".js-plotly-plot"), "fact arrives")
+    click_mark(page, page.locator(".js-plotly-plot"), "first seen")
     # While the page is redrawn, the old view stands beside the new one.
     expect(view.filter(has_text="ord_4471")).to_be_visible()
     settle(page)

@@ -20,8 +20,8 @@ def test_every_page_shows_an_evaluation_and_none_runs_it(store):
     assert "never cut" in text_of(pages["sweep"]) and "never cut" in text_of(pages["compare"])
     assert f"page 1,{TRIMMED},0.0,worse than" in downloaded(pages["sweep"], "Download as CSV")
     assert table_with(pages["compare"], "quality (95%)")["quality (95%)"][0].startswith("-0.500")
-    assert "parts from the baseline on turn 5" in text_of(pages["inspect"])
-    assert "the baseline's reply took: code-1" in text_of(pages["inspect"]).replace("\u2060", "")
+    assert "first differs from the baseline on turn 5" in text_of(pages["inspect"])
+    assert "The prompt lacked code-1" in text_of(pages["inspect"]).replace("\u2060", "")
     assert [sweep.status for sweep in list_sweeps(store)] == ["paused"]
 
     assert link(pages["sweep"], "Replay the baseline") == f"/sweep?traces={report.id}&data=logs"

@@ -175,7 +175,7 @@ def test_advice_is_the_same_from_its_link_and_opens_a_log_on_which_it_forgets(st
     assert len(list_sweeps(store)) == 2 and len(again.selectbox("sweep").options) == 1
     forgetting = visit(link(again, "See what it still forgets"))
     assert forgetting.selectbox("fix").value in again.code[0].value
-    assert "The needs that were lost" in text_of(forgetting)
+    assert "The values that were lost" in text_of(forgetting)
 
 
 def test_a_published_link_and_the_exports_show_what_the_owner_saw(

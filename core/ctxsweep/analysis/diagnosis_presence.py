@@ -19,6 +19,8 @@ from ctxsweep.runtime.history.transcript import Transcript
 
 
 class Standing(IntEnum):
+    """How much of a message one turn's prompt held."""
+
     UNWRITTEN = 0
     ELSEWHERE = 1
     GONE = 2
@@ -26,14 +28,12 @@ class Standing(IntEnum):
     SHORTENED = 4
     IN_VIEW = 5
 
-    @property
-    def words(self) -> str:
-        special = {Standing.UNWRITTEN: "not yet written", Standing.ELSEWHERE: "in another thread"}
-        return special.get(self) or self.name.lower().replace("_", " ")
-
 
 class Presence:
-    """It keeps a range of turns for each stay in view, so its size follows the transcript's."""
+    """Which messages each prompt of a run held.
+
+    It keeps ranges of turns, so that its size is proportional to the transcript's.
+    """
 
     def __init__(self, transcript: Transcript, turns: Sequence[Turn]) -> None:
         self.transcript = transcript
@@ -115,7 +115,7 @@ class Presence:
         return is_note and self.transcript.message(reference)["content"] not in FILLERS
 
     def is_whole(self, reference: int) -> bool:
-        """A copy is, if it only adds to its original, as stored facts do to a system prompt."""
+        """Whether it is an original, or a copy that only adds to one, as stored facts do."""
         original = self.original(reference)
         if original is None or reference >= 0:
             return original is not None

@@ -1,10 +1,11 @@
-"""An evaluation's rows against their baseline, and the cases in which they show nothing."""
+"""An evaluation's rows compared with the baseline, with notes on what they cannot show."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from ctxsweep.analysis.intervals import count_for
+from ctxsweep.analysis.intervals import Estimate, count_for
 from ctxsweep.analysis.paired import differences, paired_difference
 from ctxsweep.analysis.summary import Row, Run, by_case, is_unattached, measured, of_series
 from ctxsweep.runs.evaluation import HOW_TO_ATTACH
@@ -23,7 +24,7 @@ from ctxsweep.runs.measures.measure import (
 )
 
 MARGIN = 0.1
-"""The difference in quality that there should be tasks enough to tell."""
+"""The smallest loss of quality that an evaluation should have enough tasks to detect."""
 
 
 def compared_in(row: Row) -> list[Measure]:
@@ -38,11 +39,13 @@ def difference_in(measure: Measure) -> Measure:
 
 
 def against_baseline(rows: list[Row], runs: Sequence[Run]) -> list[Row]:
-    """Evaluated rows gain their paired differences and notes. Others stay as they are."""
+    """Add their paired differences and notes to evaluated rows. Others stay as they are."""
     if not (rows and rows[0].kind.compares_with_baseline):
         return rows
     runs = measured(runs)
     baseline = [run for run in runs if run.spec.is_baseline]
+    strategies = {r.series: of_series(runs, r.series) for r in rows if not r.spec.is_baseline}
+    shared_notes = list(_on_strategies(strategies, baseline))
     compared = []
     for row in rows:
         own = of_series(runs, row.series)
@@ -56,21 +59,29 @@ def against_baseline(rows: list[Row], runs: Sequence[Run]) -> list[Row]:
             }
             figures = {**row.figures, **{measure: its.mean for measure, its in found.items()}}
             row = replace(row, figures=figures, intervals={**row.intervals, **found})
-            notes += _on_strategy(row, own, baseline)
+            notes += [note for about, note in shared_notes if row.series in about]
         compared.append(replace(row, notes=(*row.notes, *notes)))
     return compared
 
 
 def never_cut(runs: Sequence[Run]) -> bool:
-    """Whether a strategy's evaluated runs were the baseline's in all but luck."""
+    """Whether a strategy's evaluated runs differed from the baseline's only by chance."""
     return bool(runs) and all(run[CUT_TURNS] == 0 and not run.spec.is_baseline for run in runs)
+
+
+def could_hide_a_loss(difference: Estimate) -> bool:
+    """Whether a difference in quality is not clear, and could still be a loss of `MARGIN`."""
+    return not difference.is_clear and (difference.low is None or difference.low < -MARGIN)
 
 
 def _on_figures(runs: Sequence[Run]) -> Iterator[str]:
     if any(run[WITHOUT_USAGE] for run in runs):
-        yield "A model reported no usage, so the tokens of those calls are counted estimates."
+        yield "A model reported no usage, so the tokens of its calls are estimated from the text."
     if any(run[COST] is None for run in runs):
-        yield "No price is known for the model, so its cap was in tokens. --price shows a cost."
+        yield (
+            "No price is known for the model, so spending was limited in tokens instead of "
+            "dollars. Pass --price to see costs."
+        )
 
 
 def _on_baseline(runs: Sequence[Run]) -> Iterator[str]:
@@ -80,38 +91,72 @@ def _on_baseline(runs: Sequence[Run]) -> Iterator[str]:
     failed = sum(not score for score in best.values())
     if failed and failed == len(best):
         yield (
-            "The baseline fails every task too, with its whole history, so these tasks cannot "
-            "show what a strategy loses. Mend the agent or the check first."
+            "Even the baseline, which keeps everything, fails every task, so these tasks cannot "
+            "show what a strategy loses. Fix the agent or the check first."
         )
     elif failed:
         yield (
-            f"The baseline fails {failed} of {len(best)} tasks too, with its whole history. "
-            "Those cannot show what a strategy loses."
+            f"Even the baseline, which keeps everything, fails {failed} of {len(best)} tasks. "
+            "Those tasks cannot show what a strategy loses."
         )
 
 
-def _on_strategy(row: Row, runs: Sequence[Run], baseline: Sequence[Run]) -> Iterator[str]:
-    if not any(run[TURNS] for run in runs):
-        yield f"{row.series}: no call to a LangChain model was seen, so the strategy never acted."
-        return
-    if is_unattached(runs):
-        yield f"{row.series} was never attached, so its runs show nothing: {HOW_TO_ATTACH}."
-        return
-    if never_cut(runs):
-        longest = max(run.history_tokens for run in runs if run[MANAGED_TURNS])
-        yield (
-            f"{row.series} never cut: no history reached its budget (the longest had {longest:,} "
-            "tokens), so its runs show nothing. Use longer tasks or a smaller budget."
-        )
-        return
-    tasks, cut = {run.trace for run in runs}, {run.trace for run in runs if run[CUT_TURNS]}
-    if len(cut) < len(tasks):
-        yield f"{row.series} cut the history of only {len(cut)} of {len(tasks)} tasks."
-    found = row.intervals[difference_in(QUALITY)]
-    is_narrow = found.low is not None and found.low >= -MARGIN
-    if found.count and not (found.is_clear or is_narrow):
-        needed = count_for(MARGIN, by_case(differences(runs, baseline, QUALITY)))
-        yield (
-            f"{row.series}: too few tasks ({found.count}) to tell whether it loses quality. "
-            f"About {needed:,} would show a difference of {MARGIN:g}."
-        )
+_BySeries = dict[str, list[Run]]
+
+
+def _on_strategies(left: _BySeries, baseline: Sequence[Run]) -> Iterator[tuple[_BySeries, str]]:
+    """Each note with the strategies that it is about, so that it is given once for all of them."""
+    unseen, left = _split(left, lambda runs: not any(run[TURNS] for run in runs))
+    unattached, left = _split(left, is_unattached)
+    uncut, left = _split(left, never_cut)
+    if unseen:
+        why = "No call to a LangChain model was seen, so the strategy had no effect"
+        yield unseen, f"{why} ({_named(unseen)})."
+    if unattached:
+        why = "The strategy was never attached to the agent, so its runs show nothing"
+        yield unattached, f"{why} ({_named(unattached)}). To attach it, {HOW_TO_ATTACH}."
+    if uncut:
+        managed = [run for runs in uncut.values() for run in runs if run[MANAGED_TURNS]]
+        longest = max(run.history_tokens for run in managed)
+        advice = f"The longest had {longest:,} tokens. Use longer tasks or a smaller budget."
+        why = "because no history reached the budget"
+        yield uncut, f"{_named(uncut)} never cut anything, {why}. {advice}"
+    yield from _on_rare_cuts(left)
+    yield from _on_too_few_tasks(left, baseline)
+
+
+def _on_rare_cuts(strategies: _BySeries) -> Iterator[tuple[_BySeries, str]]:
+    by_counts: dict[tuple[int, int], _BySeries] = defaultdict(dict)
+    for series, runs in strategies.items():
+        tasks, cut = {run.trace for run in runs}, {run.trace for run in runs if run[CUT_TURNS]}
+        by_counts[len(cut), len(tasks)][series] = runs
+    for (some, every), about in by_counts.items():
+        if some < every:
+            yield about, f"{_named(about)} cut the history in only {some} of {every} tasks."
+
+
+def _on_too_few_tasks(
+    strategies: _BySeries, baseline: Sequence[Run]
+) -> Iterator[tuple[_BySeries, str]]:
+    about, have, need = {}, 0, 0
+    for series, runs in strategies.items():
+        difference = paired_difference(runs, baseline, QUALITY)
+        if difference.count and could_hide_a_loss(difference):
+            about[series], have = runs, max(have, difference.count)
+            need = max(need, count_for(MARGIN, by_case(differences(runs, baseline, QUALITY))))
+    if about:
+        doubt = f"There are too few tasks ({have}) to rule out a loss of quality with"
+        remedy = f"It would take about {need:,} tasks to detect a difference of {MARGIN:g}."
+        yield about, f"{doubt} {_named(about)}. {remedy}"
+
+
+def _split(
+    strategies: _BySeries, test: Callable[[Sequence[Run]], bool]
+) -> tuple[_BySeries, _BySeries]:
+    passing = {series: runs for series, runs in strategies.items() if test(runs)}
+    return passing, {series: runs for series, runs in strategies.items() if series not in passing}
+
+
+def _named(strategies: _BySeries) -> str:
+    *others, last = strategies
+    return f"{', '.join(others)} and {last}" if others else last

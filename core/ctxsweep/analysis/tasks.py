@@ -1,27 +1,31 @@
-"""An evaluation task by task: how each configuration fared, and where a run left the baseline's."""
+"""An evaluation task by task: how each configuration did, and what a failed run lacked."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, auto
 from itertools import zip_longest
 from statistics import fmean
 from typing import Any
 
 from ctxsweep.analysis.diagnosis_presence import Presence, Standing
 from ctxsweep.analysis.summary import Run, measured
+from ctxsweep.runs.measures.values import occurrences
 from ctxsweep.runtime.history.messages import calls_of, from_openai, full_text_of, text_of
 
 _WORD = re.compile(r"\w[\w./@-]+\w")
 _LACKING = (Standing.GONE, Standing.SUMMARISED, Standing.SHORTENED)
 
 
-class Fate(StrEnum):
-    LOST = "worse than the baseline"
-    SOLVED = "solved"
-    UNSOLVED = "unsolved, as by the baseline"
-    WON = "better than the baseline"
+class Outcome(Enum):
+    """How a configuration did on one task, compared with the baseline."""
+
+    WORSE = auto()
+    SOLVED = auto()
+    UNSOLVED = auto()
+    BETTER = auto()
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,12 @@ class TaskResult:
     series: str
     quality: float
     """The mean over the repeats."""
-    fate: Fate
+    outcome: Outcome
     worst: Run
 
 
 def task_results(runs: Sequence[Run]) -> list[TaskResult]:
-    """Tasks that more configurations lost come first."""
+    """Each configuration's result on each task. Tasks on which more did worse come first."""
     groups: dict[str, dict[str, list[Run]]] = {}
     for run in measured(runs):
         groups.setdefault(run.trace_name or "", {}).setdefault(run.series, []).append(run)
@@ -44,59 +48,85 @@ def task_results(runs: Sequence[Run]) -> list[TaskResult]:
         means = {s: fmean(run.quality or 0 for run in own) for s, own in by_series.items()}
         base = next((means[s] for s, own in by_series.items() if own[0].spec.is_baseline), None)
         worst = {s: min(own, key=lambda run: run.quality or 0) for s, own in by_series.items()}
-        tasks.append([TaskResult(task, s, q, _fate(q, base), worst[s]) for s, q in means.items()])
-    tasks.sort(key=lambda own: -sum(result.fate is Fate.LOST for result in own))
+        tasks.append(
+            [TaskResult(task, s, q, _outcome(q, base), worst[s]) for s, q in means.items()]
+        )
+    tasks.sort(key=lambda own: -sum(result.outcome is Outcome.WORSE for result in own))
     return [result for own in tasks for result in own]
 
 
-def _fate(quality: float, baseline: float | None) -> Fate:
+def _outcome(quality: float, baseline: float | None) -> Outcome:
     if baseline is not None and abs(quality - baseline) > 1e-9:
-        return Fate.LOST if quality < baseline else Fate.WON
-    return Fate.SOLVED if quality == 1 else Fate.UNSOLVED
+        return Outcome.WORSE if quality < baseline else Outcome.BETTER
+    return Outcome.SOLVED if quality == 1 else Outcome.UNSOLVED
 
 
 @dataclass(frozen=True)
-class Parting:
+class Gap:
+    """What one turn's prompt lacked, compared with what the baseline used in its reply."""
+
     turn: int
-    lacked: dict[int, Standing]
-    """The messages of the run's history, by index, that this turn's view did not hold whole."""
-    used: list[str]
-    """What the baseline's reply took from those, and this view held nowhere."""
+    messages: dict[int, Standing]
+    """The messages of the run's history, by index, that the prompt did not hold in full."""
+    missing: list[str]
+    """The words of those messages that the baseline used, and that were nowhere in the prompt."""
+    unlabelled: dict[str, str]
+    """The values that it used and the prompt held only without their label, each with its label."""
+
+    @property
+    def used(self) -> list[str]:
+        return [*self.missing, *self.unlabelled]
 
 
-def find_parting(own: Presence, baseline: Presence) -> Parting | None:
-    """The first turn with another reply. Other wording counts only once something has been cut."""
+def first_difference(own: Presence, baseline: Presence) -> Gap | None:
+    """The first turn on which the replies differ. Wording counts only once something is cut."""
     turns = range(1, len(own.positions) + 1), range(1, len(baseline.positions) + 1)
     for turn, other in zip_longest(*turns):
         if turn is None or other is None:  # One ended where the other went on.
             turn = min(map(len, turns))
-            return Parting(turn, _lacked(own, turn), []) if turn else None
+            return _gap(own, turn, None) if turn else None
         mine, theirs = own.reply(turn), baseline.reply(turn)
         if (calls := _calls(mine)) == _calls(theirs) and (calls or _text(mine) == _text(theirs)):
             continue
-        lacked, is_last = _lacked(own, turn), turn in map(len, turns)
-        if lacked or is_last or calls != _calls(theirs):
-            return Parting(turn, lacked, _used(own, turn, lacked, theirs))
+        gap, is_last = _gap(own, turn, theirs), turn in map(len, turns)
+        if gap.messages or is_last or calls != _calls(theirs):
+            return gap
     return None
 
 
-def _lacked(presence: Presence, turn: int) -> dict[int, Standing]:
-    return {i: own for i, own in enumerate(presence.standings_at(turn)) if own in _LACKING}
+def gap_at_the_end(own: Presence, baseline: Presence) -> Gap:
+    """What the run's last prompt lacked for the baseline's final reply."""
+    return _gap(own, len(own.positions), baseline.reply(len(baseline.positions)))
 
 
-def _used(
-    own: Presence, turn: int, lacked: dict[int, Standing], reply: dict[str, Any] | None
-) -> list[str]:
-    def words(*records: dict[str, Any]) -> list[str]:
-        return [word for r in records for word in _WORD.findall(full_text_of(from_openai(r)))]
+def _gap(own: Presence, turn: int, reply: dict[str, Any] | None) -> Gap:
+    standings = dict(enumerate(own.standings_at(turn)))
+    cut = {index: standing for index, standing in standings.items() if standing in _LACKING}
+    cut_text = _joined(map(own.transcript.message, cut))
+    prompt = _joined(own.transcript.view(turn))
+    cut_words, prompt_words = set(_WORD.findall(cut_text)), set(_WORD.findall(prompt))
+    wanted = dict.fromkeys(_WORD.findall(_joined([reply] if reply else [])))
+    used = [word for word in wanted if word in cut_words]
+    labels: dict[str, list[str]] = defaultdict(list)
+    for value, label in occurrences(_joined(map(own.transcript.message, standings))):
+        if value in wanted:
+            labels[value].append(label)
+    unlabelled = {
+        word: labels[word][-1]
+        for word in used
+        if word in prompt_words
+        and labels[word]
+        and not any(text in prompt for text in labels[word])
+    }
+    return Gap(turn, cut, [word for word in used if word not in prompt_words], unlabelled)
 
-    transcript = own.transcript
-    lost = set(words(*map(transcript.message, lacked))) - set(words(*transcript.view(turn)))
-    return [word for word in dict.fromkeys(words(reply) if reply else ()) if word in lost]
+
+def _joined(messages: Iterable[dict[str, Any]]) -> str:
+    return "\n".join(full_text_of(from_openai(message)) for message in messages)
 
 
 def _calls(reply: dict[str, Any] | None) -> list[str] | None:
-    """Without their ids, which differ from run to run."""
+    """The reply's tool calls, without their ids, which differ from run to run."""
     if reply is None:
         return None
     made = calls_of(from_openai(reply))

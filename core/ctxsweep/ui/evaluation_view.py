@@ -1,15 +1,19 @@
-"""An evaluation on the Sweep page: its curves against the budget, and its tasks."""
+"""An evaluation on the Sweep page: its verdicts, its tasks and its curves."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 import streamlit as st
 
 from ctxsweep.analysis.evaluation import compared_in
 from ctxsweep.analysis.results import Results
-from ctxsweep.analysis.tasks import Fate, task_results
+from ctxsweep.analysis.summary import Row
+from ctxsweep.analysis.tasks import Outcome, task_results
 from ctxsweep.report.charts.curves import budget_curves
 from ctxsweep.report.charts.tasks import task_grid
-from ctxsweep.report.headline import headline
-from ctxsweep.report.table import DIFFERENCES, columns_of_differences
+from ctxsweep.report.evaluation import OUTCOMES, quality_verdict
+from ctxsweep.report.names import counted, series_title
+from ctxsweep.report.table import columns_of_differences
 from ctxsweep.runs.measures.measure import COST, COST_PER_SOLVED, INPUT_TOKENS, QUALITY, Measure
 from ctxsweep.ui.controls import choice
 from ctxsweep.ui.guard import current_access
@@ -25,34 +29,43 @@ MOST_TASKS = 60
 def show_evaluation(results: Results, focus: str) -> None:
     if not (rows := results.rows):
         return
-    st.markdown(f"**{plain(headline(results.runs, focus))}**")
+    _show_verdicts(rows)
+    flag_warnings(rows)
+    with st.container(border=True):
+        _show_tasks(results, focus)
     with st.container(border=True):
         left, right = st.columns(2, vertical_alignment="bottom")
         with left:
-            st.markdown("**Quality against the budget**")
+            st.markdown("**Quality at each budget**")
             curves = budget_curves(rows, QUALITY, focus)
             chart(curves.update_yaxes(title_text="quality (your check's score)"), "curves")
         with right:
             chart(budget_curves(rows, _second_measure(results), focus), "second_curves")
         evidence_note(results.sweep.kind, results.prices)
-    flag_warnings(rows)
-    with st.container(border=True):
-        _show_tasks(results, focus)
-    with st.container(border=True):
-        if columns := columns_of_differences(rows):
-            st.markdown(f"**{DIFFERENCES}**")
-            frame = pd.DataFrame({column.title: column.texts() for column in columns})
-            config = {columns[0].title: name_column(columns[0].texts())}
-            st.dataframe(frame, hide_index=True, column_config=config)
-        st.markdown("**Means per task**")
+    with st.expander("All figures, as averages per task"):
         rows_table(rows, results.runs, "evaluation.csv")
     if current_access().is_owner:
-        label = "Replay the baseline's runs with other strategies, for free"
+        label = ":primary[Replay the baseline's runs with other strategies, at no cost]"
         link_to("sweep", label, Selection(traces=results.sweep.id), data="logs")
 
 
+def _show_verdicts(rows: Sequence[Row]) -> None:
+    """The table of differences from the baseline. Its verdict comes first, to fit on a phone."""
+    if not (columns := columns_of_differences(rows)):
+        return
+    name, *figures = columns
+    compared = [row for row in rows if row.series in name.cells]
+    titles = [series_title(row.series) for row in compared]
+    table = {"Verdict on quality": list(map(quality_verdict, compared)), "Configuration": titles}
+    table |= {column.title.capitalize(): column.texts() for column in figures}
+    with st.container(border=True, gap="xsmall"):
+        st.markdown("**Each strategy compared with the baseline (keeps everything)**")
+        st.dataframe(table, hide_index=True, column_config={"Configuration": name_column(titles)})
+        st.caption("Each figure is the average difference per task, with its 95% interval.")
+
+
 def _second_measure(results: Results) -> Measure:
-    """At first the cost, or with no price the tokens."""
+    """The measure for the second chart. It starts as the cost, or with no price the tokens."""
     rows = results.rows
     offered = [COST, COST_PER_SOLVED, INPUT_TOKENS, *(m for row in rows for m in compared_in(row))]
     known = {
@@ -67,8 +80,11 @@ def _show_tasks(results: Results, focus: str) -> None:
     if not (found := task_results(results.runs)):
         return
     tasks = list(dict.fromkeys(result.task for result in found))
-    lost = sum(result.fate is Fate.LOST for result in found if result.series == focus)
-    st.markdown(f"**Each task**: {plain(focus)} did worse than the baseline on {lost:,}")
+    outcomes = [result.outcome for result in found if result.series == focus]
+    st.markdown(
+        f"**Task by task:** {plain(series_title(focus))} did worse than the baseline on "
+        f"{outcomes.count(Outcome.WORSE):,} of {counted(len(outcomes), 'task')}."
+    )
     shown = [result for result in found if result.task in tasks[:MOST_TASKS]]
     grid = task_grid(shown, [row.series for row in results.rows], focus)
     event = st.plotly_chart(
@@ -77,10 +93,12 @@ def _show_tasks(results: Results, focus: str) -> None:
     for point in event["selection"]["points"]:
         series, task, repeat = point["customdata"]
         go_to("inspect", series=series, trace=task, seed=repeat)
-    more = f" Of {len(tasks):,} tasks, these are the most often lost." * (len(tasks) > MOST_TASKS)
-    st.caption(f"Click a mark to open that run and the baseline's, where they part.{more}")
+    caption = "Click a mark to see that run beside the baseline's, and what its prompt lacked."
+    if len(tasks) > MOST_TASKS:
+        caption += f" Of {len(tasks):,} tasks, the {MOST_TASKS} that failed most often are shown."
+    st.caption(caption)
     table = pd.DataFrame(
-        [(own.task, own.series, own.quality, str(own.fate), own.worst.reason) for own in found],
+        [(r.task, r.series, r.quality, OUTCOMES[r.outcome], r.worst.reason) for r in found],
         columns=["task", "series", "quality", "fate", "reason"],
     )
     download_csv(table.assign(evidence=results.sweep.evidence), "tasks.csv")

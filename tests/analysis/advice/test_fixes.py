@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from ctxsweep.analysis.advice.fixes import Fix, is_free, judge, propose, trial_changes
+from ctxsweep.analysis.advice.fixes import Fix, Remedy, is_free, judge, propose, trial_changes
+from ctxsweep.analysis.floor import floors_for
 from ctxsweep.analysis.results import load_results
+from ctxsweep.report.fixes import ACTIONS, trial_in_words
 from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.spec import Spec
@@ -64,8 +66,8 @@ def test_what_might_spend_money_is_never_run_again(spec, store):
 @pytest.mark.parametrize(
     ("spec", "helped", "words"),
     [
-        ("window:size=40", True, "mends 1 of these 1 misses. Its retention goes from 0.000 to 1"),
-        ("window:size=6", False, "mends 0 of these 1 misses"),
+        ("window:size=40", True, "fixes 1 of these 1. The share of values kept goes from 0% to 1"),
+        ("window:size=6", False, "It did not help. To be recommended, it would need"),
         ("trimming:max_tokens=200,keep=first", False, "not safe to use"),
     ],
 )
@@ -74,16 +76,38 @@ def test_a_trial_says_whether_the_fix_helped(store, spec, helped, words):
     chosen = results.runs[1]
     run, _, findings = opened(load_run(store, chosen.key))
     plan = replan(
-        store, results.sweep, trial_changes(results.sweep, run, Fix("", Spec(spec), None))
+        store, results.sweep, trial_changes(results.sweep, run, Fix(None, Spec(spec), None))
     )
     _, before, after = load_results(store, begin(store, plan).run()).runs
     outcome = judge(findings[0], load_run(store, after.key), [before], [after])
-    assert outcome.helped == helped and words in outcome.text
+    assert outcome.helped == helped and words in trial_in_words(outcome)
+
+
+def test_a_change_that_keeps_more_values_but_needs_more_rereads_did_not_help(store):
+    before = swept(store, [late_need()], strategies="window:size=4").runs[1]
+    run, _, findings = opened(load_run(store, before.key))
+    after = replace(before, needs_kept=before.needs, rereads=before.rereads + 1)
+    trial = judge(findings[0], run, [before], [after])
+    assert not trial.helped
+    assert "It did not help" in trial_in_words(trial) and "14.3 to 28.6" in trial_in_words(trial)
+
+
+def test_a_dearer_change_did_not_help_if_the_users_thresholds_were_already_met(store):
+    strategies, price = ("window:size=4", "window:size=40"), "flat:input=1,output=1"
+    _, before, after = swept(store, [late_need()], strategies=strategies, price=price).runs
+    finding, fixed = opened(load_run(store, before.key))[2][0], load_run(store, after.key)
+    assert judge(finding, fixed, [before], [after]).helped
+    trial = judge(finding, fixed, [before], [after], floors_for(before.kind, 0, 50))
+    assert not trial.helped and "cost no more" in trial_in_words(trial)
+
+
+def test_every_remedy_has_a_sentence():
+    assert set(ACTIONS) == set(Remedy)
 
 
 def test_a_trial_includes_the_inspected_seed(store):
     sweep = swept(store, lengths=0, seeds=1).sweep
     sweep = replace(sweep, spec=SimulationSpec(first_seed=10, seeds=30))
-    run, fix = simulated("baseline")[0], Fix("", Spec("trimming"), None)
+    run, fix = simulated("baseline")[0], Fix(None, Spec("trimming"), None)
     trials = [trial_changes(sweep, replace(run, seed=seed), fix) for seed in (10, 39)]
     assert [(trial["first_seed"], trial["seeds"]) for trial in trials] == [(10, 5), (35, 5)]

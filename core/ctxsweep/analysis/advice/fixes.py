@@ -3,17 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from statistics import median_high
 from typing import Any
 
 from ctxsweep.agent.items import Item
 from ctxsweep.analysis.advice.growth import round_budget
-from ctxsweep.analysis.advice.recommendation import is_improvement, ranking_cost
+from ctxsweep.analysis.advice.recommendation import gaps, is_improvement, ranking_cost
 from ctxsweep.analysis.diagnosis import Cause, Finding, is_miss
 from ctxsweep.analysis.diagnosis_presence import Presence
-from ctxsweep.analysis.paired import paired_difference, pairs, verdict
-from ctxsweep.analysis.summary import Run, faults_of, summarise
-from ctxsweep.runs.measures.measure import INPUT_TOKENS, REREADS
+from ctxsweep.analysis.floor import Floor, default_floors
+from ctxsweep.analysis.intervals import Estimate
+from ctxsweep.analysis.paired import paired_difference, pairs
+from ctxsweep.analysis.summary import Row, Run, summarise
+from ctxsweep.runs.measures.measure import Measure
 from ctxsweep.runs.records import Cell, RunResult, series_name
 from ctxsweep.runs.spec import DEFAULT_MAX_TOKENS
 from ctxsweep.runtime.errors import InputError
@@ -28,12 +31,28 @@ _SMALL_VIEW = 2000
 _LOST_FACTS = (Cause.DROPPED, Cause.SHORTENED, Cause.SUMMARISED)
 
 
+class Remedy(Enum):
+    """The kinds of change that are proposed."""
+
+    STORE = auto()
+    KEEP_NEWEST = auto()
+    PIN_TASK = auto()
+    VALID_START = auto()
+    SAFE_TRIMMING = auto()
+    DOUBLE_BUDGET = auto()
+    FIT_CONTEXT = auto()
+    KEEP_VALUES = auto()
+    LONGER_SUMMARY = auto()
+    SUMMARISE_ALL = auto()
+    LARGER_BUDGET = auto()
+    SMALLER_BUDGET = auto()
+
+
 @dataclass(frozen=True)
 class Fix:
     """A change of settings that may answer a finding."""
 
-    action: str
-    """What to do and why, in a sentence."""
+    remedy: Remedy
     spec: Spec
     memory: str | None
 
@@ -56,53 +75,47 @@ def propose(finding: Finding, run: RunResult, presence: Presence) -> list[Fix]:
         return []
     fixes = []
     if finding.cause in (Cause.OTHER_THREAD, *_LOST_FACTS) and run.memory not in (None, "store"):
-        action = "Keep each thread whole in a checkpointer, and the user's facts in a store."
-        fixes.append(Fix(action, Spec(run.spec), "store"))
+        fixes.append(Fix(Remedy.STORE, Spec(run.spec), "store"))
     # A strategy cannot keep what the memory never hands it.
     if not fixes or (finding.cause in _LOST_FACTS and run.memory == "thread"):
         changes = _changes(finding, run, presence)
-        fixes += [Fix(action, spec, run.memory) for action, spec in changes if spec]
+        fixes += [Fix(remedy, spec, run.memory) for remedy, spec in changes if spec]
     unique = {fix.series: fix for fix in fixes if fix.series != series_name(run.spec, run.memory)}
     return list(unique.values())[:_MOST_FIXES]
 
 
 def _changes(
     finding: Finding, run: RunResult, presence: Presence
-) -> Iterator[tuple[str, Spec | None]]:
+) -> Iterator[tuple[Remedy, Spec | None]]:
     cause, peak = finding.cause, max((turn.view_tokens for turn in run.turns), default=0)
     budget = run.max_tokens or min(round_budget(peak), DEFAULT_MAX_TOKENS)
-    spec, keeper = Spec(run.spec), Spec("ledger")
+    spec, ledger = Spec(run.spec), Spec("ledger")
     if cause in (Cause.TASK_LOST, Cause.LOOP, Cause.REFUSED):
-        yield "Keep the newest messages, not the oldest.", _with(spec, keep="last")
-        yield "Pin the task, so that it stays in every view.", _with(spec, pin_task=True)
-        yield "Never start the view on a tool result.", _with(spec, start_on="any")
+        yield Remedy.KEEP_NEWEST, _with(spec, keep="last")
+        yield Remedy.PIN_TASK, _with(spec, pin_task=True)
+        yield Remedy.VALID_START, _with(spec, start_on="any")
         if run.strategy != "trimming" and not spec.is_baseline:
-            action = "Trim with the task pinned and every call beside its result."
-            yield action, Spec("trimming").varied(max_tokens=budget)
+            yield Remedy.SAFE_TRIMMING, Spec("trimming").varied(max_tokens=budget)
     cramped = cause in (Cause.LOOP, Cause.NEVER_READ, Cause.OTHER_THREAD)
     if cramped and _with(spec, keep="last") is None:
-        action = "Double the room in the view."
-        yield action, _with(spec, max_tokens=2 * budget, size=2 * (run.window or 0))
+        yield Remedy.DOUBLE_BUDGET, _with(spec, max_tokens=2 * budget, size=2 * (run.window or 0))
     if cause == Cause.OVERFLOW:
         cap = min(budget, round_budget(run.params.get("context_limit", peak) / 2, up=False))
-        yield "Cap the view well inside the model's context.", keeper.varied(max_tokens=cap)
+        yield Remedy.FIT_CONTEXT, ledger.varied(max_tokens=cap)
     if cause in _LOST_FACTS:
-        if spec.names != keeper.names:
-            action = "Keep what is likely to be needed again, in place of only the newest."
-            yield action, keeper.varied(max_tokens=budget)
+        if spec.names != ledger.names:
+            yield Remedy.KEEP_VALUES, ledger.varied(max_tokens=budget)
         if cause == Cause.SUMMARISED:
-            yield "Give the summary more of the room.", _with(spec, summary_share=0.5)
-            action = "Let the summariser read all that it replaces."
-            yield action, _with(spec, trim_tokens_to_summarize=0)
+            yield Remedy.LONGER_SUMMARY, _with(spec, summary_share=0.5)
+            yield Remedy.SUMMARISE_ALL, _with(spec, trim_tokens_to_summarize=0)
         wider = max(round_budget(_reach(finding, run, presence)), round_budget(1.5 * budget))
-        action = "Widen the view, so that it reaches further back."
-        yield action, _with(spec, max_tokens=wider, size=2 * (run.window or 0))
+        yield Remedy.LARGER_BUDGET, _with(spec, max_tokens=wider, size=2 * (run.window or 0))
     if cause == Cause.MISREAD:
         size = median_high(run.turns[m.turn - 1].view_tokens for m in finding.misses if m.turn)
         if size > _SMALL_VIEW:
             smaller = max(min(round_budget(size / 2), budget), _SMALL_VIEW)
-            action = "Shrink the view: models read short ones better."
-            yield action, _with(spec, max_tokens=smaller) or keeper.varied(max_tokens=smaller)
+            lowered = _with(spec, max_tokens=smaller) or ledger.varied(max_tokens=smaller)
+            yield Remedy.SMALLER_BUDGET, lowered
 
 
 def _reach(finding: Finding, run: RunResult, presence: Presence) -> int:
@@ -127,11 +140,26 @@ TRIAL_SEEDS = 5
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """Whether a fix helped, with the figures in words."""
+class Trial:
+    """What happened when a fix was tried."""
 
     helped: bool
-    text: str
+    before: Row
+    after: Row
+    floors: tuple[Floor, ...]
+    difference: Estimate
+    """The change in the main measure."""
+    misses: int
+    """How many misses of the inspected run the fix was meant for."""
+    misses_fixed: int
+
+    @property
+    def meets_floors(self) -> bool:
+        return not any(gaps(self.after, self.floors))
+
+    @property
+    def cost(self) -> Measure:
+        return ranking_cost([self.before, self.after])
 
 
 def trial_changes(sweep: Sweep, run: RunResult, fix: Fix) -> dict[str, Any]:
@@ -150,45 +178,30 @@ def trial_changes(sweep: Sweep, run: RunResult, fix: Fix) -> dict[str, Any]:
 
 
 def judge(
-    finding: Finding, fixed: RunResult, before: Sequence[Run], after: Sequence[Run]
-) -> Outcome:
-    """Whether a fix helped, as `recommend` would judge it. `fixed` is the inspected run with it."""
+    finding: Finding,
+    fixed: RunResult,
+    before: Sequence[Run],
+    after: Sequence[Run],
+    floors: Sequence[Floor] = (),
+) -> Trial | None:
+    """Compare the runs before and after a fix, as `recommend` would with those floors.
+
+    `fixed` is the inspected run, done again with the fix. None if that could not be measured.
+    """
     matched, cell = pairs(after, before), Cell(fixed.length, fixed.seed, fixed.trace)
-    this = next((pair for pair in matched if pair[0].cell == cell), None)
-    if this is None:
-        return Outcome(False, f"It could not be measured: {fixed.reason or fixed.ending}.")
-    new, old = ([pair[side] for pair in matched] for side in (0, 1))
-    figure = this[0].kind.main
-    difference = paired_difference(new, old, figure)
-    helped = is_improvement(new, old)
-    lines = ["It helped." if helped else "It did not help."]
-    if finding.misses:
-        lines.append(
-            f"It fixes {_misses_fixed(finding, fixed)} of these {len(finding.misses)} misses."
-        )
-    if this[0][figure] is not None and this[1][figure] is not None:
-        lines.append(
-            f"Its {figure.title} goes from {this[1][figure]:.3f} to {this[0][figure]:.3f}."
-        )
-    if difference.low is not None:
-        lines.append(
-            f"Over {difference.count} seeds the change is {difference.mean:+.3f} (95% interval "
-            f"{difference.low:+.3f} to {difference.high:+.3f}): "
-            f"{verdict(difference, 'clearly better', 'clearly worse')}."
-        )
-    row, old_row = summarise(new)[0], summarise(old)[0]
-    if not row.sound:
-        lines.append(f"It is not safe to use: {faults_of(row)}.")
-        return Outcome(helped, " ".join(lines))
-    if row[REREADS] is not None and old_row[REREADS] is not None:
-        lines.append(
-            f"Re-reads per 100 turns go from {old_row[REREADS]:.1f} to {row[REREADS]:.1f}."
-        )
-    cost = ranking_cost([row, old_row])
-    if cost is not INPUT_TOKENS and old_row[cost] is not None:
-        was = f"${old_row[cost]:,.4f}" + ("" if old_row.sound else " for a faulty one")
-        lines.append(f"A run costs ${row[cost]:,.4f}, against {was}.")
-    return Outcome(helped, " ".join(lines))
+    if not any(run.cell == cell for run, _ in matched):
+        return None
+    new, old = [run for run, _ in matched], [run for _, run in matched]
+    new_row, old_row = summarise(new)[0], summarise(old)[0]
+    return Trial(
+        helped=is_improvement(new, old, floors),
+        before=old_row,
+        after=new_row,
+        floors=tuple(floors) or default_floors(new_row),
+        difference=paired_difference(new, old, new_row.kind.main),
+        misses=len(finding.misses),
+        misses_fixed=_misses_fixed(finding, fixed),
+    )
 
 
 def _misses_fixed(finding: Finding, fixed: RunResult) -> int:

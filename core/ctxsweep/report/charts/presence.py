@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from ctxsweep.analysis.diagnosis import Finding, is_miss, miss_in_words, source_of
+from ctxsweep.analysis.diagnosis import Finding, is_miss, source_of
 from ctxsweep.analysis.diagnosis_presence import Presence, Standing
 from ctxsweep.report.charts.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, faded, figure, label
+from ctxsweep.report.diagnosis import STANDINGS, miss_in_words
 from ctxsweep.runs.records import RunResult
 
 MOST_ROWS, MOST_COLUMNS = 1200, 600
@@ -22,11 +23,11 @@ COLOURS = {
     Standing.IN_VIEW: faded(BLUE, 0.7),
 }
 _MARKS = {
-    "task": ("star", ORANGE, 14),
-    "decision": ("diamond", PINK, 11),
-    "fact arrives": ("triangle-right", "#F4F4F4", 10),
-    "needed: right": ("circle", GREEN, 9),
-    "needed: missed": ("x", RED, 10),
+    "the task": ("star", ORANGE, 14),
+    "agent decides": ("diamond", PINK, 11),
+    "first seen": ("triangle-right", "#F4F4F4", 10),
+    "needed, and got right": ("circle", GREEN, 9),
+    "needed, but missed": ("x", RED, 10),
 }
 _OUTLINE = {"color": "#222", "width": 0.6}
 _MOST_HOVER_LINES = 6
@@ -34,7 +35,7 @@ _Marks = dict[str, dict[tuple[int, int], list[str]]]
 
 
 def presence_map(run: RunResult, presence: Presence, findings: Sequence[Finding]) -> go.Figure:
-    """Messages are numbered from 1. Each mark's `customdata` is its turn."""
+    """The chart, with messages numbered from 1. Each mark's `customdata` is its turn."""
     count, turns = presence.positions[-1], len(presence.positions)
     down, across = -(-count // MOST_ROWS), -(-turns // MOST_COLUMNS)
     cells = np.array([presence.standings(i)[1::across] for i in range(0, count, down)])
@@ -76,19 +77,25 @@ def _places(run: RunResult, presence: Presence, findings: Sequence[Finding]) -> 
             places[name].setdefault((turn, index), []).append(label(text[:140]))
 
     for task in presence.tasks.values():
-        mark("task", presence.arrival(task), task, "the task")
+        mark("the task", presence.arrival(task), task, "The user's first message")
     causes = {id(miss.item): miss_in_words(miss) for found in findings for miss in found.misses}
     for item in run.items:
         if (source := source_of(item, presence)) is None:
             continue
         is_need = item.kind == "need"
         decided = not is_need and presence.transcript.messages[source]["role"] == "assistant"
-        mark("decision" if decided else "fact arrives", presence.arrival(source), source, item.fact)
+        mark(
+            "agent decides" if decided else "first seen",
+            presence.arrival(source),
+            source,
+            item.fact,
+        )
         if item.turn:
             what = f"{(item.answer if is_need else item.question)[:70]} {causes.get(id(item), '')}"
-            mark("needed: missed" if is_miss(item) else "needed: right", item.turn, source, what)
-    for place in places["needed: missed"]:
-        places["needed: right"].pop(place, None)
+            name = "needed, but missed" if is_miss(item) else "needed, and got right"
+            mark(name, item.turn, source, what)
+    for place in places["needed, but missed"]:
+        places["needed, and got right"].pop(place, None)
     return places
 
 
@@ -98,9 +105,10 @@ def _marks(name: str, places: dict[tuple[int, int], list[str]]) -> dict[str, Any
 
     def hover(turn: int, index: int, lines: list[str]) -> str:
         lines = list(dict.fromkeys(lines))
-        more = [f"and {len(lines) - _MOST_HOVER_LINES} more"] * (len(lines) > _MOST_HOVER_LINES)
+        if len(lines) > _MOST_HOVER_LINES:
+            lines[_MOST_HOVER_LINES:] = [f"and {len(lines) - _MOST_HOVER_LINES} more"]
         heading = f"<b>{name}</b>: message {index + 1}, turn {turn}"
-        return "<br>".join([heading, *lines[:_MOST_HOVER_LINES], *more])
+        return "<br>".join([heading, *lines])
 
     return {
         "type": "scatter",
@@ -117,7 +125,7 @@ def _marks(name: str, places: dict[tuple[int, int], list[str]]) -> dict[str, Any
 
 
 def _key(standing: Standing) -> dict[str, Any]:
-    """A heatmap has no legend of its own."""
+    """A legend entry, since a heatmap has none of its own."""
     marker = {"symbol": "square", "size": 13, "color": COLOURS[standing]}
     empty = {"type": "scatter", "mode": "markers", "x": [None], "y": [None]}
-    return empty | {"name": standing.words, "marker": marker}
+    return empty | {"name": STANDINGS[standing], "marker": marker}

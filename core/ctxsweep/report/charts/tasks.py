@@ -1,30 +1,31 @@
 """The grid of an evaluation's tasks by configuration."""
 
-import re
 from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from ctxsweep.analysis.tasks import Fate, TaskResult
+from ctxsweep.analysis.tasks import Outcome, TaskResult
 from ctxsweep.report.charts.style import BLUE, GREEN, GREY, RED, faded, figure, label
+from ctxsweep.report.evaluation import OUTCOMES
+from ctxsweep.report.names import series_title
 
 _LOOKS = {
-    Fate.LOST: (RED, "x"),
-    Fate.SOLVED: (faded(GREEN, 0.55), "circle"),
-    Fate.UNSOLVED: (GREY, "circle-open"),
-    Fate.WON: (BLUE, "star"),
+    Outcome.WORSE: (RED, "x"),
+    Outcome.SOLVED: (faded(GREEN, 0.55), "circle"),
+    Outcome.UNSOLVED: (GREY, "circle-open"),
+    Outcome.BETTER: (BLUE, "star"),
 }
 _ROW_HEIGHT, _NAME_CHARACTERS = 26, 30
 
 
 def task_grid(results: Sequence[TaskResult], order: Sequence[str], bold: str) -> go.Figure:
-    """A mark's `customdata` is its series, its task and its worst repeat."""
+    """A mark for each task and configuration, with its series, task and worst repeat as data."""
     tasks = list(dict.fromkeys(result.task for result in results))
     traces = [
         {
             "type": "scatter",
             "mode": "markers",
-            "name": str(fate),
+            "name": OUTCOMES[outcome],
             "x": [order.index(result.series) for result in own],
             "y": [tasks.index(result.task) for result in own],
             "marker": {"color": colour, "symbol": symbol, "size": 15},
@@ -33,10 +34,10 @@ def task_grid(results: Sequence[TaskResult], order: Sequence[str], bold: str) ->
             "hovertext": list(map(_hover, own)),
             "hoverinfo": "text",
         }
-        for fate, (colour, symbol) in _LOOKS.items()
-        if (own := [result for result in results if result.fate is fate])
+        for outcome, (colour, symbol) in _LOOKS.items()
+        if (own := [result for result in results if result.outcome is outcome])
     ]
-    headings = [re.sub(r"[:,]", "<br>", label(s)).replace("max_tokens=", "") for s in order]
+    headings = [label(series_title(s)).replace(", ", "<br>").replace(" tokens", "") for s in order]
     headings = [f"<b>{h}</b>" if s == bold else h for s, h in zip(order, headings, strict=True)]
     names = [label(task[:_NAME_CHARACTERS]) for task in tasks]
     fixed = {"fixedrange": True, "zeroline": False}
@@ -57,5 +58,6 @@ def task_grid(results: Sequence[TaskResult], order: Sequence[str], bold: str) ->
 
 
 def _hover(result: TaskResult) -> str:
-    lines = [result.series, result.task, f"quality {result.quality:.2f}", result.worst.reason[:90]]
+    score = f"score {result.quality:.2f}"
+    lines = [series_title(result.series), result.task, score, result.worst.reason[:90]]
     return "<br>".join(map(label, filter(None, lines)))

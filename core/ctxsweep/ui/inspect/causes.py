@@ -3,9 +3,12 @@
 import streamlit as st
 
 from ctxsweep.analysis.advice.fixes import Fix, judge, propose, trial_changes
-from ctxsweep.analysis.diagnosis import TITLES, Cause, Finding, finding_in_words
+from ctxsweep.analysis.diagnosis import Cause, Finding
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Run, of_series
+from ctxsweep.report.diagnosis import TITLES, finding_in_words, miss_counts
+from ctxsweep.report.fixes import ACTIONS, trial_in_words
+from ctxsweep.report.names import series_title
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.store.sweeps import Purpose, Status
 from ctxsweep.ui import data
@@ -15,24 +18,25 @@ from ctxsweep.ui.progress import show_status
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import priced
 
-_NO_FIX = {Cause.MISREAD: "The view was already small, so no setting of the history would help."}
+_NO_FIX = {Cause.MISREAD: "The prompt was already short, so a lower budget would not help."}
 
 
 def show_causes(results: Results, chosen: Run, opened: Opened) -> None:
     st.session_state["trials_drawn"] = set()
     for finding in opened.findings:
-        count = len(finding.misses)
-        badge = f" :red-badge[{count:,} miss{'es' * (count != 1)}]" if count else ""
+        badges = " ".join(f":red-badge[{count}]" for count in miss_counts(finding))
         with st.container(border=True, key=f"cause_{finding.cause}"):
             why, what = st.columns(2, gap="medium")
-            why.markdown(f"**{TITLES[finding.cause]}**{badge}")
+            why.markdown(f"**{TITLES[finding.cause]}** {badges}")
             why.markdown(plain(finding_in_words(finding, opened.run)))
             with what:
                 fixes = propose(finding, opened.run, opened.presence)
                 for number, fix in enumerate(fixes):
                     _show_fix(results, chosen, opened, finding, fix, f"{finding.cause}_{number}")
                 if not fixes:
-                    st.caption(_NO_FIX.get(finding.cause, "No change of settings answers this."))
+                    st.caption(
+                        _NO_FIX.get(finding.cause, "There is no change of settings to suggest.")
+                    )
 
 
 def _show_fix(
@@ -42,11 +46,12 @@ def _show_fix(
     trials: dict[tuple[str, str], str] = st.session_state.setdefault("fix_trials", {})
     name = (chosen.key, fix.series)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"{fix.action}  \n:blue[{plain(fix.series)}]", width="stretch")
+        title = plain(series_title(fix.series))
+        st.markdown(f"{ACTIONS[fix.remedy]}  \n:primary[{title}]", width="stretch")
         offered = name not in trials and not sweep.kind.spends
         clicked = offered and st.button("Try it", key=f"try_{key}", icon=":material/play_arrow:")
     if sweep.kind.spends:
-        st.caption(f"Not run from here: {sweep.evidence} runs would spend money.")
+        st.caption(f"This cannot be tried from here, because {sweep.evidence} runs cost money.")
         return
     try:
         if clicked:
@@ -79,12 +84,15 @@ def _show_trial(results: Results, chosen: Run, finding: Finding, fix: Fix, trial
     before = before or of_series(results.runs, chosen.series)
     again = next(run for run in after if run.cell == chosen.cell)
     outcome = judge(finding, data.run_of(trial, again.key), before, after)
-    if outcome.helped:
-        st.success(plain(outcome.text), icon=":material/check_circle:")
+    if outcome is None:
+        st.warning(
+            f"The change could not be measured: {plain(again.reason or again.ending.words)}."
+        )
+    elif outcome.helped:
+        st.success(plain(trial_in_words(outcome)), icon=":material/check_circle:")
     else:
-        st.warning(plain(outcome.text), icon=":material/do_not_disturb_on:")
+        st.warning(plain(trial_in_words(outcome)), icon=":material/do_not_disturb_on:")
     st.caption(priced(after))
     place = {"length": again.length, "seed": again.seed, "trace": again.trace_name}
-    link_to(
-        "inspect", "Inspect the run with this change", None, trial=trial.id, fix=fix.series, **place
-    )
+    label = ":primary[Inspect the run with this change]"
+    link_to("inspect", label, None, trial=trial.id, fix=fix.series, **place)

@@ -22,7 +22,7 @@ _MOST_BUTTONS = 20
 
 @dataclass(frozen=True)
 class Opened:
-    """Shared between sessions: read it, and do not change it."""
+    """A run with its diagnosis. Sessions share it, so it must not be changed."""
 
     run: RunResult
     presence: Presence
@@ -30,7 +30,7 @@ class Opened:
 
 
 def run_control(runs: Sequence[Run]) -> Run:
-    """One of a point's runs: at first, the one that did worst."""
+    """Let the user choose among a point's runs, starting with the one that did worst."""
     if runs[0].seed is None:
         return runs[0]
     by_seed = {str(run.seed): run for run in sorted(runs, key=lambda run: run.seed or 0)}
@@ -39,18 +39,17 @@ def run_control(runs: Sequence[Run]) -> Run:
     def title(seed: str) -> str:
         run = by_seed[seed]
         quality = "no score" if run[QUALITY] is None else f"{run[QUALITY]:.2f}"
-        name = f"run {int(seed) + 1}" if run.kind.repeats_cases else f"seed {seed}"
-        return f"{name} · {quality}{'' if is_sound([run]) else ' ×'}"
+        return f"Run {int(seed) + 1}: {quality}{'' if is_sound([run]) else ' ×'}"
 
     seed = choice(
-        "Runs, with their quality",
+        "Runs and their quality, from 0 to 1",
         "seed",
         list(by_seed),
         worst,
         widget=partial(st.pills, required=True) if len(by_seed) <= _MOST_BUTTONS else None,
         quiet=True,
         format_func=title,
-        help="× marks a run that ended early or has flagged turns.",
+        help="The worst run is shown first. × marks a run that ended early or had a faulty prompt.",
     )
     return by_seed[seed]
 

@@ -12,18 +12,18 @@ import streamlit as st
 
 from ctxsweep.analysis.diagnosis_presence import Standing
 from ctxsweep.report.charts.presence import COLOURS
+from ctxsweep.report.diagnosis import STANDINGS
 from ctxsweep.runs.measures.needs import holds
 from ctxsweep.runtime.history.messages import is_text_block
 
 MOST_MESSAGES, MOST_CHARACTERS = 1000, 20_000
 _OPENING_MESSAGES, _PREVIEW_CHARACTERS = 10, 110
 _ALWAYS_FIRST, _ALWAYS_LAST, _LEAST_FOLDED = 2, 4, 4
-_ROLES = {"user": "human", "assistant": "AI"}
 _STYLE = """<style>
 .messages {overflow-y: auto; max-height: 30rem; font-size: .9rem}
 .messages details {border-left: 5px solid; padding: .1rem .5rem; margin-bottom: 2px}
 .messages summary {cursor: pointer; white-space: nowrap; overflow: hidden; text-overflow: ellipsis}
-.messages summary span, .messages .away > summary {opacity: .7}
+.messages summary span, .messages .away > summary > :is(b, i) {opacity: .75}
 .messages details[open] > summary span {display: none}
 .messages details > div {white-space: pre-wrap; overflow-wrap: anywhere; padding: .3rem 0}
 .messages mark {background: #E69F0055; color: inherit}
@@ -41,7 +41,7 @@ class Listed:
 def show_messages(
     entries: Sequence[Listed], marked: Iterable[str] = (), *, unfolded: bool = False
 ) -> None:
-    """`marked` texts are highlighted, and their messages are never folded in with others."""
+    """List the messages. Those with a `marked` text highlight it, and always stay in sight."""
     wanted = sorted(set(filter(None, marked)), key=len, reverse=True)
     left_out = max(len(entries) - MOST_MESSAGES, 0)
     if left_out:
@@ -54,7 +54,7 @@ def show_messages(
 
 
 def message_text(message: dict[str, Any]) -> str:
-    """Its text, then its calls. Other blocks are named, and the download holds them."""
+    """A message's text and tool calls. Other blocks, such as images, are only named."""
     content = message.get("content") or ""
     blocks: list[Any] = [content] if isinstance(content, str) else content
     lines = [
@@ -72,7 +72,7 @@ def message_text(message: dict[str, Any]) -> str:
 
 
 def _rows(entries: Sequence[Listed], marked: list[str], unfolded: bool) -> str:
-    """A stretch of messages that fared alike folds into one line, so that the rest stand out."""
+    """The list's HTML. Neighbours that were treated alike fold into one line."""
     rows = [(entry, *_row(entry, marked, unfolded)) for entry in entries]
 
     def kind(place: int) -> tuple[Standing | None, int]:
@@ -88,7 +88,7 @@ def _rows(entries: Sequence[Listed], marked: list[str], unfolded: bool) -> str:
         inner = "".join(html for _, html, _ in stretch)
         if standing is not None and len(stretch) >= _LEAST_FOLDED:
             ends = f"{stretch[0][0].number} to {stretch[-1][0].number}"
-            heading = f"<b>{ends}</b> <i>{len(stretch):,} messages, {standing.words}</i>"
+            heading = f"<b>{ends}</b> <i>{len(stretch):,} messages, {STANDINGS[standing]}</i>"
             inner = _details(heading, inner, standing)
         parts.append(inner)
     return "".join(parts)
@@ -105,10 +105,10 @@ def _row(entry: Listed, marked: list[str], unfolded: bool) -> tuple[str, bool]:
     body = "".join(
         f"<mark>{escape(p)}</mark>" if n % 2 else escape(p) for n, p in enumerate(pieces)
     )
-    title = f"{entry.number} {_ROLES.get(role, role)}" if entry.number else "note"
+    title = f"{entry.number} {role}" if entry.number else "added by the strategy"
     heading = f"<b>{escape(title)}</b>"
     if entry.number and entry.standing != Standing.IN_VIEW:
-        heading += f" <i>{entry.standing.words}</i>"
+        heading += f" <i>{STANDINGS[entry.standing]}</i>"
     if is_needed:
         heading += " <mark>needed</mark>"
     heading += f" <span>{escape(' '.join(text[:_PREVIEW_CHARACTERS].split()))}</span>"
@@ -116,6 +116,9 @@ def _row(entry: Listed, marked: list[str], unfolded: bool) -> tuple[str, bool]:
 
 
 def _details(heading: str, body: str, standing: Standing, unfolded: bool = False) -> str:
-    flags = " open" * unfolded + ' class="away"' * (standing <= Standing.GONE)
-    flags += f' style="border-color:{COLOURS[standing]}"'
-    return f"<details{flags}><summary>{heading}</summary>{body}</details>"
+    attributes = [f'style="border-color:{COLOURS[standing]}"']
+    if unfolded:
+        attributes.append("open")
+    if standing <= Standing.GONE:
+        attributes.append('class="away"')
+    return f"<details {' '.join(attributes)}><summary>{heading}</summary>{body}</details>"

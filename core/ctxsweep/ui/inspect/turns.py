@@ -1,13 +1,15 @@
-"""The map of a run, and under it any one turn: the history, the exact view and the reply."""
+"""The chart of a run's prompts, and any one turn: its history, its prompt and the reply."""
 
 import json
 from itertools import islice
 
 import streamlit as st
 
-from ctxsweep.analysis.diagnosis import miss_in_words, wanted_text
+from ctxsweep.analysis.diagnosis import wanted_text
 from ctxsweep.analysis.diagnosis_presence import Presence, Standing
 from ctxsweep.report.charts.presence import MOST_COLUMNS, MOST_ROWS, presence_map
+from ctxsweep.report.diagnosis import miss_in_words
+from ctxsweep.report.names import counted
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.downloads import download
 from ctxsweep.ui.inspect.choice import Opened
@@ -26,7 +28,7 @@ def show_map(opened: Opened) -> None:
         for point in st.session_state[key]["selection"]["points"]:
             change({"turn": int(point["x"])})
 
-    st.markdown("**What each turn could see**")
+    st.markdown("**What the model was sent on each turn**")
     st.plotly_chart(
         presence_map(opened.run, presence, opened.findings),
         key=key,
@@ -36,9 +38,9 @@ def show_map(opened: Opened) -> None:
     )
     thinned = presence.positions[-1] > MOST_ROWS or len(presence.positions) > MOST_COLUMNS
     st.caption(
-        "Each row is a message, and each column a turn's view. Follow a row from where a fact "
-        "arrives to where it is needed, and click a mark to open that turn."
-        + (" This run is so long that the colours are sampled at even steps." if thinned else "")
+        "Each row is a message, and each column is one turn's prompt. Follow a row from left to "
+        "right to see when its message was dropped. Click a mark to open that turn below."
+        + (" This run is very long, so only a sample of the cells is drawn." if thinned else "")
     )
 
 
@@ -49,16 +51,19 @@ def show_turn(opened: Opened, first: int | None = None) -> None:
     number = _turn_control(opened, first)
     turn, messages = run.turns[number - 1], presence.transcript.messages
     if turn.finding:
-        st.warning(f"On this turn {plain(turn.finding)}.", icon=":material/flag:")
+        st.warning(
+            f"There is a problem with this prompt: {plain(turn.finding)}.", icon=":material/flag:"
+        )
     misses = [m for found in opened.findings for m in found.misses if m.item.turn == number]
     if misses:
         named = [
             f"- {plain(m.item.answer if m.item.kind == 'need' else m.item.question)} "
-            f"— {miss_in_words(m)}"
+            f"({miss_in_words(m)})"
             for m in misses[:_MOST_MISSES_NAMED]
         ]
-        more = [f"- and {len(misses) - len(named)} more"] * (len(misses) > len(named))
-        st.caption("\n".join(["Missed on this turn:", *named, *more]))
+        if len(misses) > len(named):
+            named.append(f"- and {len(misses) - len(named)} more")
+        st.caption("\n".join(["Missed on this turn:", *named]))
     needed = [wanted_text(item) for item in run.items if item.turn == number]
     view = listed_view(presence, number)
     history = [
@@ -68,25 +73,29 @@ def show_turn(opened: Opened, first: int | None = None) -> None:
     left, right = st.columns(2)
     with left, st.container(key="history"):
         own = sum(entry.standing != Standing.ELSEWHERE for entry in history)
-        st.markdown(f"**The history**: {own:,} messages, {turn.history_tokens:,} tokens")
+        st.markdown(f"**The whole history**: {_size(own, turn.history_tokens)}")
         show_messages(history, needed)
     with right, st.container(key="view"):
-        st.markdown(f"**The view**: {len(view):,} messages, {turn.view_tokens:,} tokens")
+        st.markdown(f"**What the model was sent**: {_size(len(view), turn.view_tokens)}")
         show_messages(view, needed)
     with st.container(key="reply"):
         st.markdown("**The recorded reply**" if run.needs is not None else "**The reply**")
         if reply := reply_to(presence, number):
             show_messages([reply], unfolded=True)
         else:
-            st.caption(f"There was none: {plain(run.reason or run.ending)}.")
+            st.caption(f"There was no reply: {plain(run.reason or run.ending.words)}.")
     download(
-        "This view as JSON",
-        f"view-{number}.json",
+        "Download this prompt as JSON",
+        f"prompt-{number}.json",
         lambda: json.dumps([entry.message for entry in view], indent=2),
         key="view.json",
         type="tertiary",
-        help="OpenAI chat messages, whole, ready to send to a model.",
+        help="The complete messages in OpenAI's chat format, ready to send to a model.",
     )
+
+
+def _size(messages: int, tokens: int) -> str:
+    return f"{counted(messages, 'message')}, {counted(tokens, 'token')}"
 
 
 def reply_to(presence: Presence, turn: int) -> Listed | None:
@@ -95,7 +104,7 @@ def reply_to(presence: Presence, turn: int) -> Listed | None:
 
 
 def _turn_control(opened: Opened, first: int | None) -> int:
-    """It opens on `first`, else the first turn with a miss by the leading cause, else the last."""
+    """The turn to show. It starts at `first`, or else at the main cause's first miss."""
     last = len(opened.run.turns)
     if last == 1:
         return 1

@@ -1,0 +1,55 @@
+"""An evaluation in plain words: each configuration's verdict, and why a task was failed."""
+
+from collections.abc import Iterable
+
+from ctxsweep.analysis.evaluation import could_hide_a_loss, difference_in
+from ctxsweep.analysis.summary import Row
+from ctxsweep.analysis.tasks import Gap, Outcome
+from ctxsweep.report.names import counted
+from ctxsweep.runs.measures.measure import CUT_TURNS, QUALITY
+
+OUTCOMES = {
+    Outcome.WORSE: "worse than the baseline",
+    Outcome.SOLVED: "solved",
+    Outcome.UNSOLVED: "not solved, same as the baseline",
+    Outcome.BETTER: "better than the baseline",
+}
+_MOST_NAMED = 8
+
+
+def quality_verdict(row: Row) -> str:
+    """How a strategy's quality compares with the baseline's, in a few words."""
+    difference = row.intervals[difference_in(QUALITY)]
+    if not row.sound:
+        return "had problems"
+    if row[CUT_TURNS] == 0:
+        return "never cut"
+    if difference.is_clear:
+        return "better" if (difference.mean or 0) > 0 else "worse"
+    return "too few tasks" if could_hide_a_loss(difference) else "about as good"
+
+
+def gap_in_words(gap: Gap) -> str:
+    """What one turn's prompt lacked. Plain text."""
+    if not gap.messages:
+        return "Nothing had been cut from its prompt yet, so the strategy did not cause this."
+    sentences = [
+        f"The strategy had dropped or shortened {counted(len(gap.messages), 'earlier message')}."
+    ]
+    if gap.missing:
+        sentences.append(f"The prompt lacked {_listed(gap.missing)}, which the baseline used.")
+    if gap.unlabelled:
+        labels = (f"{value} (from “{text.strip()}”)" for value, text in gap.unlabelled.items())
+        sentences.append(
+            f"The baseline used {_listed(labels)}, which the strategy kept without the label that "
+            "says what it is."
+        )
+    if not gap.used:
+        sentences.append("The baseline's reply copies nothing from what was cut.")
+    return " ".join(sentences)
+
+
+def _listed(texts: Iterable[str]) -> str:
+    every = list(texts)
+    more = len(every) - _MOST_NAMED
+    return ", ".join(every[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
