@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 NAMES = (
-    *("sweep", "turns", "views", "replay", "rereads", "logs", "bill"),
+    *("sweep", "turns", "views", "replay", "rereads", "logs", "bill", "advise"),
     *("shipping", "evaluate", "slider", "many", "compare", "startup", "memory"),
 )
 

@@ -5,6 +5,7 @@ from functools import partial
 from benchmarks.speed.histories import editing_history, long_history
 from benchmarks.speed.ratio import Ratio, side_by_side
 from ctxsweep.logs.trace import Trace
+from ctxsweep.runs.prepared_trace import kept_traces
 from ctxsweep.runs.spec import DEFAULT_STRATEGIES, ReplaySpec
 from ctxsweep.runs.work import run_offline
 from ctxsweep.sweeps.plan import make_plan
@@ -12,6 +13,7 @@ from ctxsweep.sweeps.workers import shared_workers, stop_workers
 
 
 def replay(plan):
+    kept_traces.cache_clear()
     assert all(run_offline(job).needs for job in plan.jobs())
 
 

@@ -55,7 +55,7 @@ def print_results(store: "Store", results: "Results", *, as_json: bool) -> None:
         title = " ".join(filter(None, ["sweep", sweep.id, sweep.name and f"({sweep.name})"]))
         title += f": {sweep.status}, {sweep.evidence}; means per run; prices: {prices}"
         print(printable(title))
-        _print_columns(columns_of_rows(with_today(results.rows)))
+        _print_columns(columns_of_rows(with_today(advice.rows if advice else results.rows)))
         if columns := columns_of_differences(results.rows):
             print(f"\n{DIFFERENCES}")
             _print_columns(columns)

@@ -1,11 +1,11 @@
-"""The built-in sample: a made-up conversation, not a recording.
+"""The built-in sample: six made-up conversations, and no recording.
 
-A coding agent works through six tickets in an invented shop, then writes the release notes.
-It shows how replay works, and is no evidence about real agents. It has no model, usage or times.
+In each, a coding agent fixes some tickets in an invented shop, then writes the release notes.
+They show how replay works, and are no evidence about real agents. They have no model or usage.
 """
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
@@ -194,22 +194,33 @@ _TOOLS = {
 }
 
 
-def sample_trace() -> Trace:
-    """The same made-up trace on every call."""
-    script = _Script()
-    for number, bug in enumerate(BUGS):
-        script.fix(bug, first=number == 0)
+_TICKETS_IN_A_SHIFT = (6, 4, 3, 3, 2, 2)
+_NUMBERS = {2: "two", 3: "three", 4: "four", 6: "six"}
+
+
+def sample_traces() -> list[Trace]:
+    """The sample's conversations, the longest first. They are the same on every call."""
+    return [sample_trace(shift) for shift in range(len(_TICKETS_IN_A_SHIFT))]
+
+
+def sample_trace(shift: int = 0) -> Trace:
+    """One conversation of the sample. Each has its own tickets, ids and logs."""
+    script = _Script(seed=shift)
+    bugs = (BUGS[shift:] + BUGS[:shift])[: _TICKETS_IN_A_SHIFT[shift]]
+    for number, bug in enumerate(bugs):
+        script.fix(replace(bug, ask=BUGS[number].ask), first=number == 0)
     script.write_release_notes()
     messages = [m.model_copy(update={"id": f"m{i}"}) for i, m in enumerate(script.messages)]
-    return Trace(SAMPLE_NAME, messages, tools=[_schema(name) for name in _TOOLS])
+    name = f"{SAMPLE_NAME} {shift + 1}" if shift else SAMPLE_NAME
+    return Trace(name, messages, tools=[_schema(name) for name in _TOOLS])
 
 
 class _Script:
     """Builds the sample's messages."""
 
-    def __init__(self) -> None:
+    def __init__(self, seed: int) -> None:
         self.messages: list[BaseMessage] = [SystemMessage(_SYSTEM)]
-        self.rng = random.Random(0)
+        self.rng = random.Random(seed)
         self.fixes: list[str] = []
 
     def act(self, text: str, *steps: tuple[str, list[str], str]) -> None:
@@ -263,7 +274,8 @@ class _Script:
         self.act("", ("write_file", [NOTES_PATH, "", notes], "File created."))
         done = f"[{BRANCH} 9{digits(self.rng, 7)}] 1 file changed, 8 insertions(+)"
         self.act("", ("commit", [BRANCH, "Add the release notes"], done))
-        self.act(f"The notes list all six fixes, in {NOTES_PATH}. The suite passes.")
+        count = _NUMBERS[len(self.fixes)]
+        self.act(f"The notes list all {count} fixes, in {NOTES_PATH}. The suite passes.")
 
 
 def _schema(name: str) -> dict[str, Any]:

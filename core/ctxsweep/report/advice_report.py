@@ -13,7 +13,7 @@ from ctxsweep.analysis.bill.levers import Saving
 from ctxsweep.analysis.bill.stored import stored_bill
 from ctxsweep.analysis.floor import Floor
 from ctxsweep.analysis.results import Results
-from ctxsweep.analysis.summary import notes_of, summarise
+from ctxsweep.analysis.summary import Row, notes_of, summarise
 from ctxsweep.report import advice_text as words
 from ctxsweep.report.snippets import snippet
 from ctxsweep.runs.records import Evidence
@@ -84,6 +84,13 @@ class AdviceReport:
         if sweep.spec.counter != AUTO:
             flags += ["--counter", sweep.spec.counter]
         return shlex.join(["ctxsweep", "evaluate", "my_agent.py", *flags])
+
+    @property
+    def rows(self) -> list[Row]:
+        """The sweep's rows, followed by those of the finalists that only its search ran."""
+        own = self.results.rows
+        known = {row.series for row in own}
+        return own + [c.row for c in self.recommendation.finalists if c.row.series not in known]
 
     @property
     def cautions(self) -> list[str]:

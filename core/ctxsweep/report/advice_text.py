@@ -174,6 +174,8 @@ def details(found: Recommendation, length_unit: str) -> Iterator[str]:
             yield f"It costs less than keeping everything from {found.pays_from:,} {unit} on."
         if choice.row.memory:
             yield "The code sets up the strategy only. The memory is part of your graph."
+    if found.floors:
+        yield f"To be recommended, a configuration must have {floors_in_words(found.floors)}."
     if found.verdict in (Verdict.USE, Verdict.NO_CLEAR_WINNER):
         yield _confirmation(found)
     if found.verdict is Verdict.USE and found.tie:
@@ -183,8 +185,6 @@ def details(found: Recommendation, length_unit: str) -> Iterator[str]:
         )
     for other in found.passed_over[:3]:
         yield f"{other.row.series} costs less, but was passed over: {other.failure}."
-    if found.floors:
-        yield f"A configuration must have {floors_in_words(found.floors)}."
     length = today.baseline[0].length
     where = "" if length is None else f", at {length} {length_unit}"
     compared = f"{counted(len(found.finalists), 'configuration')} on {_cases(today.baseline)}"
@@ -221,10 +221,10 @@ def _confirmation(found: Recommendation) -> str:
         return "Not confirmed: these runs do not show beyond chance that it is cheaper and safe."
     if not found.held_out:
         return "Not confirmed on separate data: these are the same runs that chose it."
-    held_out = f"{_cases(found.held_out)} that a search does not use"
+    held_out = f"{_cases(found.held_out)} held out for this check"
     if found.confirmed:
-        return f"Confirmed: on the {held_out}, it also holds the floors and saves."
-    return f"Not confirmed: it holds the floors overall, but misses one on the {held_out}."
+        return f"Confirmed: on the {held_out}, it also meets those limits and saves."
+    return f"Not confirmed: it meets those limits overall, but misses one on the {held_out}."
 
 
 def _cases(runs: Sequence[Run]) -> str:
@@ -239,7 +239,10 @@ def _cost(found: Recommendation, cost: float) -> str:
 
 
 def _guess_mark(runs: Sequence[Run]) -> str:
-    return " (at a guessed price)" if any(run.price_is_guess for run in runs) else ""
+    guesses = {run.price_is_guess for run in runs}
+    if True not in guesses:
+        return ""
+    return " (partly at a guessed price)" if False in guesses else " (at a guessed price)"
 
 
 def cautions(baseline: Row) -> list[str]:

@@ -108,17 +108,20 @@ def search_in_foreground(
     display: ProgressDisplay,
     start: float = 0.0,
 ) -> Recommendation | None:
-    """Run a search on one progress bar, of which `start` is done, and say its first answer."""
-    search, has_answered = Search(results, stored_range(store, results), floors), False
+    """Run a search on one progress bar, of which `start` is done, and say each new answer."""
+    search, last_said = Search(results, stored_range(store, results), floors), ""
 
     def show(share: float) -> None:
-        nonlocal has_answered
+        nonlocal last_said
+        if search.step is None:
+            return
         done, found = start + (1 - start) * share, search.recommendation
-        if search.step:
-            display.show_share(done, f"{done:.0%} {search.step.title}")
-        if search.step and found and found.has_alternatives and not has_answered:
-            say(" ".join(AdviceReport(results, found, provisional=True).answer))
-            has_answered = True
+        display.show_share(done, f"{done:.0%} {search.step.title}")
+        if found and found.has_alternatives:
+            report = AdviceReport(results, found, provisional=True)
+            if report.headline != last_said:
+                say(" ".join(report.answer))
+                last_said = report.headline
 
     run_search(store, search, workers, show)
     if sys.stderr.isatty():

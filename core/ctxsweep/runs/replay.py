@@ -2,12 +2,12 @@
 
 from collections import deque
 
-from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.price_list import PriceList
 from ctxsweep.runs.billed_calls import log_figures
-from ctxsweep.runs.calibration import calibrate, counter_for, fit_to_usage, with_output_usage
+from ctxsweep.runs.calibration import calibrate
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.measures.retention import Retention
+from ctxsweep.runs.prepared_trace import prepared_trace
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.replay_pass import ReplayPass
 from ctxsweep.runtime.history.counters import make_counter
@@ -16,10 +16,10 @@ from ctxsweep.runtime.strategies.registry import parse_strategy
 
 
 def replay(job: Job) -> RunResult:
-    trace = with_output_usage(Trace.from_content(job.trace_content))
+    prepared = prepared_trace(job)
+    trace, fit = prepared.trace, prepared.fit
     strategy = parse_strategy(job.configuration.spec, trusted=True)
-    counter = counter_for(trace, job.sweep.counter)
-    walk = ReplayPass(trace, strategy, counter, drops_views=True)
+    walk = ReplayPass(trace, strategy, prepared.counter, prepared.needs, drops_views=True)
     retention, closed_loop = Retention(trace.messages, walk.needs, walk.sight), None
     try:
         for view in walk.plain_views():
@@ -34,7 +34,6 @@ def replay(job: Job) -> RunResult:
         # Only now, so that code which keeps something between calls gives the plain views unmixed.
         _add_rereads(result, closed_loop)
     result.model = trace.model
-    fit = fit_to_usage(trace, counter)
     calibrate(result.turns, trace, result.loop_turns, fit)
     if fit:
         result.figures = {"token_scale": fit.scale, "token_overhead": fit.overhead}

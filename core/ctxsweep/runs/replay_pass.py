@@ -29,9 +29,15 @@ class ReplayPass:
     """It raises `RunEnded` where the strategy fails."""
 
     def __init__(
-        self, trace: Trace, strategy: Strategy, counter: TokenCounter, *, drops_views: bool = False
+        self,
+        trace: Trace,
+        strategy: Strategy,
+        counter: TokenCounter,
+        needs: Needs | None = None,
+        *,
+        drops_views: bool = False,
     ) -> None:
-        self.needs = Needs(trace.messages)
+        self.needs = needs or Needs(trace.messages)
         self.recorder = Recorder(counter, with_schemas(trace.tools, strategy.added_tools))
         self.sight = NeedsInView(self.needs, self.recorder.messages, self.recorder.transcript)
         self.position = 0

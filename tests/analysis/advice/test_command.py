@@ -1,7 +1,9 @@
 """`ctxsweep advise` on real sweeps whose best answer is known by construction."""
 
 import json
+import re
 from dataclasses import replace
+from html import unescape
 
 import pytest
 
@@ -11,6 +13,7 @@ from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.sweeps.launch import begin
 from ctxsweep.sweeps.store.runs import delete_runs
 from ctxsweep.sweeps.store.sweeps import update_sweep
+from tests.analysis.bill.recordings import CASES
 from tests.diagnosed import late_need
 from tests.histories import conversation, exchange
 from tests.stored_sweeps import figures, small_plan, swept
@@ -18,27 +21,32 @@ from tests.stored_sweeps import figures, small_plan, swept
 NO_CACHE = "flat:input=1,output=1"
 
 
-def test_without_a_floor_it_gives_the_range_and_runs_nothing(store, ctxsweep):
-    swept(store)
+def case(name):
+    return CASES / f"{name}.jsonl.gz"
+
+
+def test_without_a_floor_it_weighs_the_stored_runs_and_runs_nothing(store, ctxsweep):
+    swept(store, reader="perfect")
     before = store.stamp()
     said, data = ctxsweep("advise", "latest"), ctxsweep("advise", "latest", "--json").json
     assert store.stamp() == before
-    assert (data["evidence"], data["advice"]) == ("simulated", None)
-    assert f"between {data['range']['floor']:,} and" in said.out and "simulated" in said.out
+    assert (data["evidence"], data["advice"]["verdict"]) == ("simulated", "keep_everything")
+    assert said.out.startswith("Keep everything") and "import ctxsweep" not in said.out
+    assert f"between {data['range']['floor']:,} and" in said.out.partition("Details")[2]
 
 
 def test_where_forgetting_is_free_the_smallest_budget_wins(store, ctxsweep):
-    sweep = swept(store, scenario="support", reader="perfect", lengths=4, seeds=1).sweep
+    sweep = swept(store, scenario="support", reader="perfect", lengths=2, seeds=1).sweep
     data = ctxsweep("advise", "latest", "--min-quality", 1, "--price", NO_CACHE, "--json").json
     advice = data["advice"]
     assert advice["confirmed"] and advice["choice"]["quality"] == 1
     assert advice["choice"]["max_tokens"] <= 1.5 * data["range"]["floor"]
-    assert advice["baseline"]["cost_difference"]["high"] < 0
-    assert (advice["searched"]["seeds"], advice["held_out"]["seeds"]) == ([0], list(range(1, 21)))
+    assert advice["baseline"]["cost_difference"]["high"] < 0 < advice["saving_low"]
+    assert advice["held_out"]["seeds"] == list(range(5, 20))
     assert f'"{parse_strategy(advice["choice"]["spec"]).spec}"' in advice["snippet"]
     # All its steps share one sweep, and asking about that one leads back to the first.
-    assert len(ctxsweep("list", "--json").json) == 2
-    assert ctxsweep("advise", "latest", "--json").json["id"] == sweep.id
+    search, _ = ctxsweep("list", "--json").json
+    assert ctxsweep("advise", search["id"], "--json").json["id"] == sweep.id
 
 
 def test_traces_are_split_between_the_search_and_its_confirmation(store, ctxsweep):
@@ -46,21 +54,77 @@ def test_traces_are_split_between_the_search_and_its_confirmation(store, ctxswee
     swept(store, traces)
     advice = ctxsweep("advise", "latest", "--min-quality", 1, "--price", NO_CACHE, "--json").json
     advice = advice["advice"]
-    assert (advice["searched"]["traces"], advice["held_out"]["traces"]) == (
-        ["t23", "t21"],
-        ["t22", "t20"],
-    )
+    halves = (advice["searched"]["traces"], advice["held_out"]["traces"])
+    assert halves == (["t21", "t23"], ["t20", "t22"])
     assert advice["confirmed"] and advice["choice"]["retention"] == 1
-    assert advice["pays_from_length"] < advice["baseline"]["peak_tokens"]
     # Cutting by age alone must lose the value, which is in the oldest result.
     assert advice["choice"]["strategy"] not in ("trimming", "batched", "masking")
 
 
-def test_one_short_trace_is_kept_whole_and_leaves_nothing_to_hold_out(store, ctxsweep):
+def test_one_short_trace_is_kept_whole(store, ctxsweep):
     swept(store, [late_need(between=1)])
     said = " ".join(ctxsweep("advise", "latest", "--min-quality", 1).out.split())
-    assert "Keep everything" in said and "there was no trace to hold out" in said
+    assert said.startswith("Keep everything") and "Too few conversations" in said
     assert "Evidence: replayed" in said and "import ctxsweep" not in said
+
+
+@pytest.mark.parametrize(("name", "today"), [("managed", 0.153), ("summarised", 0.194)])
+def test_an_agent_that_manages_its_history_is_measured_from_its_own_bill(ctxsweep, name, today):
+    replay = ("replay", case(f"already-{name}"), "--strategy=batched", "--max-tokens=4000")
+    advice = ctxsweep(*replay, "--json").json["advice"]
+    assert advice["today"] == {"cost_usd": pytest.approx(today, abs=0.001), "basis": "recorded"}
+    cost = advice["choice"]["cost_with_rereads_usd"]
+    assert advice["saving_share"] == pytest.approx(1 - cost / advice["today"]["cost_usd"])
+    assert "Remove the summariser or the trimming" in advice["snippet"]
+    # Without the agent's own cuts there are no misses: each token is written once, then read.
+    whole = advice["baseline"]
+    written, output = whole["peak_tokens"], whole["output_tokens"]
+    by_hand = (3.75 * written + 0.3 * (whole["input_tokens"] - written) + 15 * output) / 1e6
+    assert whole["cost_usd"] == pytest.approx(by_hand, rel=0.05)
+    assert re.search(rf"^today .* \${today - 0.0005:.2f}", ctxsweep("show", "latest").out, re.M)
+    assert "| `today` |" in ctxsweep("export", "latest", "--format=md").out
+    html = unescape(ctxsweep("export", "latest", "--format=html").out)
+    assert "<td>today</td>" in html and '"name":"today"' in html
+
+
+def test_the_saving_from_turning_caching_on_is_shown_apart_and_first(ctxsweep):
+    replay = ("replay", case("never-cached"), "--strategy=batched", "--max-tokens=3000", "--json")
+    advice = ctxsweep(*replay).json["advice"]
+    (lever,) = advice["levers"]
+    assert lever["lever"] == "enable_caching"
+    assert advice["caching_share"] == pytest.approx(lever["share"], abs=0.01)
+    assert 0 < advice["saving_share"] - advice["caching_share"] < 0.05
+    assert advice["answer"][0].startswith("Turning caching on would save 77%")
+    assert "77 points come from caching" in advice["answer"][3]
+
+
+def test_a_lever_that_saves_more_than_any_strategy_is_said_first(ctxsweep):
+    replay = ("replay", case("clock-in-prompt"), "--strategy=batched", "--max-tokens=3000")
+    advice = ctxsweep(*replay, "--json").json["advice"]
+    assert [lever["lever"] for lever in advice["levers"]] == ["stable_prefix"]
+    assert advice["answer"][0].startswith("Keeping the system prompt and the tools the same")
+    assert advice["caching_share"] == 0
+
+
+def test_the_sample_has_one_confirmed_answer_in_every_command_and_report(ctxsweep):
+    advised = ctxsweep("advise", "--sample", "--json")
+    advice = advised.json["advice"]
+    assert (advice["verdict"], advice["confirmed"], advised.json["cautions"]) == ("use", True, [])
+    assert "Provisional answer: " in advised.err
+    shown = [ctxsweep("show", "latest").out]
+    shown += [ctxsweep("export", "latest", f"--format={form}").out for form in ("md", "html")]
+    shown += [ctxsweep("advise", "latest").out, ctxsweep("replay", "--sample").out]
+    for text in shown:
+        assert advice["snippet"].rstrip() in unescape(text)
+        words = " ".join(unescape(text).replace("\\$", "$").split())
+        assert all(line in words for line in advice["answer"])
+    assert f"| `{advice['choice']['series']}` |" in shown[1]
+
+
+def test_a_report_offers_no_code_for_what_costs_more_than_keeping_everything(ctxsweep):
+    ctxsweep("replay", "--sample", "--strategy=trimming", "--max-tokens=24k")
+    report = ctxsweep("export", "latest", "--format=md").out
+    assert "Keep everything" in report and "import ctxsweep" not in report
 
 
 @pytest.mark.parametrize(
@@ -87,8 +151,7 @@ def test_an_unfinished_sweep_is_searched_on_whole_sets_of_seeds(store, ctxsweep)
     update_sweep(store, sweep.id, status="cancelled")
     data = ctxsweep("advise", "latest", "--min-quality", 0, "--json").json
     assert data["status"] == "cancelled"
-    assert {row["runs"] for row in data["advice"]["rows"]} == {2}
-    assert "selective" in [row["spec"] for row in data["advice"]["rows"]]
+    assert {row["runs"] for row in data["advice"]["rows"]} == {5}
 
 
 def test_a_sweep_with_no_finished_baseline_is_refused(store, ctxsweep):
@@ -98,11 +161,11 @@ def test_a_sweep_with_no_finished_baseline_is_refused(store, ctxsweep):
     assert "no run of the baseline has finished" in ctxsweep("advise", "latest").err
 
 
-def test_one_trace_says_nothing_of_where_a_strategy_starts_to_pay(store, ctxsweep):
+def test_one_trace_gives_a_saving_but_no_interval(store, ctxsweep):
     swept(store, [late_need(between=12)], price=NO_CACHE)
     advice = ctxsweep("advise", "latest", "--min-quality=0", "--json").json["advice"]
-    assert advice["verdict"] == "use" and advice["pays_from_length"] is None
-    assert "pays on all" not in " ".join(advice["reasons"])
+    assert advice["verdict"] == "no_clear_winner" and advice["pays_from_length"] is None
+    assert advice["saving_share"] > 0 and advice["saving_low"] is None
 
 
 def written(folder, *traces):
@@ -118,22 +181,23 @@ def test_logs_go_to_a_recommendation_and_its_code_in_one_command(ctxsweep, tmp_p
     assert (advice["min_quality"], advice["ranked_by"]) == (0.95, "cost_with_rereads_usd")
     assert spec in advice["snippet"] and f"--strategy {spec}" in advice["evaluate"]
     assert [caution.split(":")[0] for caution in data["cautions"]] == [
-        "Too few traces to tell",
-        "Too few needs to tell what is forgotten",
+        "Too few conversations to be sure",
+        "Too little reuse to tell what is forgotten",
     ]
     stored = ctxsweep("list", "--json").json
     said = ctxsweep("advise", "--logs", *logs, "--price", NO_CACHE).out
-    assert said.rstrip().endswith(advice["evaluate"]) and "No floor was given" in said
+    parts = [advice["headline"], advice["snippet"], advice["evaluate"], "Budgets between"]
+    assert [said.index(part) for part in parts] == sorted(map(said.index, parts))
     assert [sweep["id"] for sweep in ctxsweep("list", "--json").json] == [s["id"] for s in stored]
     replayed = ctxsweep("replay", *logs, "--strategy", spec, "--price", NO_CACHE, "--json").json
     assert figures([advice["overall"]]) == figures(replayed["rows"][1:])
 
 
-def test_logs_with_nothing_to_forget_get_the_range_and_what_to_bring(ctxsweep, tmp_path):
+def test_logs_with_nothing_to_forget_get_told_what_to_bring(ctxsweep, tmp_path):
     logs = written(tmp_path, Trace("", conversation(exchange("a"), exchange("b"))))
     outcome = ctxsweep("advise", "--logs", *logs)
     assert outcome.code == 0 and "Bring longer conversations" in " ".join(outcome.out.split())
-    assert "--min-quality" not in outcome.out
+    assert "Use " not in outcome.out
 
 
 @pytest.mark.parametrize("arguments", [[], ["latest", "--sample"]])

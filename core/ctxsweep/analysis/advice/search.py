@@ -39,12 +39,12 @@ STRATEGIES = ("workset", "batched", "masking", "ledger", "summary")
 SLIDING_STRATEGIES = ("trimming", "retrieval")
 """These change the prompt's start on every turn, so on logs they can only win without a cache."""
 MOST_FINALISTS = 4
-_LIKELY_SHARE = 1 / 3
+_LIKELY_SHARE = 0.4
 """Of a typical history's final size: the budget to start from."""
-_NEAR = 1.15
-"""A strategy that costs this much more than the leader gets no smaller budget."""
+_NEAR_SHARE = 0.25
+"""A strategy that lacks more than this share of the leader's saving gets no smaller budget."""
 _CHANCE_REREADS, _CHANCE_SHARE = 0.3, 0.01
-"""How far a few cases may miss a floor that all hold: a share of the re-reads, or points."""
+"""How far a few cases may differ from all of them: as a share of the re-reads, and in a share."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +148,8 @@ class Search:
         leader = next(iter(eligible(ranked)), None)
         bar, memory = leader.cost if leader else math.inf, self._baseline[0].memory
         by_spec = {c.row.spec: c for c in ranked if c.row.memory == memory}
+        whole = by_spec[BASELINE].cost if BASELINE in by_spec else math.inf
+        near = bar + _NEAR_SHARE * max(whole - bar, 0)
         for name in self._strategies:
             tried = {n: by_spec[_at(name, n)] for n in self._ladder if _at(name, n) in by_spec}
             if not tried:
@@ -159,30 +161,37 @@ class Search:
             if best is leader or not best.row.sound or (not holds and best.cost < bar):
                 yield from (_at(name, n) for n in self._ladder[place + 1 : place + 2])
             # A simulated model reads a smaller prompt better, so there it may help the quality.
-            if best.row.sound and (holds or not best.row.kind.traces) and best.cost < _NEAR * bar:
+            if best.row.sound and (holds or not best.row.kind.traces) and best.cost <= near:
                 yield from (_at(name, n) for n in self._ladder[:place][-1:])
 
     def _confirm(self, few: set[Cell], every: set[Cell]) -> Iterator[Step]:
-        """Run the cheapest on all cases, until one holds the floors and no other is as cheap."""
+        """Run a safe candidate on all cases, and then each that might be clearly cheaper."""
         ranked, memory = self._ranked(few), self._baseline[0].memory
         costs = {candidate.row.series: candidate.cost for candidate in ranked}
-        others = [c for c in ranked if not (c.is_baseline and c.row.memory == memory)]
-        others = list(filter(_is_searchable, others))
-        queue = [c for c in others if self._may_hold(c)] or sorted(others, key=self._merit)[:1]
+        ranked = [c for c in ranked if not (c.is_baseline and c.row.memory == memory)]
+        ranked = list(filter(_is_searchable, ranked))
+        waiting = [c for c in ranked if c.cuts and self._holds(c, leeway=1)]
+        safe = [c for c in waiting if self._holds(c, leeway=-1)]
+        # If nothing may hold the floors, the nearest is run, to say how near it comes.
+        upcoming = safe or waiting or sorted(ranked, key=self._merit)
         finalists: list[Candidate] = []
-        for candidate in queue:
-            if finalists:
-                assert self.recommendation
-                held = [c.row.series for c in eligible(self.recommendation.finalists)]
-                bar = (1 + TIE_SHARE) * costs.get(held[0], math.inf) if held else math.inf
-                if candidate.cost > bar or len(finalists) == MOST_FINALISTS:
-                    break
-                if not self._holds(candidate):
-                    continue
-            finalists.append(candidate)
+        while upcoming and len(finalists) < MOST_FINALISTS:
+            finalists.append(latest := upcoming[0])
             # Each step names the earlier finalists too, so that the last one holds them all.
             specs, memories = self._grid_of(finalists)
-            yield Step(f"Checking {candidate.row.series}", specs, frozenset(every), memories)
+            yield Step(f"Checking {latest.row.series}", specs, frozenset(every), memories)
+            results = self.recommendation.finalists if self.recommendation else []
+            waiting = [c for c in waiting if c is not latest]
+            if any(
+                c.failure and c.row.sound and c.row.series == latest.row.series for c in results
+            ):
+                # The few cases flattered this budget, and so probably every smaller one.
+                missed_at = latest.row.max_tokens or 0
+                waiting = [c for c in waiting if (c.row.max_tokens or math.inf) > missed_at]
+            bar = min(
+                (costs.get(c.row.series, math.inf) for c in eligible(results)), default=math.inf
+            )
+            upcoming = [c for c in waiting if c.cost < (1 - TIE_SHARE) * bar]
 
     def _unless_run(
         self, title: str, specs: Sequence[Spec], cells: set[Cell], memories: tuple[str, ...] = ()
@@ -212,19 +221,10 @@ class Search:
     def _applied_floors(self) -> tuple[Floor, ...]:
         return self.recommendation.floors if self.recommendation else ()
 
-    def _holds(self, candidate: Candidate) -> bool:
-        return candidate.row.sound and not any(gaps(candidate.row, self._applied_floors))
-
-    def _may_hold(self, candidate: Candidate) -> bool:
-        """Whether it cuts, and misses no floor by more than a few cases might by chance."""
-        if self._holds(candidate):
-            return candidate.cuts
-        floors = self._applied_floors
-        margins = (
-            f.bound * _CHANCE_REREADS if f.measure is REREADS else _CHANCE_SHARE for f in floors
-        )
-        misses = zip(gaps(candidate.row, floors), margins, strict=True)
-        return candidate.row.sound and all(gap <= margin for gap, margin in misses)
+    def _holds(self, candidate: Candidate, leeway: int = 0) -> bool:
+        """Whether it holds the floors, loosened (1) or tightened (-1) by what chance may do."""
+        floors = [_moved(floor, leeway) for floor in self._applied_floors]
+        return candidate.row.sound and not any(gaps(candidate.row, floors))
 
     def _merit(self, candidate: Candidate) -> tuple[float, ...]:
         """A sort key: the cheapest that holds, or else the nearest with the largest budget."""
@@ -247,6 +247,12 @@ class Search:
         is_cached = any(cached < uncached / 2 for cached, uncached in costs)
         is_replay = bool(self.results.sweep.kind.traces)
         return STRATEGIES if is_replay and is_cached else (*STRATEGIES, *SLIDING_STRATEGIES)
+
+
+def _moved(floor: Floor, leeway: int) -> Floor:
+    if floor.measure is REREADS:
+        return Floor(REREADS, floor.bound * (1 + leeway * _CHANCE_REREADS))
+    return Floor(floor.measure, min(floor.bound - leeway * _CHANCE_SHARE, 1))
 
 
 @cache

@@ -121,7 +121,7 @@ def _replayed(
     arguments: argparse.Namespace, on_progress: Callable[["Progress"], None]
 ) -> tuple["Store", "Sweep"]:
     """The baseline on the logs. Asking again about the same logs stores no second sweep."""
-    from ctxsweep.logs.sample import sample_trace
+    from ctxsweep.logs.sample import sample_traces
     from ctxsweep.runs.spec import ReplaySpec
     from ctxsweep.sweeps.launch import begin
     from ctxsweep.sweeps.plan import make_plan
@@ -129,7 +129,7 @@ def _replayed(
     from ctxsweep.sweeps.store.sweeps import OWNER, Status, find_by_digest
 
     traces = read_named(arguments.logs or [], arguments)
-    traces += [sample_trace()] if arguments.sample else []
+    traces += sample_traces() if arguments.sample else []
     given = {name: value for name in ("counter", "price") if (value := getattr(arguments, name))}
     spec = ReplaySpec.checked({"strategies": (), **given}, "bad replay")
     store, plan = Store(arguments.db), make_plan(spec, traces, trusted=True)

@@ -40,7 +40,7 @@ def register(commands: flags.Commands) -> None:
 def _bill(arguments: argparse.Namespace) -> None:
     from ctxsweep.analysis.bill.against import compare_bills
     from ctxsweep.analysis.bill.bill import bill_of
-    from ctxsweep.logs.sample import sample_trace
+    from ctxsweep.logs.sample import sample_traces
     from ctxsweep.pricing.price_list import PriceList
     from ctxsweep.pricing.prices import parse_price
     from ctxsweep.report.bill.as_json import bill_as_json, comparison_as_json
@@ -49,7 +49,7 @@ def _bill(arguments: argparse.Namespace) -> None:
         parse_price(arguments.price)  # A mistyped price is refused before the logs are read.
     traces = read_named(arguments.paths, arguments)
     if arguments.sample:
-        traces.append(sample_trace())
+        traces += sample_traces()
     if not traces:
         raise InputError("name a log or a folder of logs, or try --sample")
     prices = PriceList(arguments.price)

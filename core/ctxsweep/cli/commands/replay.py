@@ -43,7 +43,7 @@ def register(commands: flags.Commands) -> None:
 
 def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of, values_of
-    from ctxsweep.logs.sample import sample_trace
+    from ctxsweep.logs.sample import sample_traces
     from ctxsweep.report.terminal import say, warn
     from ctxsweep.runs.log_budgets import default_budgets
     from ctxsweep.runs.log_tools import with_tools
@@ -54,7 +54,7 @@ def _replay(arguments: argparse.Namespace) -> int:
 
     file = spec_file_of(arguments)
     traces = read_named(arguments.paths or file.paths, arguments, file.settings)
-    traces += [sample_trace()] if arguments.sample or file.sample else []
+    traces += sample_traces() if arguments.sample or file.sample else []
     if arguments.evaluation:
         store = Store(arguments.db)
         traces += baseline_traces(store, find_sweep(store, arguments.evaluation))

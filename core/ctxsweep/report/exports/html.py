@@ -57,6 +57,7 @@ def html_report(
     sweep, rows = results.sweep, results.rows
     compared = list(dict.fromkeys(row.series for row in rows if not row.spec.is_baseline))
     compared.sort(key=lambda series: series != bold)
+    rows = advice.rows if advice else rows
     listed = with_today(rows)
     columns, differences = columns_of_rows(listed), columns_of_differences(rows)
     template = files("ctxsweep.report.exports").joinpath("report.html").read_text(encoding="utf-8")

@@ -39,7 +39,7 @@ def markdown_report(
     results: Results, advice: AdviceReport | None, bill: BillSummary | None, earlier: Results | None
 ) -> str:
     results = with_numbered_traces(results)
-    sweep, rows = results.sweep, results.rows
+    sweep, rows = results.sweep, advice.rows if advice else results.rows
     about = f"**{sweep.evidence}**, {len(results.runs):,} runs; means per run; {_prices(results)}."
     parts = [f"## Context Sweep: {_code(sweep.name or sweep.id)}", f"{about} {sweep.kind.caveat}"]
     if sweep.status != Status.DONE:

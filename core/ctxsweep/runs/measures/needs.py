@@ -78,6 +78,12 @@ class Needs:
                 for found in (*own_values, *(held & copied)):
                     self._sources[found].append(index)
 
+    def __copy__(self) -> "Needs":
+        """The same needs, with a memory of its own for the texts that it is asked about."""
+        other = object.__new__(Needs)
+        vars(other).update(vars(self), _held=dict(self._held))
+        return other
+
     def at(self, position: int) -> list[Need]:
         return self._at.get(position, [])
 

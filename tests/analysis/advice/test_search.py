@@ -1,0 +1,139 @@
+"""The search, in made-up worlds whose best answer is known."""
+
+import pytest
+
+from ctxsweep.analysis.advice.recommendation import recommend
+from ctxsweep.analysis.advice.search import SLIDING_STRATEGIES, STRATEGIES, Search, can_search
+from ctxsweep.analysis.floor import Floor
+from ctxsweep.runs.measures.measure import QUALITY, REREADS
+from ctxsweep.runtime.budgets import stops_between
+from ctxsweep.runtime.strategies.base import Capped
+from ctxsweep.runtime.strategies.registry import builtin_strategies
+from tests.analysis.advice.worlds import BUDGETS, Logs, Seeds
+
+FLOORS = [Floor(QUALITY, 0.9)]
+
+
+def good_from(run, name, budget):
+    return run["strategy"] == name and run["max_tokens"] >= budget and {"quality": 0.95}
+
+
+def asked(world):
+    return {str(spec) for step in world.steps for spec in step.specs}
+
+
+def thrashing(name, budget):
+    """Every strategy re-reads too much, but for this one from this budget on."""
+
+    def rule(run):
+        own = run["max_tokens"]
+        is_enough = not own or (run["strategy"] == name and own >= budget)
+        return {"rereads": 0 if is_enough else 7 + 4000 // own}
+
+    return rule
+
+
+def test_it_tries_every_strategy_that_has_a_budget():
+    capped = {name for name, kind in builtin_strategies().items() if issubclass(kind, Capped)}
+    assert {*STRATEGIES, *SLIDING_STRATEGIES} == capped
+
+
+@pytest.mark.parametrize("budget", [2000, 6000, 12_000, 32_000])
+@pytest.mark.parametrize("name", ["workset", "masking"])
+def test_it_finds_what_a_full_grid_finds_in_fewer_runs(name, budget):
+    logs = Logs(thrashing(name, budget), count=12)
+    found = logs.search()
+    grid = [f"{each}:max_tokens={n}" for each in STRATEGIES for n in stops_between(2000, 40_000)]
+    full = logs.run(grid, logs.kind.cells())
+    assert found.choice.row.series == recommend(full).choice.row.series
+    assert (found.verdict, found.confirmed, found.choice.row.runs) == ("use", True, 12)
+    assert sum(len(step.specs) * len(step.cells) for step in logs.steps) < len(full) / 3
+    assert logs.shares == sorted(logs.shares) and logs.shares[-1] < 1
+
+
+def test_one_strategy_at_a_likely_budget_gives_the_first_answer():
+    logs = Logs()
+    search = Search(logs.results, BUDGETS)
+    search.take(logs.run(search.step.specs, search.step.cells))
+    assert search.recommendation.choice.row.series == "workset:max_tokens=16000" and search.step
+
+
+def test_only_the_finalists_run_on_all_of_many_conversations():
+    logs = Logs(thrashing("masking", 6000), count=200)
+    logs.search()
+    assert [len(step.cells) for step in logs.steps] == [8] * (len(logs.steps) - 1) + [200]
+
+
+def test_a_limit_on_rereads_moves_the_budget_up():
+    logs = Logs(lambda run: run["max_tokens"] and {"rereads": int(run["max_tokens"] < 16_000)})
+    assert logs.search([Floor(REREADS, 0.5)]).choice.row.max_tokens == 16_000
+
+
+def test_a_choice_must_hold_on_the_conversations_that_the_search_did_not_use():
+    def rule(run):
+        is_small = run["max_tokens"] and run["max_tokens"] < 4000
+        return is_small and run["number"] % 2 and {"needs_kept": 0}
+
+    found = Logs(rule).search()
+    assert (found.verdict, found.choice.row.max_tokens) == ("use", 4000)
+    assert "retention 0.500 is under 0.95" in found.passed_over[0].failure
+
+
+def test_a_simulation_is_confirmed_on_new_seeds():
+    seeds = Seeds(lambda run: good_from(run, "masking", 6000))
+    found = seeds.search(FLOORS)
+    assert (found.verdict, found.choice.row.series) == ("use", "masking:max_tokens=6000")
+    assert found.confirmed and {run.seed for run in found.held_out} == set(range(5, 20))
+    assert found.pays_from == 10
+
+
+def test_keeping_everything_and_nothing_at_all_are_answers():
+    whole = Seeds(lambda run: run["spec"] == "baseline" and {"quality": 1.0}).search(FLOORS)
+    assert (whole.verdict, whole.choice.row.series) == ("keep_everything", "baseline")
+    nothing = Seeds(lambda run: None).search(FLOORS)
+    assert (nothing.verdict, nothing.choice) == ("nothing_meets_floor", None)
+
+
+def test_luck_on_the_first_seeds_is_not_confirmed():
+    seeds = Seeds(lambda run: run["max_tokens"] and run["seed"] < 5 and {"quality": 1.0})
+    found = seeds.search(FLOORS)
+    assert (found.verdict, found.choice) == ("not_confirmed", None)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda run: run["seed"] == 0 and {"flagged_turns": 1},
+        lambda run: run["seed"] == 19 and {"ending": "step_cap"},
+        lambda run: run["length"] == 10 and {"ending": "incomplete"},
+        lambda run: run["seed"] == 7 and {"ending": "failed", "quality": None},
+    ],
+)
+def test_a_fault_anywhere_rules_a_configuration_out(fault):
+    def rule(run):
+        faulty = run["spec"] == "batched:max_tokens=2000" and fault(run)
+        return (good_from(run, "batched", 2000) or {}) | (faulty or {})
+
+    found = Seeds(rule).search(FLOORS)
+    assert found.choice.row.series == "batched:max_tokens=3000"
+    assert "batched:max_tokens=2000" not in [row.series for row in found.frontier]
+
+
+def test_the_sweeps_own_best_competes_and_is_run_again_only_if_other_code_made_it():
+    def rule(run):
+        return run["spec"] == "window" and {"cost_usd": 100}
+
+    for is_stale in (False, True):
+        logs = Logs(rule, ["window"])
+        if is_stale:
+            logs.results.sweep.conditions["code"] = {"source": "older"}
+        assert logs.search().choice.row.series == "window"
+        measured_again = [step for step in logs.steps[:-1] if "window" in map(str, step.specs)]
+        assert bool(measured_again) == is_stale
+
+
+def test_it_never_runs_what_might_spend_money():
+    seeds = Seeds(lambda run: run["spec"] == "mine.py:cut" and {"quality": 1}, ["mine.py:cut"])
+    seeds.search(FLOORS)
+    assert "mine.py:cut" not in asked(seeds)
+    assert not can_search(Seeds(lambda run: None, live={"model": "m"}).results)
