@@ -1,6 +1,6 @@
 import pytest
 
-from ctxsweep.analysis.intervals import count_for, estimate, share_estimate
+from ctxsweep.analysis.intervals import count_for, estimate, ratio_estimate, share_estimate
 
 
 def test_scores_that_all_agree_are_not_certain():
@@ -15,3 +15,11 @@ def test_scores_that_all_agree_are_not_certain():
 def test_the_tasks_that_are_asked_for_are_about_enough(differences):
     found = share_estimate(differences * (count_for(0.1, differences) // 4), signed=True)
     assert (found.high - found.low) / 2 == pytest.approx(0.1, rel=0.1)
+
+
+def test_a_ratio_weighs_large_cases_more_and_has_the_ratio_estimators_interval():
+    found = ratio_estimate([1, 2, 9], [10, 10, 20])
+    # The residuals are -2, -1 and 3, the mean whole is 40/3, and t is 4.303.
+    margin = 4.303 * (7 / 3) ** 0.5 / (40 / 3)
+    assert (found.mean, found.high - found.mean) == pytest.approx((0.3, margin), rel=1e-3)
+    assert ratio_estimate([1], [4]).low is None and ratio_estimate([0], [0]).mean is None

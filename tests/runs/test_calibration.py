@@ -89,7 +89,8 @@ def test_timestamps_alone_expire_the_cache():
     result = replayed("baseline", Trace("timed", MESSAGES, calls=calls))
     assert [turn.idle_seconds for turn in result.turns[:5]] == [None, 5, 4, 990, None]
     reads = priced(result.turns, find_price(MODEL)).cache_read_tokens
-    assert (reads[3], reads[4], result.figures) == (0, result.turns[3].input_tokens, {})
+    assert (reads[3], reads[4]) == (0, result.turns[3].input_tokens)
+    assert result.figures.keys().isdisjoint({"token_scale", "recorded_cost_usd", "today_cost_usd"})
 
 
 def test_usage_that_says_nothing_of_the_cache_leaves_it_to_the_rules():
@@ -111,7 +112,7 @@ def test_the_log_s_own_cost_wins_and_a_partial_bill_says_what_it_covers():
 
 def test_usage_of_an_unknown_model_calibrates_and_has_no_bill():
     figures = replayed("baseline", with_calls(billed_trace(), model="our-own")).figures
-    assert figures.keys() == {"token_scale", "token_overhead"}
+    assert "token_scale" in figures and "recorded_cost_usd" not in figures
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from ctxsweep import save_logs
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runs.deep_agents import is_from_deep_agent
+from ctxsweep.runs.deep_agents import is_from_deep_agent, with_own_subagents
 from ctxsweep.runs.spec import TraceRef
 from tests.histories import conversation, exchange
 from tests.pages import opened
@@ -50,3 +50,20 @@ def test_the_snippet_for_its_logs_works_as_printed(ctxsweep, tmp_path, caplog):
     ask(agent_of(code, names | {"checkpointer": InMemorySaver()}), "main")
     assert model.sizes.keys() == {"main", "general-purpose"} and "deep_agent" not in caplog.text
     assert max(model.sizes["general-purpose"]) < 5 * 6000
+
+
+@pytest.mark.parametrize(
+    ("subagent", "needs_wiring"), [("general-purpose", False), ("researcher", True)]
+)
+def test_only_a_deep_agents_declared_subagents_need_the_middleware(subagent, needs_wiring):
+    task = exchange("t", name="task", args={"description": "Look.", "subagent_type": subagent})
+    assert with_own_subagents([Trace("log", conversation(task))]) == needs_wiring
+
+
+def test_other_agents_are_told_apart_by_their_tools():
+    def log(*names):
+        tools = [{"type": "function", "function": {"name": name}} for name in names]
+        return Trace("log", conversation(exchange("a")), tools=tools)
+
+    assert not with_own_subagents([log("read", "write"), log("write", "read"), log()])
+    assert with_own_subagents([log("delegate"), log("read")])
