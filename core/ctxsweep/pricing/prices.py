@@ -39,7 +39,7 @@ STANDARD_NOW = Terms()
 
 @dataclass(frozen=True)
 class Rates:
-    """Dollars per million tokens."""
+    """A model's rates, in dollars per million tokens."""
 
     input: float
     output: float
@@ -76,7 +76,10 @@ class _Overrides(Parameters):
 
 
 def parse_price(text: str, terms: Terms = STANDARD_NOW) -> Price:
-    """`MODEL`, or `MODEL:input=2.5,output=10,cache_read=1.25,cache_write=2.5` with any of those."""
+    """The price that the text of `--price` names.
+
+    `MODEL`, or `MODEL:input=2.5,output=10,cache_read=1.25,cache_write=2.5` in whole or part.
+    """
     model, _, assignments = text.rpartition(":") if "=" in text else (text, "", "")
     what = f"price {text!r}"
     given = _Overrides.checked(parse_assignments(assignments, what), what).changed()

@@ -70,13 +70,13 @@ class Usage:
         return sum(step.input + (step.output or 0) for step in self.steps)
 
     def cost(self, price: Price) -> float:
-        """In dollars, for all steps of a call that is made now, at its service tier and speed."""
+        """The cost in dollars of all steps, for a call made now at its service tier and speed."""
         if self.service_tier or self.speed:
             price = price.on(Terms(None, self.service_tier, self.speed))
         return sum(step.input_cost(price) + step.output_cost(price) for step in self.steps)
 
     def input_cost(self, price: Price) -> float:
-        """In dollars, without `other_steps`."""
+        """The cost of the prompt in dollars, without `other_steps`."""
         rates = price.rates_for(self.input)
         read, written = self.cache_read or 0, self.cache_write or 0
         for_an_hour = (self.cache_write_1h or 0) if price.cache.hour_write else 0
@@ -88,7 +88,7 @@ class Usage:
         ) / 1e6
 
     def output_cost(self, price: Price) -> float:
-        """In dollars, without `other_steps`."""
+        """The cost of the output in dollars, without `other_steps`."""
         return (self.output or 0) * price.rates_for(self.input).output / 1e6
 
 

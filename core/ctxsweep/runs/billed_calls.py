@@ -7,7 +7,7 @@ from itertools import accumulate
 from statistics import fmean
 
 from ctxsweep.logs.trace import Call, Request, SideCall, Trace
-from ctxsweep.pricing.cache_rules import CacheRule
+from ctxsweep.pricing.cache_rules import CacheRule, cache_rule
 from ctxsweep.pricing.price_list import PriceList
 from ctxsweep.pricing.prices import Price, Terms
 from ctxsweep.pricing.usage import Usage
@@ -48,6 +48,12 @@ class BilledCall:
     @property
     def is_recorded(self) -> bool:
         return bool(self.call.input_tokens or self.call.cost_usd)
+
+    @property
+    def has_estimated_cache(self) -> bool:
+        """Whether the log gives its tokens but not its cache reads, which were then estimated."""
+        is_silent = self.call.input_tokens and self.call.cache_read_tokens is None
+        return bool(is_silent and self.usage.cache_read)
 
 
 def billed_calls(trace: Trace, prices: PriceList, counter: TokenCounter) -> list[BilledCall]:
@@ -101,6 +107,10 @@ def _recorded_figures(calls: list[BilledCall], prices: PriceList) -> dict[str, f
     return {RECORDED_COST.key: sum(billed.usd for billed in calls), RECORDED_TURNS.key: turns}
 
 
+def has_cache_marks(trace: Trace) -> bool:
+    return any(call.request and call.request.asks_for_cache for call in trace.calls.values())
+
+
 def seconds_between(earlier: Call, later: Call) -> float | None:
     if earlier.timestamp is None or later.timestamp is None:
         return None
@@ -142,37 +152,56 @@ class _Sizes:
 
 def _turns(trace: Trace, prices: PriceList, sizes: _Sizes) -> Iterator[BilledCall]:
     previous = None
+    estimates_cache = _has_unrecorded_cache(trace)
     for position in range(max(trace.carried, 1), len(trace.messages)):
         if role_of(trace.messages[position]) != "assistant":
             continue
         call = trace.calls.get(position) or Call()
         price = _price(call, call.model, trace, prices)
-        usage = call.usage or _estimated_input(call, position, previous, sizes, price.cache)
+        usage, rule = call.usage, price.cache
+        if usage is None:
+            usage = Usage(_estimated_prompt(call, position, previous, sizes), None)
+            usage = _with_estimated_cache(usage, call, previous, sizes, rule)
+        elif estimates_cache:
+            usage = _with_estimated_cache(usage, call, previous, sizes, rule)
         if usage.output is None:
             usage = replace(usage, output=sizes.reply(position))
         previous = _billed(call, usage, position, trace, prices)
         yield previous
 
 
-def _estimated_input(
-    call: Call, position: int, previous: BilledCall | None, sizes: _Sizes, rule: CacheRule
-) -> Usage:
-    """The prompt's size, and what the model's cache rule would have read and written of it."""
-    request, prompt = call.request or Request(), sizes.prompt(position, call)
+def _has_unrecorded_cache(trace: Trace) -> bool:
+    """Whether its model would have used the cache, although the log has no cache counts."""
+    counts = {(call.cache_read_tokens, call.cache_write_tokens) for call in trace.calls.values()}
+    caches = not cache_rule(trace.model or "").needs_marks or has_cache_marks(trace)
+    return caches and counts == {(None, None)}
+
+
+def _estimated_prompt(call: Call, position: int, previous: BilledCall | None, sizes: _Sizes) -> int:
+    prompt = sizes.prompt(position, call)
     if previous and previous.position is not None:
         # What a provider reported beyond our count of the previous prompt is in this one too.
         prompt += max(previous.usage.input - sizes.prompt(previous.position, previous.call), 0)
+    return prompt
+
+
+def _with_estimated_cache(
+    usage: Usage, call: Call, previous: BilledCall | None, sizes: _Sizes, rule: CacheRule
+) -> Usage:
+    """The usage with what the model's cache rule would have read and written of its prompt."""
+    request, prompt = call.request or Request(), usage.input
     if prompt < rule.shortest or (rule.needs_marks and request.asks_for_cache is False):
-        return Usage(prompt, None, 0, 0)
+        return replace(usage, cache_read=0, cache_write=0)
     read = 0
     if previous and not (request.system_change or request.tools_change):
         read = min(previous.usage.input, prompt) // rule.step * rule.step
-        if request.history_edited:
+        # A prompt that did not grow cannot hold the previous one and its reply.
+        if request.history_edited or prompt <= previous.usage.input:
             keeps_opening = rule.needs_marks or not rule.breakpoints
             read = min(read, sizes.system_and_schemas) if keeps_opening else 0
         if read < rule.shortest or (seconds_between(previous.call, call) or 0) > rule.seconds:
             read = 0
-    return Usage(prompt, None, read, prompt - read)
+    return replace(usage, cache_read=read, cache_write=prompt - read)
 
 
 def _side_call(side: SideCall, trace: Trace, prices: PriceList) -> BilledCall:

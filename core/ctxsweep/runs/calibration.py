@@ -7,6 +7,7 @@ from statistics import median
 
 from ctxsweep.logs.trace import Call, Request, Trace
 from ctxsweep.pricing.cache_rules import cache_rule
+from ctxsweep.runs.billed_calls import has_cache_marks
 from ctxsweep.runs.records import Turn
 from ctxsweep.runtime.history.counters import AUTO, auto_counter, make_counter
 from ctxsweep.runtime.history.estimate import PLAUSIBLE_SCALES
@@ -112,10 +113,13 @@ def _never_cached(trace: Trace) -> bool:
     """Whether the log never used the cache, so that a cold call is not billed as a write."""
     calls = trace.calls.values()
     usage = [(c.cache_read_tokens, c.cache_write_tokens) for c in calls if c.input_tokens]
+    needs_marks = cache_rule(trace.model or "").needs_marks
+    if usage and needs_marks and not has_cache_marks(trace):
+        return not any(read or written for read, written in usage)
     if usage:
         return len(usage) > 1 and set(usage) == {(0, 0)}
     asked = {call.request and call.request.asks_for_cache for call in calls}
-    return asked == {False} and cache_rule(trace.model or "").needs_marks
+    return asked == {False} and needs_marks
 
 
 def _is_cold_for_any_strategy(call: Call, recorded: bool | None) -> bool | None:

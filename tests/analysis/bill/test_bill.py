@@ -10,8 +10,12 @@ from ctxsweep.analysis.bill.bill import bill_of, conversation_bill
 from ctxsweep.logs.read import read_paths
 from ctxsweep.logs.trace import Call, Trace
 from ctxsweep.pricing.price_list import PriceList
+from ctxsweep.report.bill.sentences import notes
+from ctxsweep.runs.measures.measure import COST
+from ctxsweep.sweeps.store.database import Store
 from tests.analysis.bill.recordings import CASES, START, case_bill, record, tool
 from tests.histories import conversation, exchange
+from tests.stored_sweeps import swept
 
 LONG_CODING = Path(__file__).parents[4] / "shared" / "traces" / "pi" / "long-coding.jsonl"
 
@@ -153,3 +157,40 @@ def test_an_unknown_model_is_reported_as_a_guess():
     trace = trace_of(Call(START, "ours", 2000, 0, 0, 100), model="ours")
     assert bill_of([trace], PriceList(default="gpt-5.4")).guessed_prices == {"ours": "gpt-5.4"}
     assert bill_of([trace], PriceList("gpt-5.4")).guessed_prices == {}
+
+
+@pytest.mark.parametrize(
+    ("model", "read", "misses"),
+    [
+        ("claude-sonnet-4-5", 1997, []),
+        ("claude-sonnet-4-5", 1900, [("unknown", 1)]),
+        ("gpt-5.4", 1920, []),
+        ("gpt-5.4", 1792, [("unknown", 1)]),
+    ],
+)
+def test_the_end_of_a_prompt_that_no_cache_holds_is_not_a_miss(model, read, misses):
+    calls = Call(START, None, 2000, 0, None, 1), Call(START + 9, None, 3000, read, None, 1)
+    bill = bill_of([trace_of(*calls, model=model)], PriceList())
+    assert causes(bill) == misses
+    listed = sum(m.usd for m in bill.misses)
+    assert listed + bill.uncached_ends_usd == approx(bill.parts["cache_misses"])
+
+
+def without_cache_counts(model):
+    sizes = range(20_000, 20_400, 100)
+    return trace_of(*(Call(START, None, size, output_tokens=10) for size in sizes), model=model)
+
+
+def test_a_log_without_cache_counts_is_not_billed_as_if_every_call_missed():
+    bill = bill_of([without_cache_counts("gpt-6-sol")], PriceList())
+    assert (bill.misses, bill.parts["cache_misses"]) == ([], 0)
+    assert "what 3 calls read from the cache" in notes(bill)[-1]
+
+
+@pytest.mark.parametrize("source", ["gpt-6-sol", "gpt-5.4", "claude-sonnet-4-5", "fast-mode.jsonl"])
+def test_without_cache_counts_the_replayed_baseline_costs_what_the_bill_says(source, tmp_path):
+    is_file = source.endswith(".jsonl")
+    traces = read_paths([CASES / source]).traces if is_file else [without_cache_counts(source)]
+    results = swept(Store(tmp_path / "results.duckdb"), traces)
+    baseline = next(run for run in results.runs if run.spec.is_baseline)
+    assert baseline[COST] == approx(bill_of(traces, PriceList()).total_usd, rel=0.02)

@@ -106,12 +106,17 @@ class Bill:
 
     @cached_property
     def misses(self) -> list[Misses]:
-        """By cause, the most expensive first."""
+        """The cache misses by cause, the most expensive first."""
         by_cause: dict[Cause, list[SplitCall]] = defaultdict(list)
         for call in self.calls:
-            if call.parts[Part.CACHE_MISSES]:
+            if call.is_miss:
                 by_cause[call.causes[0] if call.causes else Cause.UNKNOWN].append(call)
         return sorted((_misses(*item) for item in by_cause.items()), key=lambda m: -m.usd)
+
+    @property
+    def uncached_ends_usd(self) -> float:
+        """The part of the cache misses that is in no `Misses`: the short ends of prompts."""
+        return sum(call.parts[Part.CACHE_MISSES] for call in self.calls if not call.is_miss)
 
     @cached_property
     def price_names(self) -> list[str]:

@@ -18,6 +18,8 @@ CHANGED_PREFIX = (Cause.SYSTEM_PROMPT_CHANGED, Cause.TOOLS_CHANGED)
 
 
 class Lever(StrEnum):
+    """A change to the agent that may lower its bill."""
+
     STABLE_PREFIX = "stable_prefix"
     ENABLE_CACHING = "enable_caching"
     LONGER_CACHE = "longer_cache"
@@ -70,7 +72,7 @@ def saving_without(calls: Sequence[SplitCall], causes: Collection[Cause]) -> flo
 
 
 def tool_name(schema: dict[str, Any]) -> str | None:
-    """None for a provider's built-in tool, whose use a log may not show."""
+    """A function's name. None for a provider's built-in tool, whose use a log may not show."""
     name = dig(schema, "function", "name")
     return name if isinstance(name, str) else None
 

@@ -8,6 +8,8 @@ from ctxsweep.runs.billed_calls import BilledCall
 
 
 class Cause(StrEnum):
+    """Why a call missed the cache."""
+
     NOT_CACHED = "not_cached"
     MODEL_CHANGED = "model_changed"
     TOOLS_CHANGED = "tools_changed"

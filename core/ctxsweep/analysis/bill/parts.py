@@ -10,9 +10,13 @@ from ctxsweep.runs.billed_calls import BilledCall, seconds_between
 
 _MOSTLY = 0.9
 """A call that read this share of what it repeated did find its cache entry."""
+_UNMARKED_TOKENS = 32
+"""A few tokens that frame the reply come after the last cache mark, and are never cached."""
 
 
 class Part(StrEnum):
+    """One of the five parts that add up to a bill."""
+
     OPENING = "opening"
     HISTORY = "history"
     CACHE_MISSES = "cache_misses"
@@ -34,6 +38,15 @@ class SplitCall:
     """All that kept it from reading the cache, the main cause first."""
     idle_seconds: float | None = None
     """Since the previous call."""
+
+    @property
+    def is_miss(self) -> bool:
+        """Whether it paid for more repeated text than the short end that no cache holds."""
+        if not self.parts[Part.CACHE_MISSES]:
+            return False
+        read = self.billed.usage.cache_read or 0
+        uncached_end = max(own_cache_rule(self.billed).step, _UNMARKED_TOKENS)
+        return bool(self.causes) or not read or self.repeated - read >= uncached_end
 
     @property
     def history_usd(self) -> float:

@@ -19,7 +19,7 @@ def price_list_of(sweep: Sweep, price: str | None = None) -> PriceList:
 
 
 def has_bill(sweep: Sweep) -> bool:
-    """A live replay has none, since its price is that of the live model and not of the logs."""
+    """Whether the sweep replayed logs offline. A live replay is priced at the live model."""
     return bool(sweep.kind.traces) and not sweep.spec.live
 
 

@@ -12,6 +12,8 @@ from ctxsweep.runtime.history.messages import calls_of, role_of
 
 @dataclass(frozen=True)
 class ToolCost:
+    """What the results of one tool cost."""
+
     tool: str
     calls: int
     tokens: int

@@ -8,7 +8,7 @@ from ctxsweep.analysis.bill.against import (
     mean_turns,
 )
 from ctxsweep.analysis.bill.bill import Basis, Bill
-from ctxsweep.analysis.bill.levers import WORTHWHILE_SHARE, Lever, Saving
+from ctxsweep.analysis.bill.levers import CHANGED_PREFIX, WORTHWHILE_SHARE, Lever, Saving
 from ctxsweep.analysis.bill.misses import Cause
 from ctxsweep.analysis.bill.parts import Part
 
@@ -66,7 +66,7 @@ def answer(bill: Bill) -> str:
     part = max(Part, key=bill.parts.__getitem__)
     best = bill.levers[0] if bill.levers else None
     opening = f"{bill.share(bill.parts[part]):.0%} of this bill is {_PARTS[part]}"
-    reason = _reason_for_misses(bill) if part is Part.CACHE_MISSES else ""
+    reason = _reason_for_misses(bill) if part is Part.CACHE_MISSES and bill.misses else ""
     total = money(bill.total_usd) + _guess_mark(bill)
     joint = bill.joint_caching_saving
     if joint > 0 and (best is None or best.at_most or joint > best.usd):
@@ -113,6 +113,16 @@ def notes(bill: Bill) -> list[str]:
         lines.append(
             f"The logs have no true count of the output of {counted(unknown, 'call')}, so it was "
             "counted from the text, without any hidden thinking."
+        )
+    if estimated := sum(call.billed.has_estimated_cache for call in bill.calls):
+        lines.append(
+            f"The logs do not say what {counted(estimated, 'call')} read from the cache, so that "
+            "was estimated from the provider's rules. If the cache was missed, the bill is higher."
+        )
+    if bill.share(bill.uncached_ends_usd) >= 0.005:
+        lines.append(
+            f"{money(bill.uncached_ends_usd)} of the cache misses has no cause listed. It is the "
+            "short end of each prompt, which the provider does not cache."
         )
     return lines
 
@@ -197,7 +207,7 @@ def _reason_for_misses(bill: Bill) -> str:
 
 def _action(bill: Bill, best: Saving, reason: str) -> str:
     causes = [misses.cause for misses in bill.misses]
-    changed = [c for c in causes if c in (Cause.SYSTEM_PROMPT_CHANGED, Cause.TOOLS_CHANGED)]
+    changed = [c for c in causes if c in CHANGED_PREFIX]
     if reason and best.lever is Lever.STABLE_PREFIX and changed == causes[:1]:
         return "Keeping it the same"
     return ACTIONS[best.lever]

@@ -9,7 +9,7 @@ from ctxsweep.report.bill import sentences, tables
 
 @dataclass(frozen=True)
 class BillSummary:
-    """Only `remarks` can hold users' text: the names of models and prices."""
+    """A bill in words and tables. Only `remarks` holds users' text: models' and prices' names."""
 
     bill: Bill
     answer: str
@@ -20,7 +20,7 @@ class BillSummary:
 
 
 def summary_of(bill: Bill, redact: Callable[[str], str]) -> BillSummary:
-    """`redact` removes the paths and addresses that a model's name may hold."""
+    """Summarise a bill. `redact` removes the paths and addresses that a model's name may hold."""
     levers = [
         (
             tables.LEVER_NAMES[saving.lever],

@@ -44,7 +44,7 @@ LEVER_NAMES = {
 
 @dataclass(frozen=True)
 class Table:
-    """The first column is text, and the others are figures."""
+    """A table whose first column is text, and whose other columns are figures."""
 
     header: tuple[str, ...]
     rows: list[tuple[str, ...]]
@@ -63,7 +63,7 @@ def misses_table(bill: Bill) -> Table:
 
 
 def tools_table(bill: Bill, most: int | None = None) -> Table:
-    """The tools' names come from the logs."""
+    """The cost of each tool's results. The tools' names are text from the logs."""
     rows = [
         (t.tool, f"{t.calls:,}", f"{t.tokens:,}", _cost(bill, t.usd)) for t in bill.tools[:most]
     ]
