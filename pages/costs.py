@@ -7,7 +7,7 @@ from ctxsweep.ui.costs_view import show_costs
 from ctxsweep.ui.progress import show_status
 from ctxsweep.ui.widgets import cell_control, price_control, series_control, sweep_picker
 
-st.subheader("Costs: where the bill goes, and what each turn gained or lost", anchor=False)
+st.subheader("Costs: where the money goes, turn by turn", anchor=False)
 which, prices = st.columns([2, 1])
 with which:
     sweep = sweep_picker()
@@ -16,7 +16,7 @@ with prices:
 with st.container():
     if bill := data.bill_of(sweep, results.price):
         show_bill(bill)
-        st.subheader("What each turn gained or lost under a strategy", anchor=False)
+        st.subheader("What a strategy saves or adds on each turn", anchor=False)
 configuration, cell = st.columns([2, 1])
 with configuration:
     series = series_control(sweep)

@@ -3,7 +3,7 @@ import streamlit as st
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.share_view import show_import, show_news, show_sign_in, show_sweeps
 
-st.subheader("Share: export, import and publish sweeps", anchor=False)
+st.subheader("Share: name, export, publish or delete a sweep", anchor=False)
 sweeps, side = st.columns([3, 1])
 with side:
     with st.container(border=True):

@@ -118,8 +118,8 @@ def test_help_and_the_pages_load_nothing_heavy():
     on_help = loaded_by("from ctxsweep.cli.main import build_parser; build_parser()")
     assert not on_help & {"langchain_core", "pydantic", "duckdb", "pandas", "streamlit"}
     on_pages = loaded_by(
-        "import ctxsweep.ui.explore.scenario, ctxsweep.ui.explore.logs, "
-        "ctxsweep.ui.compare_view, ctxsweep.ui.replay.view; "
+        "import ctxsweep.ui.sweep.scenario, ctxsweep.ui.sweep.logs, "
+        "ctxsweep.ui.compare.view, ctxsweep.ui.sweep.results; "
         "from ctxsweep.runs.spec import SimulationSpec; "
         "from ctxsweep.sweeps.plan import make_plan; make_plan(SimulationSpec())"
     )

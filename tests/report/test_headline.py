@@ -32,4 +32,6 @@ def test_a_bill_for_some_of_the_calls_is_not_set_beside_the_whole(store):
 
 def test_a_headline_with_no_retention_says_why_in_one_sentence(store):
     sentence = headline(swept(store, [log(4)]).runs, "trimming:max_tokens=1500")
-    assert "no measurable retention (since no tool call reuses an earlier value), sends" in sentence
+    assert (
+        "no measurable retention, since no tool call reuses an earlier value. It sends" in sentence
+    )

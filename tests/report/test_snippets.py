@@ -6,6 +6,7 @@ import tomllib
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
 
 from ctxsweep.agent.models.simulated import SimulatedModel
 from ctxsweep.agent.tools import answer
@@ -138,3 +139,15 @@ def test_the_two_wheels_have_one_version_and_ask_for_the_same_packages():
     )
     assert light["version"] == full["version"]
     assert set(light["dependencies"]) < set(full["dependencies"])
+
+
+@pytest.mark.parametrize("write", [snippet, graph_snippet])
+@pytest.mark.parametrize(
+    ("memory", "has_store"), [("thread", False), ("store", True), ("dual", True)]
+)
+def test_the_code_for_a_memory_with_a_store_has_one(write, memory, has_store):
+    store = InMemoryStore()
+    names = {"model": Scripted(replies=[]), "tools": [], "system_prompt": "Be brief."}
+    names |= {"checkpointer": InMemorySaver(), "store": store}
+    exec(write("trimming:max_tokens=900", memory=memory), names)
+    assert (names["agent"].store is store) == has_store

@@ -3,17 +3,20 @@ import json
 import pytest
 
 from ctxsweep.runtime.history.messages import to_openai
+from ctxsweep.sweeps import launch
 from tests.histories import conversation, exchange
 from tests.pages import opened, table_with
 
 
-def test_the_command_and_the_page_give_selective_the_same_tools(ctxsweep):
+def test_the_command_and_the_page_give_selective_the_same_tools(ctxsweep, monkeypatch):
+    monkeypatch.setattr(launch, "nobody_waits", lambda: False)
     outcome = ctxsweep("replay", "--sample", "--strategy=selective", "--json")
     baseline, selective = outcome.json["rows"]
     assert "guesses read_tool=" in outcome.err and selective["cost_usd"] < baseline["cost_usd"]
-    shown = table_with(opened("replay", strategies="selective"), "uncached")
-    assert shown["strategy"][1] == selective["series"]
-    assert shown["cost"][1] == pytest.approx(selective["cost_usd"])
+    shown = table_with(opened("sweep", data="logs", strategy="selective"), "uncached")
+    launch.interrupt_all()
+    assert shown["strategy"].iloc[-1] == selective["series"]
+    assert shown["cost"].iloc[-1] == pytest.approx(selective["cost_usd"])
 
 
 @pytest.mark.parametrize("command", ["replay", "views"])

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
+from ctxsweep.sweeps import launch
 from tests.logs.tracing_servers import KEY, LangSmith, calls_of_thread, connected
 from tests.pages import act_as, text_of
 from tests.release.surfaces import browser
@@ -11,10 +12,11 @@ from tests.release.surfaces import browser
 
 @pytest.fixture
 def visit(store, monkeypatch):
-    # The replay itself is tested elsewhere, so none is started.
-    monkeypatch.setattr("ctxsweep.ui.progress.AUTOMATIC_TURNS", 0)
+    monkeypatch.setattr("ctxsweep.ui.sweep.search.can_search", lambda results: False)
+    monkeypatch.setattr("ctxsweep.ui.sweep.starting.AUTOMATIC_TURNS", 0)
     with browser() as visiting:
         yield visiting
+    launch.interrupt_all()
 
 
 def test_the_owner_fetches_once_and_again_for_another_period(visit, monkeypatch):
@@ -22,7 +24,7 @@ def test_the_owner_fetches_once_and_again_for_another_period(visit, monkeypatch)
     with connected(LangSmith(calls), monkeypatch) as service:
         page = visit("/?data=logs")
         page.text_input(key="path").set_value(service.address).run()
-        assert "Read 1 conversation as langsmith" in text_of(page)
+        assert "Read 1 conversation" in text_of(page)
         service.requests.clear()
         page.toggle(key="reading_options").set_value(True).run()
         assert service.requests == []

@@ -22,10 +22,9 @@ def test_each_page_has_both_costs_and_marks_the_turn(store, ctxsweep):
     baseline, row = results.rows
     without, with_them = row[COST], row[COST_WITH_REREADS]
 
-    replay = opened("replay", traces=results.sweep.id, strategies=WINDOW)
-    monthly = table_with(replay, "saved").iloc[1][["with caching", "with re-reads", "saved"]]
-    expected = [without, with_them, baseline[COST] - with_them]
-    assert monthly.tolist() == pytest.approx([1000 * dollars for dollars in expected])
+    sweep = opened("sweep", sweep=results.sweep.id)
+    saving = table_with(sweep, "Saving")["Saving"][0]
+    assert saving == round(100 * (1 - with_them / baseline[COST]))
 
     costs = opened("costs")
     assert [metric.value for metric in costs.metric[1:3]] == [
@@ -34,9 +33,9 @@ def test_each_page_has_both_costs_and_marks_the_turn(store, ctxsweep):
     ]
 
     compare = opened("compare")
-    difference = table_with(compare, "with re-reads (95%)")["with re-reads (95%)"][0]
-    assert difference == f"{with_them - baseline[COST]:+.4f}"
-    assert [marked_turns(page) for page in (replay, costs, compare)] == [[[4]], [[4], [4]], [[4]]]
+    difference = compare.table[0].value["Dollars per run, with re-reads"][0]
+    assert COST.unit.text(with_them - baseline[COST], "+") in difference.replace("\\", "")
+    assert [marked_turns(page) for page in (sweep, costs)] == [[[4]], [[4], [4]]]
 
     report = ctxsweep("export", "latest", "--format=html").out
     assert all(text in report for text in ("Cost with re-reads", "triangle-up&#34;,&#34;color"))

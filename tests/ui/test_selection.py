@@ -41,4 +41,15 @@ def test_another_sweep_keeps_the_price_and_drops_what_was_the_old_ones():
 def test_the_sliders_get_their_settings_back_and_only_inspect_a_trial():
     assert (WHOLE.on("sweep").sweep, WHOLE.on("sweep").settings) == (None, WHOLE.settings)
     assert WHOLE.changed({"via": None}).on("sweep").sweep == "abc"
-    assert (WHOLE.on("inspect").trial, WHOLE.on("advise").trial) == ("123", None)
+    assert (WHOLE.on("inspect").trial, WHOLE.on("costs").trial) == ("123", None)
+
+
+def test_the_chosen_configurations_last_until_the_data_changes():
+    assert WHOLE.on("sweep").changed({"max_tokens": 900}).curve == WHOLE.curve
+    assert WHOLE.changed({"scenario": "chat"}).curve is None
+
+
+def test_a_deleted_sweep_leaves_no_mention():
+    left = WHOLE.without_sweep("abc")
+    assert (left.sweep, left.via, left.traces) == (None, None, "def")
+    assert WHOLE.without_sweep("def").traces is None

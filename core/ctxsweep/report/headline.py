@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ctxsweep.analysis.paired import paired_difference, verdict, with_baseline
 from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, longest, of_series, summarise
+from ctxsweep.report.names import series_title
 from ctxsweep.runs.measures.measure import (
     COST,
     COST_WITH_REREADS,
@@ -12,39 +13,57 @@ from ctxsweep.runs.measures.measure import (
     RECORDED_TURNS,
     REREADS,
     TURNS,
+    UNCACHED,
     Measure,
 )
 from ctxsweep.runtime.records import Ending
 
 
 def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
-    """`series` against its baseline, at the longest length or over all traces. Plain text."""
-    matched = with_baseline(longest(of_series(runs, series)), runs)
+    """One configuration against its baseline, at the longest length or on all logs. Plain text."""
+    matched, name = with_baseline(longest(of_series(runs, series)), runs), series_title(series)
     if not matched:
-        return f"{series} has no measured run to set against the baseline yet."
+        return f"There is no finished run of {name} to compare with the baseline yet."
     own, base = [run for run, _ in matched], [run for _, run in matched]
     row, base_row = summarise(own)[0], summarise(base)[0]
-    where, main = "" if row.length is None else f"At {row.length} {unit}, ", row.kind.main
-    if row[main] is None or base_row[main] is None:
-        why = f" (since {main.unmeasurable})" if main.unmeasurable else ""
-        kept = f"has no measurable {main.title}{why}"
-    elif main.per:
-        kept = f"keeps {row[main]:.1%} of {row[main.per]:,} {main.per.key} in view"
-    else:
-        word = verdict(paired_difference(own, base, main), "clearly better", "clearly worse")
-        kept = f"scores {row[main]:.2f} to the baseline's {base_row[main]:.2f} ({word})"
+    where = "" if row.length is None else f"In a run with {row.length} {unit}, "
+    where = where or ("On these tasks, " if row.kind.tasks else "On these logs, ")
+    if row.spec.is_baseline:
+        return f"{where}the baseline keeps everything, and the other curves are compared with it."
+    strategy, _, settings = name.partition(", ")
+    name = f"{strategy} ({settings})" if settings else name
+    kept = f"{where}{name} {_kept(own, base)}."
     if not is_sound(own):
-        return f"{where}{series} {kept}, but its cost is no saving: {faults_of(row)}."
+        return f"{kept} Its lower cost is not a real saving: {faults_of(row)}."
     if any(run.ending != Ending.DONE for run in base):
-        return f"{where}{series} {kept}. For the baseline, {faults_of(base_row)}."
-    tokens = _change(row, base_row, INPUT_TOKENS, "fewer", "more")
+        return f"{kept} For the baseline, {faults_of(base_row)}."
+    sentence = f"{kept} It sends {_change(row, base_row, INPUT_TOKENS, 'fewer', 'more')} tokens"
+    looped = _change(row, base_row, COST_WITH_REREADS, "less", "more")
+    if row[REREADS] and looped:
+        rereads = f"{row[REREADS]:.1f} re-reads per 100 turns"
+        return f"{sentence} than the baseline and costs {looped}, counting its {rereads}."
     cost = _change(row, base_row, COST, "less", "more")
-    if cost is None:
-        return f"{where}{series} {kept} and sends {tokens} tokens."
-    sentence = f"{where}{series} {kept}, sends {tokens} tokens and costs {cost} with caching."
-    if row[REREADS] and (looped := _change(row, base_row, COST_WITH_REREADS, "less", "more")):
-        sentence += f" With its {row[REREADS]:.1f} re-reads per 100 turns, it costs {looped}."
-    return sentence
+    if (row[COST] or 0) > (base_row[COST] or 0) and _is_smaller(row, base_row):
+        return f"{sentence}, yet costs {cost}, since less of each prompt comes from the cache."
+    return f"{sentence} and costs {cost}." if cost else f"{sentence}."
+
+
+def _is_smaller(row: Row, base: Row) -> bool:
+    """Whether it would cost less if nothing were cached."""
+    return (row[UNCACHED] or 0) < (base[UNCACHED] or 0)
+
+
+def _kept(own: Sequence[Run], base: Sequence[Run]) -> str:
+    """How much a configuration keeps, or how well it scores, as the end of a sentence."""
+    row, base_row = summarise(own)[0], summarise(base)[0]
+    main = row.kind.main
+    if row[main] is None or base_row[main] is None:
+        why = f", since {main.unmeasurable}" if main.unmeasurable else ""
+        return f"has no measurable {main.title}{why}"
+    if main.per:
+        return f"keeps {row[main]:.1%} of the {row[main.per]:,} values that the agent used later"
+    word = verdict(paired_difference(own, base, main), "clearly better", "clearly worse")
+    return f"has a quality of {row[main]:.2f}, against the baseline's {base_row[main]:.2f} ({word})"
 
 
 def recorded_against_modelled(runs: Sequence[Run]) -> str | None:

@@ -34,6 +34,8 @@ def budget_of(series: str) -> int | None:
 
 def series_title(series: str) -> str:
     """`trimming:max_tokens=4000` as "trimming, 4,000 tokens". Different series never share one."""
+    if " · " in series:  # The Compare page has put it in words already.
+        return series
     title = " + ".join(map(_part_title, Spec(spec_of(series)).parts))
     memory = memory_of(series)
     return f"{title}, memory: {memory}" if memory else title

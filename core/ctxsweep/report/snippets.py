@@ -2,6 +2,7 @@
 
 import json
 
+from ctxsweep.agent.memory import PRESETS
 from ctxsweep.runtime.history.counters import AUTO
 from ctxsweep.runtime.strategies.spec import Part, Spec
 
@@ -14,7 +15,7 @@ from langchain.agents import create_agent
     tools,
     system_prompt=system_prompt,
     middleware=[ctxsweep.middleware({arguments})],
-    checkpointer=checkpointer,
+    checkpointer=checkpointer,{store}
 )
 """
 
@@ -53,7 +54,7 @@ builder.add_node("tools", ToolNode(tools))
 builder.add_edge(START, "model")
 builder.add_conditional_edges("model", tools_condition)
 builder.add_edge("tools", "model")
-agent = builder.compile(checkpointer=checkpointer)
+agent = builder.compile(checkpointer=checkpointer{store})
 """
 
 _DECLARED_SUBAGENTS = """
@@ -68,6 +69,11 @@ _SUBAGENTS_NOTE = """\
 
 _REPLACING_NOTE = """\
 # Remove the summariser or the trimming that the agent uses now: this replaces it.
+"""
+
+_STORE_NOTE = """\
+# This was measured with a store, such as langgraph.store.memory.InMemoryStore().
+# Your agent must save the user's facts to it, and add them to its system prompt.
 """
 
 _ADDED_TOOLS = "tools = [*tools, *manager.tools]\n"
@@ -85,25 +91,48 @@ def snippet(
     deep_agent: bool = False,
     subagents: bool = False,
     replaces: bool = False,
+    memory: str | None = None,
 ) -> str:
     """Python that uses the strategy in `create_agent`, or in `create_deep_agent`.
 
     `subagents` says that some inherit no middleware, and `replaces` that the agent manages its
-    history already. A deep agent's own summariser is replaced without more code.
+    history already. A deep agent's own summariser is replaced without more code. `memory` is
+    the kind of memory that the strategy was measured with.
     """
     if deep_agent:
         return _fill(_DEEP_AGENT, spec, counter, subagents=_DECLARED_SUBAGENTS if subagents else "")
     notes = (_REPLACING_NOTE if replaces else "") + (_SUBAGENTS_NOTE if subagents else "")
-    return _fill(_AGENT, spec, counter, notes)
+    store = "\n    store=store," if _has_store(memory) else ""
+    return _fill(_AGENT, spec, counter, notes + _memory_note(memory), store=store)
 
 
-def graph_snippet(spec: Spec | str, counter: str = AUTO) -> str:
+def graph_snippet(spec: Spec | str, counter: str = AUTO, *, memory: str | None = None) -> str:
     """Python that uses the strategy in a hand-built `StateGraph`."""
-    return _fill(_GRAPH, spec, counter)
+    store = ", store=store" if _has_store(memory) else ""
+    return _fill(_GRAPH, spec, counter, _memory_note(memory), store=store)
+
+
+def _has_store(memory: str | None) -> bool:
+    return memory in PRESETS and PRESETS[str(memory)].store
+
+
+def _memory_note(memory: str | None) -> str:
+    """What an agent needs, besides the strategy, to remember as the simulated one did."""
+    if (preset := PRESETS.get(memory or "")) is None:
+        return ""
+    if not preset.checkpointer:
+        return "# This was measured with no memory between calls: set checkpointer to None.\n"
+    cut = f"# It also had its saved messages cut: {preset.cut}.\n" if preset.cut else ""
+    return (_STORE_NOTE if preset.store else "") + cut
 
 
 def _fill(
-    template: str, spec: Spec | str, counter: str, note: str = "", subagents: str = ""
+    template: str,
+    spec: Spec | str,
+    counter: str,
+    note: str = "",
+    subagents: str = "",
+    store: str = "",
 ) -> str:
     from ctxsweep.runtime.strategies.registry import builtin_strategies, environment_references
 
@@ -121,7 +150,9 @@ def _fill(
         arguments += f", counter={_literal(counter)}"
     adds_tools = any(part.name == "offload" or part.value("recall") for part in parts)
     tools = _ADDED_TOOLS if adds_tools else ""
-    return template.format(arguments=arguments, note=note, tools=tools, subagents=subagents)
+    return template.format(
+        arguments=arguments, note=note, tools=tools, subagents=subagents, store=store
+    )
 
 
 def _literal(text: str) -> str:

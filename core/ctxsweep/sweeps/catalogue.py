@@ -8,7 +8,7 @@ from ctxsweep.sweeps.store.sweeps import Sweep
 _CONDITIONS = {
     "evidence": "kind of evidence",
     "scenario": "scenario or its settings",
-    "reader": "reader",
+    "reader": "simulated model",
     "counter": "token counter",
     "context_limit": "context limit",
     "live": "model",
@@ -59,5 +59,5 @@ def protocol_differences(sweeps: Sequence[Sweep]) -> list[str]:
     traces_differ = any(other.trace_names.keys() != first.trace_names.keys() for other in others)
     # An evaluation's tasks are named with its agent.
     if traces_differ and not all(sweep.kind.tasks for sweep in sweeps):
-        differing.append("traces")
+        differing.append("logs")
     return differing

@@ -12,19 +12,22 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from ctxsweep.runtime.budgets import parse_budgets
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.ui.navigation import change, selection
+from ctxsweep.ui.navigation import change, mistakes, selection
 from ctxsweep.ui.selection import Changes
 from ctxsweep.ui.text import plain
 
 _T = TypeVar("_T")
 _Number = TypeVar("_Number", int, float)
 _Widget = Callable[..., Any]
+Check = Callable[[Any], object]
+"""It raises `InputError` for a value that cannot be used."""
 _CLEARABLE = ("price", "traces", "min_quality", "max_rereads")
 """A widget can be cleared only if its default is None, so these are set on every run."""
 _IN_A_FRAGMENT = ("turn",)
 
 
 def asked(name: str) -> str | None:
+    """The value that the selection has under that name."""
     return selection().query.get(name, [None])[-1]
 
 
@@ -35,10 +38,12 @@ def following(
     key: str = "",
     *,
     instead: Callable[[Any], Changes] | None = None,
+    check: Check | None = None,
 ) -> dict[str, Any]:
     """The arguments that make a widget show `value`. `also` gives what else a new one changes.
 
     `instead` gives all that it changes, for a widget that has no name of its own in the URL.
+    A value that fails `check` changes nothing, and `show_mistake` says why.
 
     Give the widget `value` as its default too: a browser that mounts it only after a second run
     of the page sees no more than that. Setting it on every run would undo a drag.
@@ -53,9 +58,27 @@ def following(
             st.session_state[key] = value
             return
         new = st.session_state[key]
-        change(instead(new) if instead else {name: new, **(also(new) if also else {})})
+        if check and (mistake := fault_in(new, check)):
+            mistakes()[key] = mistake
+        else:
+            change(instead(new) if instead else {name: new, **(also(new) if also else {})})
 
     return {"key": key, "on_change": follow}
+
+
+def fault_in(value: object, check: Check) -> str | None:
+    """Why the value fails the check, or None if it passes."""
+    try:
+        check(value)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def show_mistake(key: str) -> None:
+    """Under a field, say why what was typed into it was not used."""
+    if mistake := mistakes().get(key):
+        warn(mistake)
 
 
 def _is_a_fragments_run() -> bool:
@@ -74,7 +97,7 @@ def choice(
     quiet: bool = False,
     **look: Any,
 ) -> _T:
-    """`quiet` is for options that come and go with other controls on the page."""
+    """One of the options. With `quiet`, a link that names another gets no warning."""
     by_text, text = {str(option): option for option in options}, asked(name)
     usual = options[0] if default is None else default
     value = usual if text is None else by_text.get(text, usual)
@@ -84,7 +107,7 @@ def choice(
         look["value" if widget is st.select_slider else "default"] = value
     (widget or st.selectbox)(label, options, **following(name, value, also), **look)
     if text is not None and text not in by_text and not quiet:
-        _say_unused(text)
+        _say_ignored(text)
     return value
 
 
@@ -94,18 +117,26 @@ def choices(
     options: Sequence[object],
     default: Sequence[object] = (),
     *,
-    typed: bool = False,
+    check: Check | None = None,
     **look: Any,
 ) -> list[str]:
-    """With `typed`, users can add their own."""
+    """Some of the options. With a `check`, users can also type their own, if they pass it."""
     known = [str(option) for option in options]
     wanted = list(dict.fromkeys(filter(None, selection().query.get(name, map(str, default)))))
-    value = [text for text in wanted if typed or text in known]
-    known = list(dict.fromkeys(known + value))
-    look |= following(name, value) | {"accept_new_options": typed, "wrap": True}
-    st.multiselect(label, known, value, **look)
-    if unknown := [text for text in wanted if text not in value]:
-        _say_unused(", ".join(unknown), "left out")
+    faults = {text: fault_in(text, check) for text in wanted} if check else {}
+    value = [text for text in wanted if (not faults[text] if check else text in known)]
+
+    def check_each(texts: list[str]) -> object:
+        return [check(text) for text in texts] if check else None
+
+    look |= following(name, value, check=check_each)
+    look |= {"accept_new_options": check is not None, "wrap": True}
+    st.multiselect(label, list(dict.fromkeys(known + value)), value, **look)
+    show_mistake(name)
+    for fault in filter(None, faults.values()):
+        warn(fault)
+    if not check and (unknown := [text for text in wanted if text not in value]):
+        _say_ignored(", ".join(unknown))
     return value
 
 
@@ -127,7 +158,7 @@ def number(
 
 
 def optional_number(label: str, name: str, most: float | None, **look: Any) -> float | None:
-    """From 0."""
+    """A number from 0, or None while the field is empty."""
     value = _linked_number(name, float, 0.0, most)
     st.number_input(label, 0.0, most, None, **following(name, value), **look)
     return value
@@ -143,16 +174,6 @@ def text(label: str, name: str, default: str, **look: Any) -> str:
     value = default if (linked := asked(name)) is None else linked
     st.text_input(label, value, **following(name, value), **look)
     return value.strip()
-
-
-def one_budget(typed: str | None, default: int) -> int:
-    """`4000`, `4,000` or `4k`."""
-    try:
-        (budget,) = parse_budgets(typed) if typed else [default]
-    except ValueError as error:
-        warn(str(error) if isinstance(error, InputError) else f"{typed!r} is more than one budget")
-        return default
-    return budget
 
 
 def warn(text: str) -> None:
@@ -171,9 +192,9 @@ def _linked_number(
     low, high = -(2**53) if least is None else least, 2**53 if most is None else most
     if value is not None and low <= value <= high:
         return value
-    _say_unused(f"{name}={linked}")
+    _say_ignored(f"{name}={linked}")
     return None
 
 
-def _say_unused(text: str, fate: str = "not used") -> None:
-    warn(f"Named in the link, but not to be had here, and so {fate}: {text}")
+def _say_ignored(text: str) -> None:
+    warn(f"This link asks for something that is not available here, so it was ignored: {text}")

@@ -16,56 +16,60 @@ from ctxsweep.report.charts.turns import (
 )
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, UNCACHED
 from ctxsweep.ui import data
-from ctxsweep.ui.rereads_view import WHAT_A_REREAD_IS
 from ctxsweep.ui.tables import download_csv
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import chart, evidence_note, flag_warnings
+from ctxsweep.ui.widgets import WHAT_A_REREAD_IS, chart, evidence_note, flag_warnings, named
 
 _TOTALS = (
     ("Input tokens per run", INPUT_TOKENS, "running_tokens"),
-    ("Dollars with caching", COST, "running_usd"),
-    ("Dollars with caching and re-reads", COST_WITH_REREADS, "running_with_rereads_usd"),
-    ("Dollars without caching", UNCACHED, "running_uncached_usd"),
+    ("Cost per run, with caching", COST, "running_usd"),
+    ("With caching and re-reads", COST_WITH_REREADS, "running_with_rereads_usd"),
+    ("Without caching", UNCACHED, "running_uncached_usd"),
 )
 _WHY_THEY_DIFFER = (
-    "A provider bills less for the start of a prompt that it has just seen. The baseline only "
-    "appends, so nearly all of each prompt is cached. A strategy that moves its cut changes that "
-    "start, and pays in full for what follows: it can send fewer tokens and still cost more."
+    "Providers charge much less for the start of a prompt that they have just seen. The baseline "
+    "only adds to its prompt, so nearly all of it is cached. A strategy that drops old messages "
+    "changes the start of the prompt, and pays the full price for what follows. So it can send "
+    "fewer tokens and still cost more."
 )
 _DELTAS = (
-    ("delta", "Against the baseline", "This run's turn minus the baseline's. Below zero is less."),
     (
         "running",
-        "Running total",
-        "Those differences, added up. It has paid off once it stays below zero.",
+        "Running total against the baseline",
+        "The differences of all turns so far. The strategy has paid off once it stays below zero.",
+    ),
+    (
+        "delta",
+        "Each turn against the baseline",
+        "The strategy's turn minus the baseline's. Below zero, the strategy uses less.",
     ),
     (
         "cut",
-        "Cut from its own history",
-        "This run's history minus its view, and what sending it all would have added.",
+        "What was left out of each prompt",
+        "The part of this run's history that was not sent, and what sending it would have cost.",
     ),
 )
 
 
 def show_costs(results: Results, runs: list[Run]) -> None:
-    """For runs of one configuration, at one length or on one trace."""
+    """Show one configuration's runs, which are at one length or on one conversation."""
     matched = with_baseline(runs, results.runs)
     if not matched:
-        st.info("This configuration has no measured run here yet. Choose another, or wait.")
+        st.info("This configuration has no finished run here yet. Choose another, or wait.")
         return
     deltas, evidence = data.deltas_of(results, runs), results.sweep.evidence
     own, base = [run for run, _ in matched], [run for _, run in matched]
     colour = colour_of(own[0].strategy)
     flag_warnings(summarise({run.id: run for run in own + base}.values()))
-    st.markdown(f"**{plain(own[0].series)}, against the baseline**")
+    st.markdown(f"**{named(own[0].series)}, compared with the baseline (which keeps everything)**")
     _show_totals(own, base, deltas)
     evidence_note(own[0].kind, prices_of(own))
     sizes, kinds = st.columns(2, border=True)
     with sizes:
-        st.markdown("**The history and the view**")
+        st.markdown("**How much of the history is sent to the model**")
         chart(history_and_view(deltas, evidence, colour), "history_and_view")
     with kinds:
-        st.markdown("**What grows**")
+        st.markdown("**What fills the history**")
         chart(history_by_kind(deltas, evidence), "history_by_kind")
     for which, title, meaning in _DELTAS:
         with st.container(border=True):
@@ -77,7 +81,9 @@ def show_costs(results: Results, runs: list[Run]) -> None:
             with dollars:
                 chart(dollar_deltas(deltas, evidence, colour, which), f"{which}_dollars")
     with st.expander("The figures, turn by turn"):
-        st.caption("Sizes are means over the runs that reached the turn; deltas, over all runs.")
+        st.caption(
+            "Sizes are averaged over the runs that reached the turn, and differences over all runs."
+        )
         table = deltas.assign(
             evidence=evidence, series=own[0].series, prices=", ".join(prices_of(own))
         )
@@ -103,9 +109,11 @@ def _show_totals(own: list[Run], base: list[Run], deltas: pd.DataFrame) -> None:
         if own == base:
             continue
         turn = payoff_turn(deltas[running])
-        payoff = f"Paid off from turn {turn}." if turn else "It never pays off."
+        payoff = f"It pays off from turn {turn}." if turn else "It never pays off."
         baseline = plain(measure.unit.text(theirs))
-        column.caption(f"Baseline: {baseline}. {payoff if comparable else 'Not comparable.'}")
+        column.caption(
+            f"Baseline: {baseline}. {payoff if comparable else 'Some runs had problems.'}"
+        )
     if count := sum(run.rereads or 0 for run in own):
         st.caption(f"Triangles mark the turns with a re-read: {count:,} in all. {WHAT_A_REREAD_IS}")
     tokens, dollars = ((row[m] or 0) - (base_row[m] or 0) for m in (INPUT_TOKENS, COST))

@@ -20,7 +20,7 @@ from ctxsweep.analysis.floor import Floor
 from ctxsweep.analysis.paired import with_baseline
 from ctxsweep.analysis.results import Results, load_results, load_runs, load_turns
 from ctxsweep.analysis.summary import Run
-from ctxsweep.logs.trace import Trace
+from ctxsweep.logs.trace import Reading, Trace
 from ctxsweep.report.advice_report import DEFAULT_MONTHLY, AdviceReport
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.errors import InputError
@@ -58,14 +58,17 @@ def may_read(access: Access, sweep: Sweep) -> bool:
 def readable(access: Access, sweep_id: str) -> Sweep:
     sweep = _stored(sweep_id)
     if sweep is None or not may_read(access, sweep):
-        raise InputError("That sweep is not here: it is private, or it was deleted.")
+        raise InputError("That sweep cannot be shown: it is private, or it was deleted.")
     return sweep
 
 
 def may_steer(sweep: Sweep) -> bool:
     """Whether they may cancel or resume it."""
-    access = current_access()
-    return access.is_owner or sweep.owner == access.owner
+    return current_access().is_owner or is_own(sweep)
+
+
+def is_own(sweep: Sweep) -> bool:
+    return sweep.owner == current_access().owner
 
 
 def visible_sweeps() -> list[Sweep]:
@@ -76,6 +79,13 @@ def visible_sweeps() -> list[Sweep]:
     if any(sweep.status == Status.RUNNING for sweep in sweeps):
         sweeps = stored_sweeps.list_sweeps(store(), access.owner)
     return [sweep for sweep in sweeps if may_read(access, sweep)]
+
+
+def listed_sweeps() -> list[Sweep]:
+    """The sweeps that a picker offers: of all that sliders and searches made, only the newest."""
+    sweeps = visible_sweeps()
+    newest = next((sweep for sweep in sweeps if sweep.purpose is Purpose.SLIDERS), None)
+    return [sweep for sweep in sweeps if sweep is newest or sweep.published or not sweep.is_trial]
 
 
 def get_sweep(sweep_id: str) -> Sweep:
@@ -150,6 +160,26 @@ def cancel(sweep: Sweep) -> None:
     runner.cancel(store(), sweep.id)
 
 
+def stop_background_work(sweep: Sweep) -> JobOrder | None:
+    """Stop a sweep that is only running budgets in advance. Returns its order, to go on with."""
+    job = launch.running(sweep.id)
+    if not (job and job.runner.is_ahead and may_steer(sweep)):
+        return None
+    job.runner.interrupt()
+    job.thread.join()
+    order = job.runner.agenda
+    return order and JobOrder(order.spec, order.budget, launch.nobody_waits)
+
+
+def note_reading(sweep: Sweep, reading: Reading) -> None:
+    """Keep what went wrong in reading a sweep's logs, to show whenever they are opened."""
+    stored_sweeps.note_reading(store(), get_sweep(sweep.id).id, reading.errors, reading.warnings)
+
+
+def finished_count(sweep: Sweep) -> int:
+    return len(_run_ids(_moment(), get_sweep(sweep.id).id))
+
+
 def version_of(*sweeps: Sweep) -> tuple[Any, ...]:
     """A cache key that changes with the sweeps' runs. It raises unless they may be read."""
     stored = [get_sweep(sweep.id) for sweep in sweeps]
@@ -182,7 +212,10 @@ def advice_of(
     searches = (search_sweep(_listed(_moment(), own), sweep, own) for own in (owner, sweep.owner))
     search = next(filter(None, searches), None)
     version = (
-        version_of(sweep),
+        str(store().path),
+        sweep.id,
+        # The sweep may have stored more runs since `results` was read.
+        hash(tuple(run.id for run in results.runs)),
         results.price,
         search and (search.id, search.digest, search.status),
     )

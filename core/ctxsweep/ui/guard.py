@@ -75,11 +75,8 @@ def admit() -> None:
         # Signed out, here or in another tab: the owner's uploads, chats and keys go too.
         clear_session(but=(VISIT, SWEEPS_READ))
     with st.container(horizontal=True, vertical_alignment="center", key="visitor_note"):
-        st.caption(
-            "You are a visitor, so your sweeps are offline and temporary. If this dashboard is "
-            "yours, open the owner link that it printed when it started.",
-            width="content",
-        )
+        note = "You are a visitor. If this dashboard is yours, open the owner link."
+        st.caption(note, width="content")
         link_to("share", ":small[:primary[Sign in]]")
 
 

@@ -41,13 +41,13 @@ def live_controls(replay: bool) -> LiveChoice | None:
     model = st.text_input(
         "Real model",
         key="live_model",
-        placeholder="none: stay offline",
+        placeholder="None, so nothing is spent",
         help="A name such as `gpt-5.4-mini`, or LangChain's `provider:model`. Nothing is spent "
         "until you press a button.",
     )
     if not model.strip():
         return None
-    st.caption("The estimate and the Start button are at the top of the page.")
+    st.caption("The cost estimate and the Start button are where the chart was.")
     values = {"model": model} | model_fields(replay)
     api_key = key_field("live")
     values |= limit_fields("live", LiveSpec(model="default"))
@@ -76,13 +76,17 @@ def live_preview(plan: Plan, choice: LiveChoice) -> bool:
         st.markdown(f"**{plan.size:,} live runs on {plain(choice.spec.model)}**")
         summary, buttons = st.container(), st.container(horizontal=True)
         try:
-            if buttons.button("Check the model", help="Up to three calls, counted in the cap."):
+            if buttons.button(
+                "Check the model", help="Makes up to three calls, which count towards the cap."
+            ):
                 with st.spinner("Trying the model"):
                     checks[asked] = check(plan, expected, choice.api_key)
             checked = checks.get(asked)
             passed = checked is not None and checked.failure is None
             start = buttons.container(width="content")
-            unchecked = not passed and buttons.checkbox("Start without it", key="live_unchecked")
+            unchecked = not passed and buttons.checkbox(
+                "Start without checking", key="live_unchecked"
+            )
             pressed = start.button(
                 "Start", type="primary", key="live_start", disabled=not (passed or unchecked)
             )
@@ -118,7 +122,7 @@ def _key_typed_for(live: LiveSpec) -> str | None:
     return choice.api_key if choice and is_same else None
 
 
-@st.cache_resource(max_entries=32, show_spinner="Rehearsing the sweep offline")
+@st.cache_resource(max_entries=32, show_spinner="Estimating the cost, offline")
 def _estimate(_plan: Plan, settings: str) -> "Forecast":
     from ctxsweep.sweeps.live_estimate import estimate
 

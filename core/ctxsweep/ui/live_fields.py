@@ -5,20 +5,26 @@ from typing import Any
 import streamlit as st
 
 from ctxsweep.agent.models.readers import save_reader
+from ctxsweep.report.names import picker_titles
 from ctxsweep.runs.spec import LiveSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.reading_curve import default_name, has_curve, measure_curve
 from ctxsweep.ui import data
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import sweep_title
 
 _MODES = {"reader": "answers the questions", "agent": "drives the agent"}
 _LIMITS: tuple[tuple[str, str, Any, Any, str], ...] = (
     ("max_cost", "Cap in dollars", 0.0001, None, "The sweep pauses before it passes this."),
     ("max_total_tokens", "Cap in tokens", 1, None, "Needed where the model has no price."),
-    ("max_output_tokens", "Tokens a reply", 1, None, "Reasoning counts too."),
+    ("max_output_tokens", "Most tokens in a reply", 1, None, "Reasoning tokens count towards it."),
     ("concurrency", "Calls at a time", 1, 64, "Lower it for a small server or a rate limit."),
-    ("deadline", "Seconds a call", 0.1, 86_400.0, "For one call with all its retries."),
+    (
+        "deadline",
+        "Time limit for a call (seconds)",
+        0.1,
+        86_400.0,
+        "For one call with all its retries.",
+    ),
 )
 
 
@@ -32,10 +38,11 @@ def model_fields(replay: bool) -> dict[str, Any]:
     )
     if replay:
         values["turns"] = st.number_input(
-            "Turns sampled per trace",
+            "Turns to test in each conversation",
             *(1, 10_000, LiveSpec.model_fields["turns"].default),
             key="live_turns",
-            help="On each, the model is scored on whether it makes the recorded call.",
+            help="On each of these turns, the model is scored on whether it makes the same tool "
+            "call as in the log.",
         )
     else:
         values["mode"] = st.radio(
@@ -48,10 +55,10 @@ def model_fields(replay: bool) -> dict[str, Any]:
         )
     if values.get("mode") == "reader":
         values["batch"] = st.number_input(
-            "Questions a call",
+            "Questions in one call",
             *(1, 100, LiveSpec.model_fields["batch"].default),
             key="live_batch",
-            help="More is cheaper; 1 suits tiny models. `--batch`",
+            help="Asking more at once is cheaper. Use 1 for very small models. `--batch`",
         )
     price = st.text_input(
         "What it charges",
@@ -96,18 +103,21 @@ def limit_fields(prefix: str, given: LiveSpec) -> dict[str, Any]:
 
 def reader_saver() -> None:
     sweeps = {sweep.id: sweep for sweep in data.visible_sweeps() if has_curve(sweep)}
-    if not (sweeps and st.toggle("Save a curve as a reader", key="live_saving")):
+    if not (sweeps and st.toggle("Simulate a model that you measured", key="live_saving")):
         return
     with st.container(border=True):
-        st.caption("The simulation then reads as your model did, at no further cost.")
-        titles = {key: sweep_title(sweep) for key, sweep in sweeps.items()}
+        st.caption(
+            "The simulation then misses facts as often as your model did, and costs nothing."
+        )
+        titles = picker_titles(sweeps.values())
         sweep = sweeps[st.selectbox("Live sweep", list(sweeps), format_func=titles.__getitem__)]
-        name = st.text_input("Reader's name", default_name(sweep))
+        name = st.text_input("Name to save it under", default_name(sweep))
         replace = st.checkbox("Replace one of that name")
-        if st.button("Save the reader"):
+        if st.button("Save the simulated model"):
             try:
                 path = save_reader(name, measure_curve(data.store(), sweep), replace=replace)
             except InputError as error:
                 st.error(plain(error))
             else:
-                st.success(f"Saved. Clear the model, and choose {plain(path.stem)} under Reader.")
+                name = plain(path.stem)
+                st.success(f"Saved. Clear Real model, and choose {name} under Simulated model.")

@@ -14,18 +14,19 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.navigation.page import StreamlitPage
 
-from ctxsweep.ui.selection import Changes, Selection
+from ctxsweep.ui.selection import SLIDERS, Changes, Selection
 
-_PAGES = {
+PAGES = {
     "sweep": "tune",
-    "compare": "compare_arrows",
     "costs": "payments",
-    "replay": "replay",
+    "compare": "compare_arrows",
     "inspect": "troubleshoot",
-    "advise": "lightbulb",
     "memory": "neurology",
     "share": "share",
 }
+"""Each page's name, and its icon."""
+_ALSO_SWEEP = ("replay", "advise")
+"""The addresses of pages that earlier releases had."""
 _FOLDER = Path(str(files("ctxsweep.pages")))
 VISIT = "_visit"
 
@@ -40,18 +41,24 @@ class _Visit:
     shown: Selection
     """With what the page chose where the URL was silent. Links and changes start from this."""
     bar: dict[str, DeltaGenerator] = field(default_factory=dict)
+    mistakes: dict[str, str] = field(default_factory=dict)
+    """By a field's key, why what was typed into it was refused. Kept until the URL changes."""
 
 
 def open_page() -> StreamlitPage:
     """Reads the URL and draws the top bar. Streamlit's own bar would drop the selection."""
     pages = {
-        name: st.Page(_FOLDER / f"{name}.py", title=name.title(), url_path=name) for name in _PAGES
+        name: st.Page(_FOLDER / f"{name}.py", title=name.title(), url_path=name) for name in PAGES
     }
     # Links go to /sweep, since a link to the default page is copied with the current one's path.
     home = st.Page(_FOLDER / "sweep.py", title="Sweep", url_path="home", default=True)
-    page = st.navigation([home, *pages.values()], position="hidden")
-    asked = _in_url()
-    visit = st.session_state[VISIT] = _Visit(pages, page.url_path or "sweep", asked, asked)
+    earlier = [st.Page(_FOLDER / "sweep.py", title="Sweep", url_path=old) for old in _ALSO_SWEEP]
+    page = st.navigation([home, *pages.values(), *earlier], position="hidden")
+    name, asked = page.url_path if page.url_path in PAGES else "sweep", _in_url()
+    visit, last = _Visit(pages, name, asked, asked), st.session_state.get(VISIT)
+    if last and (last.page, last.asked) == (name, asked):
+        visit.mistakes = last.mistakes
+    st.session_state[VISIT] = visit
     bar = st.container(horizontal=True, gap="xxsmall", key="top_bar")
     visit.bar = dict.fromkeys(pages, bar)
     _draw_bar(visit)
@@ -71,18 +78,24 @@ def settle(**chosen: Any) -> None:
 
 
 def change(changes: Changes) -> None:
-    """For a user's action on this page."""
+    """Write a user's action on this page to the URL."""
     visit = _visit()
     changed = visit.shown.changed(changes)
-    if visit.page == "sweep" and changes.keys() & changed.settings.keys() - {"figure"}:
-        # The sliders say again which curve is bold.
-        changed = replace(changed, series=None, length=None)
+    if visit.page == "sweep" and changed.via == SLIDERS and "series" not in changes:
+        # The sliders say which curve is bold, so the URL need not.
+        changed = replace(changed, series=None)
     visit.asked = visit.shown = changed.on(visit.page)
+    visit.mistakes = {}
     st.query_params.from_dict(visit.asked.query)
 
 
+def mistakes() -> dict[str, str]:
+    """By a field's key, the message about what was last typed into it."""
+    return _visit().mistakes
+
+
 def redraw() -> NoReturn:
-    """For a fragment on a timer, whose request can have left the browser before a change."""
+    """Rerun the page from a timer, whose request may have left the browser before a change."""
     if _in_url() != _visit().asked:
         st.query_params.from_dict(_visit().asked.query)
     st.rerun()
@@ -94,7 +107,7 @@ def link_to(page: str, label: str, target: Selection | None = None, **changes: o
 
 
 def go_to(page: str, **changes: object) -> NoReturn:
-    """As a link would. `st.switch_page` makes two entries in the history, and so spoils Back."""
+    """Open a page as a link would. `st.switch_page` would add two entries to the history."""
     address = json.dumps(f"{page}?{_encoded(selection().changed(changes).on(page))}")
     script = f"history.pushState(null, '', {address}); dispatchEvent(new PopStateEvent('popstate'))"
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
@@ -102,7 +115,7 @@ def go_to(page: str, **changes: object) -> NoReturn:
 
 
 def address_of(target: Selection) -> str:
-    """Of the Sweep page, whole, to be copied."""
+    """The full address of the Sweep page with that selection, to be copied."""
     return urljoin(st.context.url or "/", f"./?{_encoded(target)}")
 
 
@@ -120,11 +133,11 @@ def _visit() -> _Visit:
 
 
 def _draw_bar(visit: _Visit) -> None:
-    """Each link in the place of the last."""
+    """Draw the top bar, with each link in the place of its last version."""
     for name, place in visit.bar.items():
         visit.bar[name] = place.page_link(
             visit.pages[name],
             label=f"**{name.title()}**" if name == visit.page else name.title(),
-            icon=f":material/{_PAGES[name]}:",
+            icon=f":material/{PAGES[name]}:",
             query_params=visit.shown.on(name).query,
         )

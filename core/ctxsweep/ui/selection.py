@@ -8,26 +8,32 @@ Query = Mapping[str, Sequence[str]]
 Changes = Mapping[str, object]
 """By the names in the URL: a value, a list of them, or None for the default."""
 
-REPLAY_CONTROLS = ("strategies", "replay_budgets", "replay_window")
+HOW_IT_IS_READ = (
+    *("figure", "facts", "forgotten", "monthly", "min_quality", "max_rereads"),
+    "snippet",
+)
+"""The settings that change how results are shown, and not what is run."""
 _OF_A_RUN = ("trial", "fix", "seed", "turn")
-OF_ITS_RESULTS = ("find", "snippet", "turns_of", "turns_at")
-_OF_A_SWEEP = ("via", "curve", *OF_ITS_RESULTS, *_OF_A_RUN)
+_OF_A_SWEEP = ("via", "snippet", *_OF_A_RUN)
 _LAPSES_WITH = {
-    "sweep": (*_OF_A_SWEEP, "series", "reference", "length", "trace"),
+    "sweep": (*_OF_A_SWEEP, "curve", "reference", "series", "length", "trace"),
+    **dict.fromkeys(("data", "traces", "scenario"), ("curve", "reference", "length", "trace")),
+    "lengths": ("length",),
     **dict.fromkeys(("series", "trial", "fix", "length", "trace", "seed"), ("turn",)),
-    **dict.fromkeys(("min_quality", "max_rereads"), ("find",)),
 }
-"""What no longer holds once something else has changed."""
+"""For each name, the choices that no longer hold once it has changed."""
+SLIDERS = "sweep"
+"""The value of `via` for a sweep that the Sweep page's sliders made."""
 
 
 @dataclass(frozen=True)
 class Selection:
-    """None leaves the choice to the page."""
+    """Everything that a page shows. A field that is None leaves the choice to the page."""
 
     sweep: str | None = None
     """The id of the stored sweep, of any kind, whose runs are shown."""
     via: str | None = None
-    """The page whose `settings` made that sweep; None if it was picked from the list."""
+    """`SLIDERS` if `settings` describe the sweep, even one not yet run. Else it was picked."""
     traces: str | None = None
     """The id of a sweep that holds the logs to replay."""
     curve: tuple[str, ...] | None = None
@@ -74,23 +80,15 @@ class Selection:
         return self.from_query({n: texts for n, texts in before.items() if n not in gone} | after)
 
     def on(self, page: str) -> "Selection":
-        """As it goes to a page. One that makes its sweep from settings is given those instead."""
-        own = self
-        if page != "replay" and self.explores_logs:
-            own = self.changed(dict.fromkeys(REPLAY_CONTROLS))
-        if page == "replay" or (page == "sweep" and not self._is_shown_as_stored):
-            return replace(own.changed(dict.fromkeys(_OF_A_SWEEP)), sweep=None)
-        return own if page == "inspect" else replace(own, trial=None, fix=None, turn=None)
+        """The selection as a link to that page carries it. Sliders work their own sweep out."""
+        if page == "sweep" and self.via == SLIDERS:
+            return replace(self.changed(dict.fromkeys(("via", *_OF_A_RUN))), sweep=None)
+        return self if page == "inspect" else replace(self, trial=None, fix=None, turn=None)
 
-    @property
-    def _is_shown_as_stored(self) -> bool:
-        """On the Sweep page: one picked from the list, or the Replay page's of their own logs."""
-        return bool(self.sweep and (not self.via or (self.via == "replay" and self.traces)))
-
-    @property
-    def explores_logs(self) -> bool:
-        """Whether the Sweep page's sliders made the sweep from logs. They then set Replay's too."""
-        return self.via == "sweep" and self.settings.get("data") == ("logs",)
+    def without_sweep(self, sweep_id: str) -> "Selection":
+        """The selection with no mention of a sweep that is gone."""
+        named = {"sweep": self.sweep, "traces": self.traces, "trial": self.trial}
+        return self.changed({name: None for name, value in named.items() if value == sweep_id})
 
 
 _FIELDS = {own.name for own in fields(Selection)} - {"settings"}

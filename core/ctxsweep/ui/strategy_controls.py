@@ -9,11 +9,12 @@ from ctxsweep.runtime.history.counters import COUNTER_CHOICES, ESTIMATES
 from ctxsweep.runtime.parameters import Parameter
 from ctxsweep.runtime.strategies.base import AXES
 from ctxsweep.runtime.strategies.registry import available_strategies, builtin_strategies
-from ctxsweep.runtime.strategies.spec import Part, Spec
+from ctxsweep.runtime.strategies.spec import Part
 from ctxsweep.ui import controls
 from ctxsweep.ui.guard import current_access
 
 _FIRST = (
+    "baseline",
     "trimming",
     "selective",
     "window",
@@ -25,13 +26,23 @@ _FIRST = (
     "ledger",
 )
 _WIDEST_SLIDER = 200
-_TITLES = {"report.middle": "Middle items (%)", "report.early": "Early items (%)"}
+_TITLES = {
+    "middle": "Facts needed a section later (%)",
+    "early": "Facts from the start needed at the end (%)",
+    "subtopics": "Sections in the report",
+    "items": "Facts that are checked",
+    "document_tokens": "Tokens in an irrelevant document",
+    "language": "Language",
+    "shapes": "Kinds of fact",
+    "pin_task": "Always keep the task (`pin_task`)",
+}
+"""Labels for parameters whose names do not explain them. The others go by their names in a spec."""
 
 
 def strategy_names() -> list[str]:
-    """The common ones first, and without the baseline. The owner's own code is theirs alone."""
+    """The strategies on offer, the common ones first. Only the owner gets their own code."""
     known = available_strategies() if current_access().is_owner else builtin_strategies()
-    return [n for n in dict.fromkeys([*_FIRST, *known]) if n in known and not Spec(n).is_baseline]
+    return [name for name in dict.fromkeys([*_FIRST, *known]) if name in known]
 
 
 def strategy_settings(name: str, skip: Collection[str] = AXES) -> str:
@@ -61,7 +72,7 @@ def parameter_controls(parameters: Iterable[Parameter], prefix: str) -> dict[str
 
 
 def _control(parameter: Parameter, key: str) -> Any:
-    name, default = _TITLES.get(key, parameter.name), parameter.default
+    name, default = _TITLES.get(parameter.name, f"`{parameter.name}`"), parameter.default
     least, most = parameter.minimum, parameter.maximum
     meaning = parameter.description or None
     if parameter.choices:

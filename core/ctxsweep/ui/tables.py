@@ -18,18 +18,18 @@ from ctxsweep.ui.widgets import priced
 
 
 def name_column(names: Iterable[str]) -> Any:
-    """As wide as its longest name, whose end can be its budget."""
+    """A column as wide as its longest name, whose end can be its budget."""
     return st.column_config.TextColumn(width=24 + 7 * max(map(len, ["configuration", *names])))
 
 
 def rows_table(
     rows: Sequence[Row], runs: Sequence[Run], file_name: str, more: pd.DataFrame | None = None
 ) -> None:
-    """The download has every figure, and the columns of `more`; the page, the main ones."""
+    """A table of the main figures. Its download has every figure, and the columns of `more`."""
     listed = with_today(rows)
     name, *others = columns_of_rows(listed)
     evidence = Column("evidence", [row.kind.evidence for row in listed])
-    columns = [name, evidence, *others, Column("flags", list(map(faults_of, listed)))]
+    columns = [name, evidence, *others, Column("problems", list(map(faults_of, listed)))]
     config = {
         c.title: st.column_config.NumberColumn(format=f"{c.unit.prefix}%,.{c.unit.digits}f")
         for c in columns
@@ -52,9 +52,10 @@ def download_spec(spec: SweepSpec, price: str | None, reading: Reading | None = 
     command = "replay" if paths else "sweep"
     beside = " Put it beside the logs, or edit its `paths`." if paths else ""
     download(
-        "Spec as TOML",
+        "Download these settings",
         f"{command}.toml",
         lambda: spec_as_toml(spec.model_copy(update={"price": price}), paths, settings),
         type="tertiary",
-        help=f"Run it with `ctxsweep {command} --spec {command}.toml`.{beside}",
+        help=f"A TOML file. Run the same sweep from the command line with "
+        f"`ctxsweep {command} --spec {command}.toml`.{beside}",
     )

@@ -1,32 +1,40 @@
-"""Small pieces that several pages share."""
+"""Small pieces that several pages share: charts, notes, and the pickers of what to show."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
 
 import plotly.graph_objects as go
 import streamlit as st
 
-from ctxsweep.analysis.summary import Row, Run, faults_by_series, notes_of, prices_of
+from ctxsweep.analysis.summary import (
+    Row,
+    Run,
+    faults_by_series,
+    is_sound,
+    notes_of,
+    prices_of,
+)
 from ctxsweep.pricing.prices import DEFAULT_PRICE, parse_price
+from ctxsweep.report.names import picker_titles, series_title
 from ctxsweep.runs.kinds import Kind
-from ctxsweep.runtime.budgets import parse_budgets
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.strategies.spec import BASELINE
-from ctxsweep.sweeps.catalogue import Stored
 from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
-from ctxsweep.ui.controls import choice, following
+from ctxsweep.ui.controls import choice, fault_in, following, show_mistake, warn
 from ctxsweep.ui.navigation import link_to, selection, settle
-from ctxsweep.ui.sliders import with_replay_controls, with_settings_of
+from ctxsweep.ui.selection import SLIDERS, Changes
 from ctxsweep.ui.text import plain
 
 CHART_CONFIG = {
     "displaylogo": False,
     "modeBarButtonsToRemove": ["lasso2d", "select2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
 }
-
+WHAT_A_REREAD_IS = (
+    "A re-read is an extra model call to fetch something again: an id, a path or a passage that "
+    "the agent went on to use, but that the strategy had dropped from its prompt."
+)
 _MOST_LISTED = 40
-
 _PRICES = (
     DEFAULT_PRICE,
     "gpt-6-luna",
@@ -42,161 +50,164 @@ def chart(figure: go.Figure, key: str) -> None:
     st.plotly_chart(figure, key=key, config=CHART_CONFIG)
 
 
+def clicked_point(figure: go.Figure, key: str) -> tuple[str, int | None] | None:
+    """Draw a chart of rows, and return the series and the length of a point that was clicked."""
+    event = st.plotly_chart(
+        figure, key=key, on_select="rerun", selection_mode="points", config=CHART_CONFIG
+    )
+    points = (point for point in event["selection"]["points"] if "customdata" in point)
+    return next(((point["customdata"][0], point["customdata"][1]) for point in points), None)
+
+
+def named(series: str) -> str:
+    """A configuration's name in words, as Markdown."""
+    return plain(series_title(series))
+
+
 def evidence_note(kind: Kind, prices: Sequence[str] = ()) -> None:
+    """Say whether figures are simulated, replayed, live or evaluated, and what that means."""
     priced = f" Prices: {plain(', '.join(prices))}." if prices else ""
     st.caption(f":blue-badge[{kind.evidence}] {kind.caveat}{priced}")
 
 
 def priced(runs: Iterable[Run]) -> str:
-    """Markdown, for the caption of any dollar figure."""
+    """Markdown that names the prices, for the caption of any dollar figure."""
     return f"Prices: {plain(', '.join(prices_of(runs)) or 'none known')}."
 
 
 def flag_warnings(rows: Sequence[Row]) -> None:
-    """Wherever figures are, so is what makes them unsafe to read."""
+    """Say what makes these rows' figures unsafe to rely on, if anything does."""
     lines = [
-        f"- **{plain(series)}**: {plain(why)}" for series, why in faults_by_series(rows).items()
+        f"- **{named(series)}**: {plain(why)}" for series, why in faults_by_series(rows).items()
     ]
     if lines:
-        opening = "Marked × in the charts. A lower cost is no saving for these:"
+        opening = "These had problems, so a lower cost is not a real saving. Charts mark them ×."
         st.warning("\n".join([opening, *lines]), icon=":material/flag:")
     if notes := notes_of(rows):
         st.info("\n\n".join(map(plain, notes)), icon=":material/info:")
 
 
 def price_control() -> str | None:
-    """None for each run's own model."""
-    chosen = selection().price
+    """The prices to apply, or None for those of each run's own model."""
+    linked = selection().price
+    fault = fault_in(linked, parse_price) if linked else None
+    chosen = None if fault else linked
     st.selectbox(
-        "Prices",
+        "Model prices",
         list(dict.fromkeys(filter(None, [*_PRICES, chosen]))),
         index=None,
-        placeholder=f"The run's own model, else {DEFAULT_PRICE}",
+        placeholder="The run's own model",
         accept_new_options=True,
-        **following("price", chosen),
-        help="Type any model that genai-prices knows, or your own dollars per million tokens: "
+        **following("price", chosen, check=lambda text: text and parse_price(text)),
+        help=f"Runs that name no model are priced as {DEFAULT_PRICE}. Choose a model, type the "
+        "name of another, or type your own prices in dollars per million tokens: "
         "`my-model:input=2,output=8,cache_read=0.5`.",
     )
-    if chosen:
-        parse_price(chosen)
+    show_mistake("price")
+    if fault:
+        warn(fault)
+        settle(price=None)
     return chosen
 
 
-def typed_budgets(values: Sequence[object]) -> tuple[int, ...]:
-    """From a multiselect that lets users type their own; likewise `typed_lengths`."""
-    return tuple(sorted({n for value in values for n in parse_budgets(str(value))}))
-
-
-def typed_lengths(values: Sequence[object]) -> tuple[int, ...]:
-    try:
-        return tuple(sorted({int(part) for value in values for part in str(value).split(",")}))
-    except ValueError:
-        raise InputError(f"Lengths must be whole numbers, not {list(values)}") from None
-
-
-def sweep_title(sweep: Sweep) -> str:
-    """Plain text."""
-    stops = sweep.spec.max_tokens
-    budgets = ", ".join(map(str, stops)) if len(stops) <= 4 else f"{min(stops)} to {max(stops)}"
-    described = sweep.name or f"{sweep.kind.subject} at {budgets}"
-    return f"{described} · {sweep.evidence} · {sweep.created_at:%b %d %H:%M} · {sweep.id[:6]}"
-
-
-def protocol_key(chosen: Iterable[Stored]) -> str:
-    """What each tag among the labels stands for, as Markdown."""
-    described = {}
-    for stored in chosen:
-        sweep = stored.sweeps[0]
-        live, reader = sweep.spec.live, sweep.conditions.get("reader", {})
-        settings = [f"{key}={value}" for key, value in sweep.kind.options.items()]
-        who = live.model if live else reader.get("name")
-        words = ", ".join(filter(None, [sweep.kind.subject, *settings, who]))
-        described[stored.protocol] = f"**{plain(stored.protocol[:4])}**: {plain(words)}"
-    return "; ".join(described.values())
-
-
-def stop_without(sweeps: Sized, state: str = "stored") -> None:
-    if not sweeps:
-        st.info(f"Nothing is {state} yet. Open the Sweep page, and it runs a first sweep.")
-        link_to("sweep", "Go to Sweep", sweep=None)
-        st.stop()
+def stop_with_nothing(reason: str) -> NoReturn:
+    """End a page that has nothing to show, with a link to the Sweep page."""
+    st.info(reason)
+    link_to("sweep", ":primary[Go to the Sweep page]")
+    st.stop()
 
 
 def selected_sweep() -> Sweep:
-    """The selection's, else the newest. With none, the page ends."""
+    """The sweep that is selected, or else the newest. With none, the page ends."""
     linked = selection().sweep
+    if linked is None and selection().via == SLIDERS:
+        stop_with_nothing(
+            "The settings on the Sweep page have not been run yet, so there is nothing to show."
+        )
     if linked is None:
-        sweeps = data.visible_sweeps()
-        stop_without(sweeps)
-        linked = min(sweeps, key=lambda sweep: sweep.is_trial).id
+        if not (sweeps := data.listed_sweeps()):
+            stop_with_nothing("Nothing has been run yet. The Sweep page runs a first sweep.")
+        linked = sweeps[0].id
     try:
         sweep = data.get_sweep(linked)
     except InputError:
-        settle(sweep=None, via=None, series=None, curve=None)  # So that the top bar is a way out.
+        settle(**vars(selection().without_sweep(linked)))  # So that the top bar is a way out.
         raise
     settle(sweep=sweep.id)
-    if sweep.kind.traces and not selection().via:
-        settle(**vars(with_settings_of(sweep, selection())))
-    elif sweep.kind.traces and selection().explores_logs:
-        settle(**vars(with_replay_controls(sweep, selection())))
     return sweep
 
 
-def sweep_picker() -> Sweep:
+def sweep_picker(**look: Any) -> Sweep:
     sweep = selected_sweep()
-    sweeps = {s.id: s for s in data.visible_sweeps() if not s.is_trial} | {sweep.id: sweep}
+    sweeps = {listed.id: listed for listed in data.listed_sweeps()} | {sweep.id: sweep}
 
-    def what_carries_over(sweep_id: str) -> dict[str, object]:
+    def what_carries_over(sweep_id: str) -> Changes:
         old, new = selection(), sweeps[sweep_id]
         return {
             "series": old.series if old.series in new.series else None,
             "length": old.length if old.length in new.kind.lengths else None,
         }
 
-    titles = {sweep_id: sweep_title(own) for sweep_id, own in sweeps.items()}
-    choice("Sweep", "sweep", list(titles), also=what_carries_over, format_func=titles.get)
+    titles = picker_titles(sweeps.values())
+    choice("Sweep", "sweep", list(titles), also=what_carries_over, format_func=titles.get, **look)
     return sweep
 
 
-def series_control(
-    sweep: Sweep, label: str = "Configuration", first: str | None = None, *, quiet: bool = False
-) -> str:
-    names = sorted(sweep.series, key=lambda name: name.startswith(str(BASELINE)))
-    series = choice(label, "series", names, first, quiet=quiet)
+def first_series(sweep: Sweep) -> str:
+    """The configuration to show until another is chosen: the first that is not a baseline."""
+    return min(sweep.series, key=lambda name: name.startswith(str(BASELINE)))
+
+
+def series_control(sweep: Sweep) -> str:
+    series = choice(
+        "Configuration", "series", sweep.series, first_series(sweep), format_func=series_title
+    )
     settle(series=series)
     return series
 
 
-def cell_control(sweep: Sweep, runs: Sequence[Run], *, quiet: bool = False) -> list[Run]:
-    """The runs on one log or task, or at one length: at first, the longest."""
+def worst_first(runs: Iterable[Run]) -> list[Run]:
+    """Runs with problems, then those with the most re-reads, the lowest score or the most lost."""
+
+    def rank(run: Run) -> tuple[float, ...]:
+        lost = (run.needs or 0) - (run.needs_kept or 0)
+        return is_sound([run]), -(run.rereads or 0), run.quality or 0, -lost, -run.history_tokens
+
+    return sorted(runs, key=rank)
+
+
+def cell_control(sweep: Sweep, runs: Sequence[Run], **look: Any) -> list[Run]:
+    """The runs at one length, or on one conversation or task. At first, the longest or worst."""
     if not sweep.trace_names:
-        length = length_control("Length", sweep.kind.lengths, help=sweep.length_unit)
+        length = length_control(sweep.kind.lengths, sweep.length_unit, **look)
         return [run for run in runs if run.length == length]
-    sizes = {run.trace_name: run.history_tokens for run in runs}
-    names = list(dict.fromkeys(sweep.trace_names.values()))
-    names = few_enough(names, sizes)
-    longest = max(names, key=lambda name: sizes.get(name) or 0)
-    name = choice(sweep.kind.case_noun.capitalize(), "trace", names, longest, quiet=quiet)
+    ranked = [str(run.trace_name) for run in worst_first(runs)]
+    names = _few_enough(list(dict.fromkeys([*ranked, *sweep.trace_names.values()])))
+    label = "Task" if sweep.kind.tasks else "Conversation"
+    name = choice(label, "trace", names, **look)
     if runs:
         settle(trace=name)
     own = [run for run in runs if run.trace_name == name]
     return [run for run in own if run.trace == own[0].trace]
 
 
-def few_enough(names: list[str], sizes: Mapping[str | None, int]) -> list[str]:
-    """Of many traces: the longest of those that match a search, and the one in the link."""
+def _few_enough(names: list[str]) -> list[str]:
+    """Of many names, the first that match a search, and the one that is selected."""
     if len(names) <= _MOST_LISTED:
         return names
-    hint = f"Part of a name. The list has the {_MOST_LISTED} longest that match."
-    wanted = st.text_input(f"Find one of {len(names):,}", key="trace_search", help=hint).casefold()
-    found = [name for name in names if wanted.strip() in name.casefold()]
+    hint = f"Type part of a name. The list shows the {_MOST_LISTED} worst that match."
+    wanted = st.text_input(f"Search {len(names):,} names", key="trace_search", help=hint)
+    found = [name for name in names if wanted.strip().casefold() in name.casefold()]
     if not found:
-        st.caption("No name has that in it.")
-    found = sorted(found or names, key=lambda name: -(sizes.get(name) or 0))[:_MOST_LISTED]
-    return list(dict.fromkeys(found + [name for name in names if name == selection().trace]))
+        st.caption("No name contains that text.")
+    selected = [name for name in names if name == selection().trace]
+    return list(dict.fromkeys((found or names)[:_MOST_LISTED] + selected))
 
 
-def length_control(label: str, lengths: Sequence[int], **more: Any) -> int:
-    length = choice(label, "length", sorted(set(lengths), reverse=True), **more)
+def length_control(lengths: Sequence[int], unit: str, **look: Any) -> int:
+    options = sorted(set(lengths), reverse=True)
+    length = choice(
+        "Length of the run", "length", options, format_func=f"{{}} {unit}".format, **look
+    )
     settle(length=length)
     return length

@@ -79,8 +79,8 @@ def test_a_strategy_that_keeps_only_figures_is_found_out(ctxsweep, tmp_path):
     keys = ("quality", "quality_figures", "quality_words")
     assert [[row[key] for key in keys] for row in swept["rows"]] == [[1, 1, 1], [0.5, 1, 0]]
     assert "on figures  on words" in ctxsweep("show", "latest").out
-    page = opened("", sweep=swept["id"], figure="words")
-    assert page.segmented_control(key="figure").value == "words"
+    page = opened("", sweep=swept["id"], facts="words")
+    assert page.selectbox(key="facts").value == "words"
     assert list(table_with(opened("compare"), "on words")["on words"]) == [1, 0]
 
     ctxsweep("export", "latest", f"--out={tmp_path}/sweep.json")

@@ -6,6 +6,7 @@ from ctxsweep.analysis.summary import summarise
 from ctxsweep.logs.sample import sample_trace
 from ctxsweep.report.charts.curves import against_cost, budget_curves, frontier_chart, length_curves
 from ctxsweep.report.charts.style import GREY
+from ctxsweep.report.names import series_title
 from ctxsweep.runs.measures.measure import COST, QUALITY, RETENTION
 from tests.priced import priced_run
 from tests.stored_sweeps import swept
@@ -26,8 +27,8 @@ def test_curves_carry_the_rows_their_evidence_and_their_flags(store):
     assert baseline["line"]["color"] == GREY
     assert small["line"]["color"] == large["line"]["color"]
     assert small["line"]["dash"] != large["line"]["dash"]
-    assert "95% interval" in small["hovertext"][0]
-    assert recipe["name"].endswith("(flagged)")
+    assert "95% confidence interval" in small["hovertext"][0]
+    assert recipe["name"].endswith("(had problems)")
     assert recipe["marker"]["symbol"] == ["x", "x"]
 
 
@@ -35,8 +36,8 @@ def test_budgets_of_one_strategy_join_in_a_curve_and_names_stay_text(store):
     strategies = ("trimming:pin_task=false", "selective:read_tool=<b>x")
     rows = swept(store, [sample_trace()], strategies=strategies, max_tokens=(4000, 2000)).rows
     traces = named(budget_curves(rows, RETENTION))
-    assert traces["trimming:pin_task=false"]["x"] == [2000, 4000]
-    assert "selective:read_tool=&lt;b&gt;x" in traces
+    assert traces["trimming (pin_task=false)"]["x"] == [2000, 4000]
+    assert "selective (read_tool=&lt;b&gt;x)" in traces
 
 
 def test_a_shares_interval_stays_within_0_and_1_and_a_difference_keeps_its_own():
@@ -52,7 +53,8 @@ def test_a_shares_interval_stays_within_0_and_1_and_a_difference_keeps_its_own()
 def test_a_long_name_wraps_in_the_legend_and_keeps_its_budget():
     series = "selective:read_tool=get_reservation_details|get_user_details,max_tokens=4000"
     (name,) = named(length_curves([row(series, 1, 1)], "steps"))
-    assert name.replace("<br>", "") == series and max(map(len, name.split("<br>"))) <= 40
+    assert name.replace("<br>", "") == series_title(series)
+    assert "4,000 tokens" in name and max(map(len, name.split("<br>"))) <= 40
 
 
 def row(series, quality, cost, sound=True):
@@ -65,7 +67,7 @@ def test_it_rings_the_choice_crosses_the_faulty_and_draws_the_floor():
     rows = [row("<b>:1", 0.9, 0.1, False), row("<b>:2", 0.8, 0.2), row("baseline", None, 1)]
     figure = frontier_chart(rows, rows[1:2], Floor(QUALITY, 0.75), COST, "<b>:2")
     traces = {trace.name: trace for trace in figure.data}
-    assert list(traces) == ["frontier", "&lt;b&gt;", "the choice"]
+    assert list(traces) == ["best for its cost", "&lt;b&gt;", "the choice"]
     assert list(traces["&lt;b&gt;"].marker.symbol) == ["x", "circle"]
     assert (*traces["the choice"].x, *traces["the choice"].y) == (0.2, 0.8)
     assert figure.layout.shapes[0].y0 == 0.75

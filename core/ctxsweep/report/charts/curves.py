@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
-import pandas as pd
 import plotly.graph_objects as go
 
 from ctxsweep.analysis.advice.today import TODAY, today_row
@@ -25,6 +24,7 @@ from ctxsweep.report.charts.style import (
     legend_name,
     looks,
 )
+from ctxsweep.report.names import series_title
 from ctxsweep.runs.measures.measure import COST, QUALITY, Measure, Unit
 
 MOST_IN_A_LEGEND = 10
@@ -33,18 +33,27 @@ _TODAY_LOOK = Look(RED, "dot", "circle")
 
 
 def length_curves(
-    rows: Sequence[Row], unit: str, measure: Measure = QUALITY, focus: str | None = None
+    rows: Sequence[Row],
+    unit: str,
+    measure: Measure = QUALITY,
+    focus: str | None = None,
+    length: int | None = None,
 ) -> go.Figure:
-    """A measure against length, with a band for its interval and a cross for unsound runs."""
+    """A measure against length, with a band for its interval and a cross for unsound runs.
+
+    The series `focus` is bold, and its point at `length` gets a ring.
+    """
     traces = []
     for series, look in looks(rows).items():
         points = [row for row in rows if row.series == series and row[measure] is not None]
         traces += _band(points, measure, look, 0.16 if series == focus else 0.07)
         lengths = [row.length for row in points]
         traces.append(_curve(series, points, lengths, measure, look, 3.5 if series == focus else 2))
+        ringed = (row for row in points if (row.series, row.length) == (focus, length))
+        traces += [_ring(length, row[measure], look) for row in ringed]
     ticks = sorted({row.length or 0 for row in rows})
     axis = {"tickvals": ticks} if len(ticks) <= 8 else {}
-    return _figure(traces, rows, f"length ({unit})", measure, 400, axis)
+    return _figure(traces, rows, f"length of the run ({unit})", measure, 400, axis)
 
 
 def budget_curves(
@@ -66,17 +75,16 @@ def budget_curves(
         else:
             places = [row.max_tokens for row in points]
             traces.append(_curve(family, points, places, measure, look, 2 + bolder))
-        for row in (row for row in points if row.series == focus and row.max_tokens):
-            ring = {"symbol": "circle-open", "size": 20, "color": look.colour, "line": {"width": 2}}
-            at = {"x": [row.max_tokens], "y": [row[measure]], "showlegend": False}
-            at |= {"cliponaxis": False}
-            traces.append(at | {"type": "scatter", "marker": ring, "hoverinfo": "skip"})
+        ringed = (row for row in points if row.series == focus and row.max_tokens)
+        traces += [_ring(row.max_tokens, row[measure], look) for row in ringed]
     if (today := today_row(rows)) and today[measure] is not None:
         line = _curve(TODAY, [today] * 2, ends, measure, _TODAY_LOOK, 2)
         traces.append(line | {"mode": "lines"})
     ticks = budgets[:: -(-len(budgets) // 7)]
     axis: _Trace = {"type": "log", "range": [math.log10(end) for end in ends], "tickvals": ticks}
-    return _figure(traces, rows, "max_tokens", measure, 380, axis | {"tickformat": "~s"})
+    return _figure(
+        traces, rows, "token budget (max_tokens)", measure, 380, axis | {"tickformat": "~s"}
+    )
 
 
 def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) -> go.Figure:
@@ -122,12 +130,12 @@ def from_zero(measure: Measure) -> dict[str, Any]:
 
 
 def hover(row: Row, *measures: Measure) -> str:
-    lines = [f"<b>{label(row.series)}</b>"]
+    lines = [f"<b>{label(series_title(row.series))}</b>"]
     for measure in measures:
         lines.append(f"{label(measure.axis)}: {measure.unit.text(row[measure] or 0)}")
         if bounds := row.bounds(measure):
-            lines.append(f"95% interval: {' to '.join(map(measure.unit.text, bounds))}")
-    faults = "" if row.sound else faults_of(row) or "flagged, or ended early, on other runs"
+            lines.append(f"95% confidence interval: {' to '.join(map(measure.unit.text, bounds))}")
+    faults = "" if row.sound else faults_of(row) or "had problems on other runs"
     return "<br>".join(filter(None, [*lines, counted(row.runs, "run"), faults]))
 
 
@@ -155,7 +163,7 @@ def _curve(
     return {
         "type": "scatter",
         "mode": "lines+markers",
-        "name": legend_name(name) + ("" if all(row.sound for row in points) else " (flagged)"),
+        "name": legend_name(name) + ("" if all(row.sound for row in points) else " (had problems)"),
         "legendgroup": name,
         "x": x,
         "y": [row[measure] for row in points],
@@ -170,6 +178,12 @@ def _curve(
         "hovertext": [hover(row, measure) for row in points],
         "hoverinfo": "text",
     }
+
+
+def _ring(x: int | None, y: float | None, look: Look) -> _Trace:
+    ring = {"symbol": "circle-open", "size": 20, "color": look.colour, "line": {"width": 2}}
+    at = {"x": [x], "y": [y], "showlegend": False, "cliponaxis": False}
+    return at | {"type": "scatter", "marker": ring, "hoverinfo": "skip"}
 
 
 def _band(points: Sequence[Row], measure: Measure, look: Look, opacity: float) -> list[_Trace]:
@@ -192,33 +206,6 @@ def _band(points: Sequence[Row], measure: Measure, look: Look, opacity: float) -
     return [band]
 
 
-def history_curves(bands: pd.DataFrame, rows: Sequence[Row], measure: Measure) -> go.Figure:
-    traces, name, title = [], measure.key, measure.axis.replace("per run", "per turn")
-    for series, look in looks(rows).items():
-        points = bands[bands["series"] == series].dropna(subset=name).to_dict("records")
-        hovers = [
-            f"<b>{label(series)}</b><br>{title}: {measure.unit.text(point[name])}<br>"
-            f"{point['needs']:,} needs in {point['turns']:,} turns, {point['flagged']:,} flagged"
-            for point in points
-        ]
-        symbols = ["x" if point["flagged"] else look.symbol for point in points]
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "lines+markers",
-                "name": legend_name(series),
-                "x": [point["history_tokens"] for point in points],
-                "y": [point[name] for point in points],
-                "line": {"color": look.colour, "dash": look.dash},
-                "marker": {"symbol": symbols, "size": 7},
-                "hovertext": hovers,
-                "hoverinfo": "text",
-            }
-        )
-    y = None if measure.unit is Unit.SHARE else from_zero(measure)
-    return figure(traces, evidence_of(rows), "history so far (tokens)", title, height=400, y=y)
-
-
 def frontier_chart(
     rows: Sequence[Row], frontier: Sequence[Row], floor: Floor, cost: Measure, chosen: str | None
 ) -> go.Figure:
@@ -231,7 +218,7 @@ def frontier_chart(
         return {"type": "scatter", "hoverinfo": "skip"} | places
 
     steps = {"color": GREY, "width": 1.5, "shape": "hv"}
-    traces = [at(frontier) | {"name": "frontier", "mode": "lines", "line": steps}]
+    traces = [at(frontier) | {"name": "best for its cost", "mode": "lines", "line": steps}]
     for strategy, symbol in zip(sorted({row.strategy for row in rows}), cycle(SYMBOLS)):
         own = [row for row in rows if row.strategy == strategy]
         symbols = [symbol if row.sound else "x" for row in own]
@@ -245,6 +232,8 @@ def frontier_chart(
         traces.append(at(ringed) | {"name": "the choice", "mode": "markers", "marker": ring})
     line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": bound, "y1": bound}
     line |= {"line": {"color": RED, "dash": "dash", "width": 1}}
-    line |= {"label": {"text": f"floor {bound:g}", "textposition": "end", "font": {"color": RED}}}
+    line |= {
+        "label": {"text": f"threshold {bound:g}", "textposition": "end", "font": {"color": RED}}
+    }
     axis, lines = from_zero(cost), [line, *_today_lines(rows, cost)]
     return figure(traces, evidence, cost.axis, measure.axis, height=420, x=axis, shapes=lines)

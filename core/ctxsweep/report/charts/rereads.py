@@ -7,8 +7,6 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ctxsweep.analysis.summary import Row
-from ctxsweep.report.charts.curves import evidence_of, from_zero
-from ctxsweep.report.charts.style import faded, figure, legend_name, looks
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, Measure
 
 BOTH_COSTS = {COST: "Cost without re-reads", COST_WITH_REREADS: "Cost with re-reads"}
@@ -26,25 +24,6 @@ def on_one_scale(
     highest = max(row[cost] or 0 for row in rows for cost in BOTH_COSTS)
     scale = {axis: {"range": [0, 1.06 * highest]}}
     return {cost: draw(cost).update_layout(scale) for cost in BOTH_COSTS}
-
-
-def running_costs(turns: pd.DataFrame, rows: Sequence[Row]) -> go.Figure:
-    """For `load_turns` of one trace. Pale lines are without re-reads."""
-    traces: list[dict[str, Any]] = []
-    for series, look in looks(rows).items():
-        own = turns[turns["series"] == series]
-        shared = {"type": "scatter", "x": own["turn"].tolist(), "legendgroup": series}
-        for cost, title in BOTH_COSTS.items():
-            is_main = cost is COST_WITH_REREADS
-            colour = look.colour if is_main else faded(look.colour, 0.35)
-            line = {"mode": "lines", "line": {"dash": look.dash, "color": colour}}
-            line |= {"name": legend_name(series), "hovertemplate": f"{title} so far: %{{y:$,.4f}}"}
-            costs = own[cost.key].cumsum().tolist()
-            traces.append(shared | line | {"y": costs, "showlegend": is_main})
-        marks = reread_marks(own, own[COST_WITH_REREADS.key].cumsum(), look.colour)
-        traces += [mark | {"legendgroup": series, "showlegend": False} for mark in marks]
-    axis = from_zero(COST)
-    return figure(traces, evidence_of(rows), "turn", "dollars so far", height=400, y=axis)
 
 
 def reread_marks(

@@ -11,6 +11,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from ctxsweep.analysis.summary import Row
+from ctxsweep.report.names import series_title
 from ctxsweep.runtime.strategies.spec import BASELINE
 
 GREY, BLUE, ORANGE, GREEN, RED = "#8A8F98", "#2B8FD0", "#E69F00", "#009E73", "#D55E00"
@@ -73,9 +74,9 @@ def label(text: object) -> str:
 
 
 def legend_name(series: str) -> str:
-    """A legend cuts a long line off, and a name can end in its budget."""
+    """A configuration's name in words, wrapped, since a legend cuts a long line off."""
     lines = [""]
-    for piece in re.split(r"(?<=[,|+: ])", series):
+    for piece in re.split(r"(?<=[,|+: ])", series_title(series)):
         if lines[-1] and len(lines[-1] + piece) > _LEGEND_CHARACTERS:
             lines.append("")
         lines[-1] += piece
@@ -94,16 +95,16 @@ def figure(
     **layout: Any,
 ) -> go.Figure:
     """Every chart names its kind of evidence, so that a copy of it does too."""
-    stamp = {"text": label(evidence), "showarrow": False, "font": {"color": GREY, "size": 12}}
+    stamp = {"text": label(evidence), "showarrow": False, "font": {"size": 12}}
     # On the left, since the toolbar has the right, and on a phone it never goes away.
     corner = {"xref": "paper", "yref": "paper", "x": 0, "y": 1, "xanchor": "left"}
     shared = {
         "height": height,
         # Wide enough for most tick labels: Plotly draws it all again if it has to make room.
-        "margin": {"l": 76, "r": 12, "t": 24, "b": 56},
-        "xaxis": {"title": {"text": label(x_title)}, "automargin": True} | (x or {}),
+        "margin": {"l": 64, "r": 12, "t": 24, "b": 44},
+        "xaxis": {"title": {"text": label(x_title), "standoff": 6}, "automargin": True} | (x or {}),
         "yaxis": {"title": {"text": label(y_title)}, "automargin": True} | (y or {}),
-        "legend": {"orientation": "h", "yanchor": "bottom"} | _WHOLE_WIDTH,
+        "legend": {"orientation": "h", "yanchor": "bottom", "font": {"size": 13}} | _WHOLE_WIDTH,
         "annotations": [stamp | corner | {"yanchor": "bottom"}],
         "hoverlabel": {"align": "left", "namelength": -1},
         "template": {},

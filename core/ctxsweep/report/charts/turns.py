@@ -10,17 +10,17 @@ from ctxsweep.report.charts.rereads import reread_marks
 from ctxsweep.report.charts.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, faded, figure
 
 _KINDS = {
-    "system": ("system", GREY),
+    "system": ("system prompt", GREY),
     "schema": ("tool schemas", PINK),
-    "human": ("human", GREEN),
-    "ai": ("AI", ORANGE),
+    "human": ("user messages", GREEN),
+    "ai": ("model replies", ORANGE),
     "tool": ("tool results", BLUE),
 }
 _DOLLARS: dict[str, Any] = {"tickformat": "$,.4~f"}
 _AXIS_TITLES = {
-    "delta": "{} against baseline",
-    "running": "{} against baseline so far",
-    "cut": "{} cut from own history",
+    "delta": "{} minus the baseline's",
+    "running": "running total of {}",
+    "cut": "{} left out of the prompt",
 }
 
 
@@ -45,7 +45,7 @@ def both_deltas(deltas: pd.DataFrame, evidence: str, colour: str) -> go.Figure:
     return figure(
         [_tokens(deltas, colour, "delta"), *below, *_flags(deltas)],
         *(evidence, "turn", "tokens"),
-        height=420,
+        height=360,
         x={"anchor": "y2"},
         y={"domain": [0.55, 1]},
         yaxis2=_DOLLARS | {"domain": [0, 0.47], "title": {"text": "dollars"}},
@@ -71,8 +71,8 @@ def _dollars(deltas: pd.DataFrame, colour: str, which: str) -> list[dict[str, An
 
 
 def history_and_view(deltas: pd.DataFrame, evidence: str, colour: str) -> go.Figure:
-    history = _series(deltas, "history_tokens", "history", GREY)
-    view = _series(deltas, "view_tokens", "view", colour)
+    history = _series(deltas, "history_tokens", "whole history", GREY)
+    view = _series(deltas, "view_tokens", "sent to the model", colour)
     view |= {"fill": "tozeroy", "fillcolor": faded(colour, 0.15)}
     return _turn_figure([history, view, *_flags(deltas)], evidence, "tokens")
 
@@ -113,7 +113,7 @@ def _flags(deltas: pd.DataFrame) -> list[dict[str, Any]]:
     marks = {
         "type": "scatter",
         "mode": "markers",
-        "name": "flagged turn",
+        "name": "faulty prompt",
         "x": flagged["turn"].tolist(),
         "y": [0] * len(flagged),
         "marker": {"symbol": "x", "color": RED, "size": 8},

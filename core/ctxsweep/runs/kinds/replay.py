@@ -23,8 +23,8 @@ class Replay(OfflineKind):
     scope = Scope.REPLAYS
     offline_evidence = Evidence.REPLAYED
     offline_caveat = (
-        "Recorded conversations. The views are exact, but how the agent would have acted on "
-        "a smaller view is not known: its re-reads are an estimate."
+        "Each strategy was applied to recorded conversations. What it would have sent to the model "
+        "is exact. How the agent would have acted on it is not known, so re-reads are an estimate."
     )
 
     @property
@@ -44,7 +44,8 @@ class Replay(OfflineKind):
 
     @property
     def stored_text(self) -> str:
-        traces = "its trace" if len(self.traces) == 1 else f"its {len(self.traces)} traces"
+        count = len(self.traces)
+        traces = "its conversation" if count == 1 else f"its {count} conversations"
         return f"the full text of {traces}: every prompt, reply, tool call and tool result"
 
     def settings(self) -> dict[str, Any]:

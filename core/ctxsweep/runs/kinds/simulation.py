@@ -22,8 +22,9 @@ class Simulation(OfflineKind):
     grid_axes = "seeds, lengths"
     offline_evidence = Evidence.SIMULATED
     offline_caveat = (
-        "An offline model drove the real graph. The views are exact; how well they are read "
-        "comes from published curves, so confirm a choice on your own model."
+        "A real LangGraph agent ran with a stand-in for the model, so nothing was spent. What each "
+        "strategy sends is exact. How often the model misses a fact in a long prompt comes from "
+        "published benchmarks, so confirm a choice on your own logs and model."
     )
 
     @property

@@ -140,7 +140,7 @@ def _undefined(key: str) -> Measure:
         )
     if (items := key.removeprefix("quality_")) == key:
         return Measure(key, unit=Unit.NUMBER)
-    axis = f"{items.replace('_', ' ')} (share right)"
+    axis = f"quality ({items.replace('_', ' ')} facts only)"
     return Measure(key, unit=Unit.SHARE, axis=axis, better=Better.HIGHER, interval=True)
 
 
@@ -169,14 +169,14 @@ def _has_rereads(run: MeasuredRun) -> bool:
 
 # fmt: off
 QUALITY: Measure = define(Measure(
-    "quality", "quality", Unit.SHARE, axis="quality (share of items right)", better=Better.HIGHER,
+    "quality", "quality", Unit.SHARE, axis="quality (share of facts right)", better=Better.HIGHER,
     of=lambda run: run.quality, interval=True,
 ))
 for _shape in ("figures", "words"):
     define(replace(_undefined(f"quality_{_shape}"), title=f"on {_shape}"))
 NEEDS = define(Measure("needs", on=Scope.REPLAYS, of=lambda run: run.needs, summed=True))
 RETENTION = define(Measure(
-    "retention", "retention", Unit.SHARE, axis="retention (share of needs in view)",
+    "retention", "retention", Unit.SHARE, axis="share of later-used values kept",
     better=Better.HIGHER, on=Scope.REPLAYS, of=lambda run: run.needs_kept, per=NEEDS, interval=True,
     unmeasurable="no tool call reuses an earlier value",
 ))
@@ -188,7 +188,7 @@ QUOTES = define(Measure(
     "quotes", on=Scope.REPLAYS, of=lambda run: run.quotes, summed=True, taken=_has_quotes,
 ))
 QUOTE_RETENTION = define(Measure(
-    "quote_retention", "quotes", Unit.SHARE, axis="quotes in view", better=Better.HIGHER,
+    "quote_retention", "quotes", Unit.SHARE, axis="share of quotes kept", better=Better.HIGHER,
     on=Scope.REPLAYS, of=lambda run: run.quotes_kept, per=QUOTES, taken=_has_quotes,
     unmeasurable="no tool call quotes an earlier line",
 ))
@@ -196,9 +196,9 @@ PASSAGES = define(Measure(
     "passages", on=Scope.REPLAYS, of=lambda run: run.passages, summed=True, taken=_has_passages,
 ))
 PASSAGE_RETENTION = define(Measure(
-    "passage_retention", "passages", Unit.SHARE, axis="passages in view", better=Better.HIGHER,
-    on=Scope.REPLAYS, of=lambda run: run.passages_kept, per=PASSAGES, taken=_has_passages,
-    unmeasurable="no tool call copies several earlier lines",
+    "passage_retention", "passages", Unit.SHARE, axis="share of passages kept",
+    better=Better.HIGHER, on=Scope.REPLAYS, of=lambda run: run.passages_kept, per=PASSAGES,
+    taken=_has_passages, unmeasurable="no tool call copies several earlier lines",
 ))
 TURNS = define(Measure("turns", "turns", on=Scope.ALL, peak_of="turn"))
 REREADS = define(Measure(
@@ -207,11 +207,11 @@ REREADS = define(Measure(
     taken=_has_rereads,
 ))
 CLEAN_SHARE = define(Measure(
-    "clean_share", unit=Unit.SHARE, axis="traces with no re-read", better=Better.HIGHER,
+    "clean_share", unit=Unit.SHARE, axis="conversations with no re-read", better=Better.HIGHER,
     on=Scope.REPLAYS, of=lambda run: float(not run.rereads), taken=_has_rereads,
 ))
 USER_TEXT_KEPT = define(Measure(
-    "user_text_kept", unit=Unit.SHARE, axis="user text in view", better=Better.HIGHER,
+    "user_text_kept", unit=Unit.SHARE, axis="share of the user's text kept", better=Better.HIGHER,
     on=Scope.REPLAYS,
     of=lambda run: run.user_text_kept and run.user_text_kept * (run[TURNS] or 0),
     per=TURNS, taken=_has_quotes, unmeasurable="no turn follows a human message",
@@ -228,7 +228,7 @@ define(Measure("reported_input_tokens", "reported"))
 define(Measure("estimated_input_tokens", "estimated"))
 define(Measure("output_tokens", on=Scope.ALL, sum_of="billed_output_tokens"))
 PEAK = define(Measure(
-    "peak_tokens", "peak", axis="largest view (tokens)", on=Scope.ALL, peak_of="view_tokens",
+    "peak_tokens", "peak", axis="largest prompt (tokens)", on=Scope.ALL, peak_of="view_tokens",
 ))
 COST: Measure = define(Measure(
     "cost_usd", "cost", Unit.DOLLARS, axis="dollars per run, with caching", better=Better.LOWER,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -33,6 +33,8 @@ class Purpose(StrEnum):
     """Why a sweep was started. Pages list the user's own first, and often leave the others out."""
 
     USER = "user"
+    SLIDERS = "sliders"
+    """A move of the dashboard's sliders started it."""
     SEARCH = "search"
     """It runs the steps of a search for advice on another sweep."""
     FIX = "fix"
@@ -61,10 +63,13 @@ class Sweep:
     purpose: Purpose = Purpose.USER
     advises_on: str | None = None
     """For a search, the id of the sweep that the advice is about."""
+    skipped_files: list[str] = field(default_factory=list)
+    """For logs that were given to the dashboard, why each file that was left out was unreadable."""
+    reading_warnings: list[str] = field(default_factory=list)
 
     @property
     def is_trial(self) -> bool:
-        """Whether it only tries a fix, or a search's candidates, on another sweep's data."""
+        """Whether it only tries something out: a slider's position, a fix or a search's step."""
         return self.purpose is not Purpose.USER
 
     @property
@@ -135,6 +140,12 @@ def update_sweep(
             # A sweep that the user has named is theirs, and no later search may overwrite it.
             query = "UPDATE sweeps SET purpose = ?, advises_on = NULL WHERE id = ?"
             connection.execute(query, [Purpose.USER, sweep_id])
+
+
+def note_reading(store: Store, sweep_id: str, skipped: list[str], warnings: list[str]) -> None:
+    with store.writing() as connection:
+        query = "UPDATE sweeps SET skipped_files = ?, reading_warnings = ? WHERE id = ?"
+        connection.execute(query, [skipped, warnings, sweep_id])
 
 
 def give_to_owner(store: Store, visitor: str) -> None:

@@ -28,20 +28,18 @@ _LENGTH_ZERO_TOKENS = 4000
 
 class ReportScenario(Scenario):
     name = "report"
-    summary = (
-        "A research agent writes a report, and must read irrelevant documents to dismiss them."
-    )
+    summary = "A research agent writes a report, and reads irrelevant documents along the way."
     length_unit = "irrelevant documents"
 
     subtopics: int = Field(3, ge=2, le=6, description="How many sections the report has.")
     language: Literal["en", "es"] = Field("en", description="The language of task and documents.")
     middle: int = Field(
-        5, ge=0, le=100, description="Percent of items read for one section and needed in a later."
+        5, ge=0, le=100, description="The share of facts that are needed in a later section."
     )
     early: int = Field(
-        10, ge=0, le=100, description="Percent of items decided at the start and used at the end."
+        10, ge=0, le=100, description="The share of facts from the start that the end needs."
     )
-    items: int = Field(40, ge=1, le=40, description="How many items are graded.")
+    items: int = Field(40, ge=1, le=40, description="How many facts in the report are checked.")
     document_tokens: int = Field(
         DOCUMENT_TOKENS, ge=60, le=4000, description="The mean size of an irrelevant document."
     )

@@ -18,7 +18,7 @@ class Trimming(Capped):
     """`trim_messages`, given only the stretch of the history that can end up in the view."""
 
     name = "trimming"
-    summary = "Keeps the newest messages that fit, with the system prompt and the task pinned."
+    summary = "Keeps the system prompt, the task, and the newest messages that fit."
 
     keep: Literal["last", "first"] = Field("last", description="Which end of the history stays.")
     include_system: bool = Field(True, description="Always keep the system prompt.")

@@ -10,14 +10,15 @@ import pytest
 from ctxsweep.agent.scenarios.registry import available_scenarios
 from ctxsweep.analysis.results import load_results
 from ctxsweep.logs.trace import Trace
+from ctxsweep.report.advice_report import stored_advice
 from ctxsweep.report.exports.publishing import publish
-from ctxsweep.runs.measures.measure import COST_WITH_REREADS, PEAK, REREADS, RETENTION
-from ctxsweep.sweeps import launch
-from ctxsweep.sweeps.store.sweeps import Status, list_sweeps
+from ctxsweep.runs.measures.measure import COST_WITH_REREADS, PEAK
+from ctxsweep.sweeps import launch, manage
+from ctxsweep.sweeps.store.sweeps import Status, list_sweeps, sweep_with_id, update_sweep
 from ctxsweep.ui.hosting import limits
 from tests.diagnosed import late_need
 from tests.histories import conversation, exchange
-from tests.pages import act_as, link, text_of
+from tests.pages import act_as, link, table_with, text_of
 from tests.release.surfaces import browser
 from tests.stored_sweeps import swept, wait_until
 
@@ -29,6 +30,12 @@ def visit():
     with browser() as visiting:
         yield visiting
     launch.interrupt_all()
+
+
+@pytest.fixture(autouse=True)
+def _no_search_unasked(monkeypatch):
+    """The search has tests of its own."""
+    monkeypatch.setattr("ctxsweep.ui.sweep.search.can_search", lambda results: False)
 
 
 @pytest.fixture
@@ -52,7 +59,7 @@ def drawn(page, number=0):
     return {trace.get("name", "ring"): (trace["x"], trace["y"]) for trace in traces}
 
 
-def test_the_slider_fits_the_logs_and_the_chart_has_the_commands_figures(store, logs, visit):
+def test_the_slider_fits_the_logs_and_the_page_has_the_commands_figures(store, logs, visit):
     page = finished(visit(f"/?data=logs&traces={logs.id}&price={FLAT}&monthly=5000"))
     assert page.select_slider("max_tokens").options == ["500", "750", "1,000", "1,500", "2,000"]
     rows = load_results(store, list_sweeps(store)[0], FLAT).rows
@@ -60,20 +67,15 @@ def test_the_slider_fits_the_logs_and_the_chart_has_the_commands_figures(store, 
         costs = [row[COST_WITH_REREADS] for row in rows if row.strategy == name]
         assert drawn(page)[name] == ([500, 750, 1000, 1500, 2000], costs)
     assert max(drawn(page, 1)["trimming"][1]) > 0, "what it forgot stands beside the cost"
-    by_cost = sorted(rows, key=lambda row: row[COST_WITH_REREADS])
-    assert by_cost[0][RETENTION] >= 0.95, "the cheapest is passed over for its re-reads alone"
-    best = next(row for row in by_cost if row[RETENTION] >= 0.95 and row[REREADS] <= 5)
-    saved = 5000 * (rows[0][COST_WITH_REREADS] - best[COST_WITH_REREADS])
-    assert (
-        f"Best of these: {best.series}, with a retention of 1.000 and 0.0 re-reads per 100 turns. "
-        f"It saves ${saved:,.2f} a month"
-    ) in text_of(page)
+    advice = stored_advice(store, load_results(store, list_sweeps(store)[0], FLAT))
+    assert " ".join(replace(advice, monthly=5000).answer) in text_of(page).replace("**", "")
+    assert page.code[0].value in advice.snippet
 
     before = store.stamp()
     page.select_slider("strategy").set_value("batched").run()
     page.select_slider("max_tokens").set_value(750).run()
     assert store.stamp() == before, "a stop that was worked out ahead runs and stores nothing"
-    assert drawn(page)["ring"][0] == [750] and "batched:max_tokens=750 keeps" in text_of(page)
+    assert drawn(page)["ring"][0] == [750] and "batched (750 tokens) keeps" in text_of(page)
     assert visit(link(page, "Costs")).selectbox("series").value == "batched:max_tokens=750"
 
     page.text_input("typed_budget").set_value("1.2k").run()
@@ -81,20 +83,56 @@ def test_the_slider_fits_the_logs_and_the_chart_has_the_commands_figures(store, 
     assert drawn(visit(link(page, "Sweep"))) == drawn(page)
 
 
-def test_replay_and_compare_show_what_the_sliders_did(store, logs, visit):
+def test_compare_shows_what_the_sliders_did_and_old_links_land_on_sweep(store, logs, visit):
     page = finished(visit(f"/?data=logs&traces={logs.id}&strategy=batched&max_tokens=750"))
     compare, before = visit(link(page, "Compare")), store.stamp()
-    assert "replay_budgets" not in link(page, "Compare")
-    for replay in (visit(link(start, "Replay")) for start in (page, compare)):
-        assert replay.selectbox("series").value == "batched:max_tokens=750"
-        assert drawn(replay, 3)["workset"] == drawn(page)["workset"]
-    assert drawn(visit(link(replay, "Sweep"))) == drawn(page)
+    assert list(drawn(compare)) == ["baseline", "trimming", "batched", "workset"]
+    assert drawn(compare)["workset"][0] == drawn(page)["workset"][1]
+    assert drawn(visit(link(compare, "Sweep"))) == drawn(page)
+    assert drawn(visit(f"/replay?traces={logs.id}"))["workset"] == drawn(page)["workset"]
+    advise = visit(f"/advise?sweep={list_sweeps(store)[0].id}")
+    assert advise.code[0].value == page.code[0].value
     assert store.stamp() == before
 
-    assert list(drawn(compare, 1)) == ["baseline", "trimming", "batched", "workset"]
-    assert drawn(compare, 1)["workset"][0] == drawn(page)["workset"][1]
-    lines = {name.partition(":")[2] for name in drawn(compare, 2) if name != "re-read"}
-    assert lines == {"", "max_tokens=750"}
+
+def test_conversations_are_listed_worst_first_and_the_worst_is_drawn(store, logs, visit):
+    short = replace(late_need(between=9), name="short and forgetful")
+    long = Trace("long", conversation(*(exchange(f"r{n}", "words " * 400) for n in range(12))))
+    results = swept(store, [long, short], strategies="window:size=4")
+    page = visit(f"/?sweep={results.sweep.id}")
+    table = table_with(page, "Conversation")
+    assert table[["Conversation", "Re-reads", "Values lost"]].to_numpy().tolist() == [
+        [short.name, 1, 1],
+        ["long", 0, 0],
+    ]
+    assert page.selectbox("trace").value == short.name
+
+
+def test_the_home_page_opens_on_ones_own_logs_only(store, logs, visit, monkeypatch):
+    monkeypatch.setattr("ctxsweep.ui.sweep.starting.AUTOMATIC_TURNS", 0)
+    home = visit("/")
+    assert home.segmented_control("source").value == "logs"
+    assert home.selectbox("traces").value == logs.id
+    simulation = home.segmented_control("source").set_value("scenario").run()
+    assert visit(link(simulation, "Sweep")).segmented_control("source").value == "scenario"
+    publish(store, logs)
+    act_as("visitor", monkeypatch)
+    assert visit("/").segmented_control("source").value == "scenario"
+
+
+def test_slider_moves_are_not_listed_and_go_with_their_logs(store, logs, visit):
+    page = finished(visit(f"/?traces={logs.id}"))
+    for strategy in ("masking", "ledger"):
+        page = finished(page.select_slider("strategy").set_value(strategy).run())
+    assert len(list_sweeps(store)) == 4
+    titles = visit(link(page, "Costs")).selectbox("sweep").options
+    assert ["ledger" in title for title in titles] == [True, False]
+    share = visit("/share")
+    assert len([b for b in share.button if b.label == "Delete"]) == 2
+    share.toggle("share_unlisted").set_value(True).run()
+    assert len([b for b in share.button if b.label == "Delete"]) == 4
+    manage.delete(store, logs)
+    assert list_sweeps(store) == []
 
 
 def test_a_visitor_gets_as_many_stops_as_their_limits_allow(store, logs, visit, monkeypatch):
@@ -114,7 +152,7 @@ def test_a_sweep_that_was_left_goes_on_when_they_come_back(store, logs, visit, m
     page = visit(f"/?data=logs&traces={logs.id}")
     (first,) = launch.all_running()
     wait_until(lambda: first.runner.progress.finished == 4)
-    assert drawn(page.run())["workset"][0] == [1000] and "Best so far" in text_of(page)
+    assert drawn(page.run())["workset"][0] == [1000] and "Provisional answer" in text_of(page)
     page.select_slider("strategy").set_value("masking").run()
     first.thread.join()
     assert first.runner.sweep.status == Status.INTERRUPTED
@@ -123,15 +161,26 @@ def test_a_sweep_that_was_left_goes_on_when_they_come_back(store, logs, visit, m
     assert len(drawn(finished(page))["trimming"][0]) == 5
 
 
-def test_advice_does_not_wait_for_the_other_stops(store, logs, visit, monkeypatch):
+def test_background_work_neither_blocks_publishing_nor_is_called_interrupted(
+    store, logs, visit, monkeypatch
+):
     monkeypatch.setattr(launch, "nobody_waits", lambda: False)
     page = visit(f"/?data=logs&traces={logs.id}")
     (ahead,) = launch.all_running()
-    wait_until(lambda: ahead.runner.progress.finished == 4)
-    advice = visit(link(page.run(), "Advise") + "&find=cheapest")
-    wait_until(lambda: not ahead.thread.is_alive(), 20)
-    assert ahead.runner.progress.finished == 4
-    assert "Measuring" in advice.run().get("progress")[0].proto.text
+    wait_until(lambda: ahead.runner.is_ahead and ahead.runner.progress.finished == 4)
+    sweep, share = ahead.runner.sweep, visit(link(page.run(), "Share"))
+    assert "running" not in text_of(share)
+    share.button(f"publish_{sweep.id}").click().run()
+    share.button(f"publish_{sweep.id}").click()  # A test runs the whole page, and not the dialog.
+    next(button for button in share.button if button.label == "Publish it").click().run()
+    assert sweep_with_id(store, sweep.id).published and launch.running(sweep.id)
+
+    launch.interrupt_all()
+    for name in ("costs", "compare", "share"):
+        shown = visit(f"/{name}?sweep={sweep.id}")
+        assert "4 of 32 runs" in text_of(shown) and "interrupted" not in text_of(shown)
+    update_sweep(store, sweep.id, status=Status.CANCELLED)
+    assert "cancelled after 4 of 32 runs" in text_of(visit(f"/compare?sweep={sweep.id}"))
 
 
 def test_a_stored_sweeps_sliders_stop_at_its_budgets_and_lead_on_to_its_logs(store, visit):
@@ -141,9 +190,9 @@ def test_a_stored_sweeps_sliders_stop_at_its_budgets_and_lead_on_to_its_logs(sto
     assert page.select_slider("max_tokens").options == ["600", "900"]
     page.select_slider("max_tokens").set_value(900).run()
     page.select_slider("stored_strategy").set_value("masking").run()
-    assert page.selectbox("series").value == "masking:max_tokens=900"
+    assert "masking (900 tokens)" in text_of(page)
     assert len(list_sweeps(store)) == 1
-    sliders = finished(visit(link(page, "Back to the sliders")))
+    sliders = finished(visit(link(page, "Try other settings")))
     assert drawn(sliders)["ring"] == drawn(page)["ring"]
 
 
@@ -151,7 +200,7 @@ def test_no_control_lists_all_of_many_logs(store, visit):
     traces = [replace(late_need(f"ord_4471 {n}", between=0), name=f"log-{n}") for n in range(45)]
     page = visit(f"/?sweep={swept(store, traces, strategies=()).sweep.id}")
     assert len(page.selectbox("trace").options) == 40
-    assert len(visit(link(page, "Compare")).selectbox("turns_of").options) == 40
+    assert len(table_with(page, "Conversation")) == 45
     page.text_input("trace_search").set_value("LOG-3").run()
     assert {"log-3", "log-39"} < set(page.selectbox("trace").options) and len(
         page.selectbox("trace").options
@@ -168,7 +217,7 @@ def test_a_scenarios_rough_size_is_near_its_real_one(store, name):
 @pytest.mark.parametrize("is_visitor", [False, True])
 def test_only_the_owner_can_name_a_path_or_a_database(visit, monkeypatch, is_visitor):
     act_as("visitor" if is_visitor else "owner", monkeypatch)
-    monkeypatch.setattr("ctxsweep.ui.progress.AUTOMATIC_TURNS", 0)
+    monkeypatch.setattr("ctxsweep.ui.sweep.starting.AUTOMATIC_TURNS", 0)
     page = visit("/?data=logs")
     page.toggle("reading_options").set_value(True).run()
     offered = {"path", "database"} & {box.key for box in page.text_input}

@@ -1,0 +1,1 @@
+"""The Compare page: the choice of configurations, their runs, and their differences."""

@@ -1,1 +1,0 @@
-"""The Sweep page on a scenario, on logs or on a stored sweep, with the same sliders."""

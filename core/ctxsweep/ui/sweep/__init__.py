@@ -1,0 +1,1 @@
+"""The Sweep page: its three sources of data, its sliders, and the results that they show."""

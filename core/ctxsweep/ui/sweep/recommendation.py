@@ -1,0 +1,150 @@
+"""The top of the Sweep page: the recommendation and its code, with the method one click away."""
+
+import re
+from dataclasses import replace
+
+import streamlit as st
+
+from ctxsweep.analysis.floor import DEFAULT_FLOOR, DEFAULT_REREADS, Floor, floors_for, lost_most
+from ctxsweep.analysis.results import Results
+from ctxsweep.report import advice_text as words
+from ctxsweep.report.advice_report import DEFAULT_MONTHLY, AdviceReport
+from ctxsweep.report.charts.curves import frontier_chart
+from ctxsweep.runs.kinds import Kind
+from ctxsweep.runs.measures.measure import QUALITY, REREADS
+from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.store.sweeps import Sweep
+from ctxsweep.ui import controls, data
+from ctxsweep.ui.navigation import link_to
+from ctxsweep.ui.sweep.search import budgets_worth_trying, search_control
+from ctxsweep.ui.tables import rows_table
+from ctxsweep.ui.text import plain
+from ctxsweep.ui.widgets import WHAT_A_REREAD_IS, chart, priced
+
+_FIELD_WIDTH = 240
+
+
+def show_recommendation(results: Results, *, searches: bool) -> None:
+    """With `searches`, the search for a better configuration starts without being asked."""
+    kind = results.sweep.kind
+    with st.container(border=True, gap="xxsmall", key="advice"):
+        answer, progress = st.container(gap="xxsmall"), st.container()
+        with st.container(horizontal=True, key="advice_actions"):
+            title = "Full code, thresholds and method"
+            method = st.expander(title, key="method", type="compact", on_change="rerun")
+            button = st.container(width="content")
+        with method:
+            floors, monthly = _thresholds(kind)
+        try:
+            searching = search_control(results, floors, button, progress, unasked=searches)
+            report = data.advice_of(results, floors, monthly)
+        except InputError as error:
+            with answer:
+                controls.warn(str(error))
+            return
+        if report and searching and (found := searching.search.recommendation):
+            report = replace(report, recommendation=found, provisional=not searching.is_over)
+        with answer:
+            _show_answer(report)
+        if report and method.open:
+            with method:
+                _show_method(report, searching.last_step() if searching else None)
+
+
+def _thresholds(kind: Kind) -> tuple[tuple[Floor, ...], int]:
+    """The limits on forgetting that a recommendation must keep, and the monthly volume."""
+    has_rereads, most, monthly = kind.reports(REREADS), None, DEFAULT_MONTHLY
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        is_replaced = has_rereads and controls.asked("max_rereads")
+        least = controls.optional_number(
+            "Lowest quality you accept" if kind.main is QUALITY else "Lowest share of values kept",
+            "min_quality",
+            1.0,
+            placeholder="any" if is_replaced else str(DEFAULT_FLOOR),
+            help="From 0 to 1. Nothing that falls below it is recommended.",
+            format="%.3f",
+            step=0.01,
+            width=_FIELD_WIDTH,
+        )
+        if has_rereads:
+            most = controls.optional_number(
+                "Most re-reads in 100 turns",
+                "max_rereads",
+                None,
+                placeholder=str(DEFAULT_REREADS) if least is None else "any",
+                help=WHAT_A_REREAD_IS,
+                format="%.2f",
+                step=0.5,
+                width=_FIELD_WIDTH,
+            )
+        if kind.traces:
+            monthly = controls.number(
+                "Conversations a month",
+                "monthly",
+                DEFAULT_MONTHLY,
+                least=1,
+                most=10**9,
+                help="The monthly saving assumes this many conversations like these.",
+                step=100,
+                width=_FIELD_WIDTH,
+            )
+    return floors_for(kind, least and round(least, 6), most), monthly
+
+
+def _show_answer(report: AdviceReport | None) -> None:
+    if report is None:
+        st.markdown("The recommendation appears here once a strategy has been run.")
+        return
+    text = " ".join(
+        f"**{plain(line)}**" if line == report.headline else plain(line) for line in report.answer
+    )
+    call = re.search(r"ctxsweep\.middleware\(.*\)", report.snippet or "")
+    sentence, code = st.columns([3, 2], vertical_alignment="center") if call else (st, st)
+    sentence.markdown(f":blue-badge[{report.results.sweep.evidence}] {text}")
+    if call:
+        code.code(call[0], "python", wrap_lines=True)
+    if report.cautions:
+        st.caption(plain(" ".join(report.cautions)))
+
+
+def _show_method(report: AdviceReport, search: Sweep | None) -> None:
+    results, found = report.results, report.recommendation
+    if report.snippet:
+        st.markdown("**Put it in your agent**")
+        st.code(report.snippet, "python")
+    if report.evaluate_command:
+        st.markdown("**Then check it on your own agent**, since a replay cannot show how it acts")
+        st.code(report.evaluate_command, "shell", wrap_lines=True)
+    budgets = budgets_worth_trying(results)
+    reasons = replace(report, budgets=budgets).range_reasons.values()
+    lines = [*report.details, " ".join([words.range_headline(budgets), *reasons])]
+    why, frontier = st.columns([2, 3], gap="medium")
+    with why:
+        st.markdown("**How it was chosen**\n" + "\n".join(f"- {plain(line)}" for line in lines))
+        st.caption(f"{results.sweep.kind.caveat} {priced(results.runs)}")
+        _link_to_worst_run(report, search)
+    rows = [candidate.row for candidate in found.tried]
+    if found.floors:
+        chosen = found.choice.row.series if found.choice else None
+        with frontier:
+            figure = frontier_chart(rows, found.frontier, found.floors[0], found.cost, chosen)
+            chart(figure, "frontier")
+            st.caption("Each point is a strategy at one budget. × marks one that had problems.")
+    rows_table(rows, results.runs, "advice.csv")
+
+
+def _link_to_worst_run(report: AdviceReport, search: Sweep | None) -> None:
+    found, sweep = report.recommendation, report.results.sweep
+    runs = found.choice.runs if found.choice else []
+    worst = next((run for floor in found.floors for run in lost_most(runs, floor.measure)), None)
+    if worst is None:
+        return
+    place: dict[str, object] = {"length": worst.length, "seed": worst.seed}
+    place["trace"] = worst.trace_name
+    if any(run.id == worst.id for run in report.results.runs):
+        place["series"] = worst.series
+    elif search and search.advises_on == sweep.id:
+        place |= {"trial": search.id, "fix": worst.series}
+    else:
+        return
+    link_to("inspect", ":primary[See what it still forgets]", None, **place)
