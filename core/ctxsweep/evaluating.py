@@ -54,14 +54,17 @@ def evaluate(
     from ctxsweep.analysis.results import load_results
     from ctxsweep.analysis.summary import notes_of
     from ctxsweep.report.foreground import run_in_foreground
+    from ctxsweep.runs.agent_under_test import AgentUnderTest
     from ctxsweep.runs.spec import EvaluationSpec
-    from ctxsweep.runs.subject import Subject
     from ctxsweep.sweeps import launch
     from ctxsweep.sweeps.plan import make_plan
     from ctxsweep.sweeps.store.database import Store
     from ctxsweep.sweeps.store.sweeps import Status, find_sweep
 
-    subject, store = Subject.of(make_agent, tasks, check), Store(os.fspath(db) if db else None)
+    subject, store = (
+        AgentUnderTest.of(make_agent, tasks, check),
+        Store(os.fspath(db) if db else None),
+    )
     if not (isinstance(workers, int) and 1 <= workers <= 256):
         raise InputError(f"workers should be from 1 to 256, not {workers!r}")
     limits = _given(max_cost=max_cost, max_turns=max_turns, timeout=timeout)

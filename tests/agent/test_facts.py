@@ -2,7 +2,7 @@ import pytest
 from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.store.memory import InMemoryStore
 
-from ctxsweep.agent.facts import MOST_TOKENS, Facts, StoredFact, with_facts, without_facts
+from ctxsweep.agent.facts import MOST_TOKENS, FactStore, StoredFact, with_facts, without_facts
 from ctxsweep.runtime.history.tokens import TokenCounter
 from tests.histories import numbered
 
@@ -14,7 +14,7 @@ def asking(text):
 
 
 def test_all_facts_are_listed_past_the_stores_page_of_ten():
-    facts = Facts(InMemoryStore(), "ana@example.org")
+    facts = FactStore(InMemoryStore(), "ana@example.org")
     for fact in [*MANY[:25], MANY[0]]:
         facts.put(fact.topic, fact.text)
     assert [fact.topic for fact in facts.all()] == [f.topic for f in [*MANY[1:25], MANY[0]]]

@@ -3,8 +3,8 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from ctxsweep.agent.graph import build_graph, enter
-from ctxsweep.agent.memory import Cut, Memory
+from ctxsweep.agent.graph import build_graph, record_message
+from ctxsweep.agent.memory import Memory, StateCut
 from ctxsweep.runs.play import STEP_CAP, play, simulated
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runtime.history.counters import make_counter
@@ -22,7 +22,7 @@ def final_state_and_history(spec):
     respond = simulated(job, job.reader)(instance, recorder)
     graph = build_graph(respond, instance.tools, Viewer(parse_strategy(spec)), recorder)
     opening = [SystemMessage(instance.system), HumanMessage(instance.rounds[0].text)]
-    state = graph.invoke({"messages": [enter(message, recorder) for message in opening]})
+    state = graph.invoke({"messages": [record_message(message, recorder) for message in opening]})
     return state["messages"], recorder
 
 
@@ -92,5 +92,5 @@ def test_memory_adds_nodes_only_where_it_is_used():
 
     assert set(graph().nodes) == {"__start__", "model", "tools"}
     assert graph().checkpointer is None and graph().store is None
-    dual = graph(Memory(InMemorySaver(), InMemoryStore(), Cut()))
+    dual = graph(Memory(InMemorySaver(), InMemoryStore(), StateCut()))
     assert set(dual.nodes) - set(graph().nodes) == {"remember", "cut"}

@@ -3,12 +3,14 @@ import sys
 
 import pytest
 
-from ctxsweep.agent.memory import Cut
+from ctxsweep.agent.memory import StateCut
 from ctxsweep.runtime.history.validity import broken_pairs
 from tests.histories import random_history
 
 
-@pytest.mark.parametrize("cut", [Cut(), Cut("messages", 3, 2), Cut("rounds", 2, 1)], ids=str)
+@pytest.mark.parametrize(
+    "cut", [StateCut(), StateCut("messages", 3, 2), StateCut("rounds", 2, 1)], ids=str
+)
 def test_a_cut_keeps_the_system_prompt_and_never_splits_an_exchange(cut):
     cuts = 0
     for seed in range(40):

@@ -1,6 +1,6 @@
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-from ctxsweep.agent.graph import enter
+from ctxsweep.agent.graph import record_message
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runtime.history.messages import to_openai, with_text
 from ctxsweep.runtime.history.tokens import TokenCounter
@@ -15,7 +15,7 @@ def show(recorder, view, cap=None):
 def opened(tools=()):
     recorder = Recorder(TokenCounter(), tools)
     for message in (SystemMessage("Be brief."), HumanMessage("What is the tide?")):
-        enter(message, recorder)
+        record_message(message, recorder)
     return recorder
 
 
@@ -24,8 +24,8 @@ def test_a_turn_counts_its_prompt_its_shared_prefix_and_its_reply():
     first = show(recorder, recorder.messages[:])
     system, _, reply, request = [
         *recorder.messages,
-        enter(AIMessage("High."), recorder),
-        enter(HumanMessage("And now?"), recorder),
+        record_message(AIMessage("High."), recorder),
+        record_message(HumanMessage("And now?"), recorder),
     ]
     second = show(recorder, [system, reply, request])
     assert first.input_tokens == first.view_tokens + first.schema_tokens > first.view_tokens
@@ -49,7 +49,7 @@ def test_each_thread_has_a_history_of_its_own():
     recorder = opened()
     first = recorder.messages[:]
     recorder.switch("other")
-    hello = enter(HumanMessage("Hello"), recorder)
+    hello = record_message(HumanMessage("Hello"), recorder)
     turn = show(recorder, [hello])
     assert (turn.history_tokens, turn.finding) == (recorder.counter(hello), "")
     recorder.switch("")
@@ -66,7 +66,7 @@ def test_findings_are_recorded_on_the_turn():
 def test_only_an_unanswered_turn_can_be_abandoned():
     recorder = opened()
     show(recorder, recorder.messages[:])
-    enter(AIMessage("High."), recorder)
+    record_message(AIMessage("High."), recorder)
     recorder.abandon_turn(sent=False)
     show(recorder, recorder.messages[:])
     recorder.abandon_turn(sent=True)

@@ -35,7 +35,7 @@ class StoredFact:
     """Higher is newer."""
 
 
-class Facts:
+class FactStore:
     """One user's stored facts. Each topic has one, so a newer fact replaces an older one."""
 
     def __init__(self, store: "BaseStore", user: str) -> None:

@@ -15,8 +15,8 @@ from langgraph.graph import END, START, MessagesState, StateGraph, add_messages
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 
-from ctxsweep.agent.facts import Facts, with_facts, without_facts
-from ctxsweep.agent.keeper import keep
+from ctxsweep.agent.fact_extraction import update_facts
+from ctxsweep.agent.facts import FactStore, with_facts, without_facts
 from ctxsweep.agent.memory import Memory
 from ctxsweep.agent.tools import Tool, answer
 from ctxsweep.runtime.history.messages import calls_of, text_of
@@ -87,7 +87,11 @@ class _Nodes:
 
     def tools(self, state: AgentState) -> dict[str, Any]:
         calls = calls_of(state["messages"][-1])
-        return {"messages": [enter(self._result(call, state), self._observer) for call in calls]}
+        return {
+            "messages": [
+                record_message(self._result(call, state), self._observer) for call in calls
+            ]
+        }
 
     def remember(self, state: AgentState, config: RunnableConfig) -> None:
         """Update the user's stored facts.
@@ -96,7 +100,7 @@ class _Nodes:
         """
         facts, request = self._facts(config), text_of(state["messages"][-1])
         try:
-            self._unbilled = keep(facts, request, self._memory.keeper, self._viewer.counter)
+            self._unbilled = update_facts(facts, request, self._memory.keeper, self._viewer.counter)
         except Exception as error:
             raise RunEnded.from_strategy(error) from error
 
@@ -111,9 +115,9 @@ class _Nodes:
             return ToolMessage(text, tool_call_id=call["id"], name=added.name)
         return answer(call, self._tools)
 
-    def _facts(self, config: RunnableConfig) -> Facts:
+    def _facts(self, config: RunnableConfig) -> FactStore:
         assert self._memory.store is not None
-        return Facts(self._memory.store, config["configurable"]["user_id"])
+        return FactStore(self._memory.store, config["configurable"]["user_id"])
 
     def _view(self, messages: Sequence[BaseMessage], state: AgentState) -> TurnView:
         try:
@@ -124,7 +128,7 @@ class _Nodes:
     def _reply(self, state: AgentState, viewing: TurnView, kept: View) -> Command[str]:
         """Call the model on the view. If the strategy deletes, `kept` replaces the messages."""
         self._observer.viewed(viewing)
-        reply = enter(self._respond(viewing.view), self._observer)
+        reply = record_message(self._respond(viewing.view), self._observer)
         # Left alone, such a reply has no calls, and the graph would end as if it had finished.
         if isinstance(reply, AIMessage) and reply.invalid_tool_calls:
             name = reply.invalid_tool_calls[0]["name"]
@@ -172,7 +176,7 @@ def build_graph(
     return graph.compile(memory.checkpointer, store=memory.store)
 
 
-def enter(message: BaseMessage, observer: Observer) -> BaseMessage:
+def record_message(message: BaseMessage, observer: Observer) -> BaseMessage:
     """Give a new message its id, and show it to the observer."""
     message.id = observer.next_id()
     observer.add(message)

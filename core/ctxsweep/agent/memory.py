@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Cut:
+class StateCut:
     """A rule that cuts the state's messages when a round ends. The system prompt is not counted."""
 
     unit: Literal["messages", "rounds"] = "messages"
@@ -45,7 +45,7 @@ class Memory:
 
     checkpointer: "BaseCheckpointSaver[Any] | None" = None
     store: "BaseStore | None" = None
-    cut: Cut | None = None
+    cut: StateCut | None = None
     keeper: "BaseChatModel | None" = None
     """The real model that maintains the store; None for the rules."""
     delta_channel: bool = False
@@ -58,15 +58,15 @@ class Preset:
 
     checkpointer: bool = True
     store: bool = True
-    cut: Cut | None = None
+    cut: StateCut | None = None
 
 
 PRESETS = {
     "none": Preset(checkpointer=False, store=False),
     "thread": Preset(store=False),
     "store": Preset(),
-    "dual": Preset(cut=Cut()),
-    "dual-rounds": Preset(cut=Cut("rounds")),
+    "dual": Preset(cut=StateCut()),
+    "dual-rounds": Preset(cut=StateCut("rounds")),
 }
 """The values of the memory axis."""
 

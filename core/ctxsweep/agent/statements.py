@@ -19,7 +19,7 @@ EXAMPLES = {
 
 
 @dataclass(frozen=True)
-class Disclosure:
+class UserStatement:
     """Something that the user states about themselves, or withdraws."""
 
     topic: str
@@ -71,7 +71,7 @@ _SAME_TOPIC = {"nombre": "name", "ciudad": "city", "occupation": "job", "profess
 _SAME_WORD = {"favorite": "favourite", "color": "colour"}
 
 
-def statements_in(text: str) -> Iterator[Disclosure]:
+def statements_in(text: str) -> Iterator[UserStatement]:
     """What the text states, changes or withdraws, in order."""
     for sentence in _SENTENCE_END.split(text.replace("’", "'")):
         for clause in _CLAUSE_END.split(" ".join(sentence.split())):
@@ -95,12 +95,12 @@ def topic_key(name: str) -> str:
     return _SAME_TOPIC.get(key, key)
 
 
-def _first(patterns: list[tuple[re.Pattern[str], str]], clause: str) -> Disclosure | None:
+def _first(patterns: list[tuple[re.Pattern[str], str]], clause: str) -> UserStatement | None:
     for form, topic in patterns:
         if match := form.fullmatch(clause):
             said = match["said"]
             text = f"{said[0].upper()}{said[1:]}."
-            return Disclosure(_topic(match, topic), match.groupdict().get("value"), text)
+            return UserStatement(_topic(match, topic), match.groupdict().get("value"), text)
     return None
 
 

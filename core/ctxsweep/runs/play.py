@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.memory import InMemoryStore
 
-from ctxsweep.agent.graph import AgentState, Respond, build_graph, enter, sharing_saver
+from ctxsweep.agent.graph import AgentState, Respond, build_graph, record_message, sharing_saver
 from ctxsweep.agent.items import Item
 from ctxsweep.agent.memory import PRESETS, Memory, config_for, thread_id
 from ctxsweep.agent.models.readers import Reader
@@ -33,7 +33,7 @@ _Graph = CompiledStateGraph[AgentState]
 
 
 @dataclass
-class Played:
+class ScenarioOutcome:
     """What happened when a scenario was played: its record, its ending and its graded items."""
 
     instance: Instance
@@ -64,7 +64,9 @@ def simulated(job: Job, reader: Reader) -> MakeRespond:
     return make
 
 
-def play(job: Job, make_respond: MakeRespond, model: BaseChatModel | None = None) -> Played:
+def play(
+    job: Job, make_respond: MakeRespond, model: BaseChatModel | None = None
+) -> ScenarioOutcome:
     """Play the job's scenario to its end, and grade it.
 
     `model` is the real one that strategies, counters and the store may call; None offline.
@@ -93,7 +95,7 @@ def play(job: Job, make_respond: MakeRespond, model: BaseChatModel | None = None
     grade = instance.grade(recorder.messages)
     if ending == Ending.DONE and grade.undone:
         ending, reason = Ending.INCOMPLETE, grade.undone
-    return Played(instance, recorder, ending, reason, grade.items)
+    return ScenarioOutcome(instance, recorder, ending, reason, grade.items)
 
 
 def _fresh(name: str, model: BaseChatModel | None) -> Memory:
@@ -110,9 +112,9 @@ def _in_one_state(
     graph: _Graph, instance: Instance, recorder: Recorder, config: RunnableConfig
 ) -> None:
     """Play the rounds without a checkpointer, passing the state from each to the next."""
-    state: Any = {"messages": [enter(SystemMessage(instance.system), recorder)]}
+    state: Any = {"messages": [record_message(SystemMessage(instance.system), recorder)]}
     for round_ in instance.rounds:
-        state["messages"].append(enter(HumanMessage(round_.text), recorder))
+        state["messages"].append(record_message(HumanMessage(round_.text), recorder))
         state = graph.invoke(state, config)
 
 
@@ -126,8 +128,8 @@ def _in_threads(
         recorder.switch(thread)
         continued = thread in prompts and graph.checkpointer is not None
         if thread not in prompts:
-            prompts[thread] = enter(SystemMessage(instance.system), recorder)
-        request = enter(HumanMessage(round_.text), recorder)
+            prompts[thread] = record_message(SystemMessage(instance.system), recorder)
+        request = record_message(HumanMessage(round_.text), recorder)
         update: Any = {"messages": [request] if continued else [prompts[thread], request]}
         graph.invoke(
             update,

@@ -37,7 +37,7 @@ _journals: dict[str, Journal] = {}
 
 
 @dataclass(frozen=True)
-class Observation:
+class CheckFinding:
     """One finding of the check."""
 
     subject: str
@@ -49,11 +49,11 @@ class Observation:
 class Checked:
     """The findings of the check, and how long a call took."""
 
-    findings: list[Observation] = field(default_factory=list)
+    findings: list[CheckFinding] = field(default_factory=list)
     seconds_per_call: float | None = None
 
     @property
-    def failure(self) -> Observation | None:
+    def failure(self) -> CheckFinding | None:
         return next((finding for finding in self.findings if finding.level == "failed"), None)
 
 
@@ -79,7 +79,7 @@ def prepare(plan: Plan, api_key: str | None) -> ModelCaller:
 
 
 def check(plan: Plan, expected: Forecast, api_key: str | None = None) -> Checked:
-    probe = _Probe(prepare(plan, api_key), expected)
+    probe = _Checker(prepare(plan, api_key), expected)
     live = probe.caller.live
     try:
         probe.greeting()
@@ -98,7 +98,7 @@ def check(plan: Plan, expected: Forecast, api_key: str | None = None) -> Checked
     return probe.checked
 
 
-class _Probe:
+class _Checker:
     """Makes the trial calls, and collects their findings."""
 
     def __init__(self, caller: ModelCaller, expected: Forecast) -> None:
@@ -108,7 +108,7 @@ class _Probe:
         self._seconds = 0.0
 
     def note(self, subject: str, level: Literal["ok", "warning", "failed"], text: str) -> None:
-        self.checked.findings.append(Observation(subject, level, text))
+        self.checked.findings.append(CheckFinding(subject, level, text))
 
     def greeting(self) -> None:
         self._short = reported_usage(self._ask(_padded(_FEW_LINES)))

@@ -9,11 +9,11 @@ from typing import Any
 from ctxsweep.agent.scenarios.base import Scenario
 from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.prices import parse_price
+from ctxsweep.runs.agent_under_test import AgentUnderTest
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.job import Configuration, Job
 from ctxsweep.runs.kinds import Inputs, Kind, kind_of
 from ctxsweep.runs.spec import SweepSpec
-from ctxsweep.runs.subject import Subject
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.counters import check_counter
 from ctxsweep.runtime.strategies.base import Strategy
@@ -78,7 +78,7 @@ def make_plan(
     traces: Sequence[Trace] = (),
     *,
     trusted: bool = False,
-    subject: Subject | None = None,
+    subject: AgentUnderTest | None = None,
 ) -> Plan:
     """Check a spec and make its plan.
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from filelock import BaseFileLock
 
 from ctxsweep.runs.job import Job
-from ctxsweep.runs.paid_session import PaidSession, SessionSettings
+from ctxsweep.runs.paid.session import PaidSession, SessionSettings
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.work import run_offline
 from ctxsweep.runtime.errors import StoreError

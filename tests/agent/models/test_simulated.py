@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
-from ctxsweep.agent.models.readers import Reader, Recall, load_reader
+from ctxsweep.agent.models.readers import Reader, ReadingChance, load_reader
 from ctxsweep.agent.models.simulated import SimulatedModel
 from ctxsweep.agent.scenarios.desk import pattern
 from ctxsweep.agent.scenarios.report import ReportScenario
@@ -152,7 +152,7 @@ def test_a_curve_is_interpolated_in_log_tokens_and_flat_past_its_ends():
 
 
 def test_facts_are_read_right_as_often_as_the_curve_says():
-    recall = Recall(seed=0, accuracy=load_reader("GPT-4o").accuracy(32_000))
+    recall = ReadingChance(seed=0, accuracy=load_reader("GPT-4o").accuracy(32_000))
     right = sum(recall.reads_right(f"fact {number}") for number in range(5000))
     assert right / 5000 == pytest.approx(0.697, abs=0.02)
 

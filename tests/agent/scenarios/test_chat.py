@@ -4,7 +4,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 
 from ctxsweep.agent.answers import holds_answer
-from ctxsweep.agent.models.readers import Recall
+from ctxsweep.agent.models.readers import ReadingChance
 from ctxsweep.agent.scenarios.chat.policy import next_reply
 from ctxsweep.agent.scenarios.chat.script import make_script
 from ctxsweep.agent.statements import statements_in, topics_asked
@@ -74,10 +74,10 @@ def test_a_withdrawn_value_is_wrong_even_beside_the_word_unknown():
 )
 def test_the_policy_answers_from_the_view(said, accuracy, answer):
     view = [HumanMessage(text) for text in [*said, "What is my city?"]]
-    assert next_reply(view, Recall(0, accuracy)).text == f"Your city is {answer}."
+    assert next_reply(view, ReadingChance(0, accuracy)).text == f"Your city is {answer}."
 
 
 def test_a_misread_silently_gives_another_value():
     view = [HumanMessage("My city is Oslo."), HumanMessage("What is my city?")]
-    replies = {next_reply(view, Recall(seed, 0)).text for seed in range(20)}
+    replies = {next_reply(view, ReadingChance(seed, 0)).text for seed in range(20)}
     assert len(replies) > 1 and not any("Oslo" in r or "unknown" in r for r in replies)

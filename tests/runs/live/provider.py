@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from ctxsweep.agent.models.readers import Recall
+from ctxsweep.agent.models.readers import ReadingChance
 from ctxsweep.agent.scenarios.report import ReportScenario
 from ctxsweep.runtime.history.messages import from_openai, to_openai
 
@@ -48,7 +48,7 @@ def sensible(body):
     if "leer" in tools:
         view = list(map(from_openai, body["messages"]))
         scenario = _ORIGINAL if view[0].text == _ORIGINAL.system else _MIXED
-        return to_openai(scenario.policy(view, Recall(0, 1.0)))
+        return to_openai(scenario.policy(view, ReadingChance(0, 1.0)))
     record, _, question = body["messages"][-1]["content"].rpartition("</record>")
     lines = []
     for number, asked in re.findall(r"(\d+\. )?What is (the .*)\?", question):

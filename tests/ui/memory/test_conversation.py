@@ -5,7 +5,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from ctxsweep.agent.memory import Cut, Memory
+from ctxsweep.agent.memory import Memory, StateCut
 from ctxsweep.runtime.errors import StoreError
 from ctxsweep.runtime.strategies.registry import builtin_strategies
 from ctxsweep.ui.memory.places import sqlite_saver, sqlite_store
@@ -110,7 +110,7 @@ def test_deleting_a_thread_spares_other_threads_and_the_facts(both):
     [("messages", 11, [14, 10, 12, 14, 10]), ("rounds", 17, [30, 20, 22])],
 )
 def test_dual_memory_cuts_the_state_and_the_store_holds_the_rest(unit, rounds, sizes):
-    conversation, held = chat(Memory(InMemorySaver(), InMemoryStore(), Cut(unit))), []
+    conversation, held = chat(Memory(InMemorySaver(), InMemoryStore(), StateCut(unit))), []
     for text in ["I live in Lisbon.", *["Hello"] * (rounds - 1)]:
         conversation.say(text)
         held.append(len(conversation.messages()) - 1)

@@ -19,7 +19,7 @@ _YES_OR_NO = {"yes", "no", "true", "false", "sí", "si"}
 
 
 @dataclass(frozen=True)
-class Answered:
+class AnsweredQuestion:
     """A user's question, with the place in the documents that answers it."""
 
     question: str
@@ -30,9 +30,9 @@ class Answered:
 
 def find_answers(
     questions: Sequence[Question], passages: Sequence[str], notices: list[str]
-) -> list[Answered]:
+) -> list[AnsweredQuestion]:
     """For each question, the sentence with its answer that shares the most words with it."""
-    index = _Concordance(passages)
+    index = _PassageIndex(passages)
     found, lost = [], []
     for question in questions:
         places = sorted(index.places(question), key=lambda place: -place[0])
@@ -46,13 +46,13 @@ def find_answers(
                 f"{question.place}: took {passages[passage][start:end].strip()!r} to answer "
                 f"{question.text!r}. If it does not, quote the sentence that does as `evidence`"
             )
-        found.append(Answered(question.text, question.answer, passage, (start, end)))
+        found.append(AnsweredQuestion(question.text, question.answer, passage, (start, end)))
     if lost:
         raise InputError(_not_found(lost))
     return found
 
 
-class _Concordance:
+class _PassageIndex:
     """An index of the passages, for finding where an answer stands."""
 
     def __init__(self, passages: Sequence[str]) -> None:

@@ -70,7 +70,7 @@ class Reader:
 
 
 @dataclass(frozen=True)
-class Recall:
+class ReadingChance:
     """The seeded chance that decides which facts the simulated model reads right on one turn."""
 
     seed: int

@@ -9,7 +9,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field
 
-from ctxsweep.agent.models.readers import Reader, Recall
+from ctxsweep.agent.models.readers import Reader, ReadingChance
 from ctxsweep.runtime.history.messages import role_of
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.history.validity import PairCheck
@@ -19,7 +19,7 @@ from ctxsweep.runtime.records import Ending, RunEnded
 class SimulatedModel(BaseChatModel):
     """A chat model made of a policy and a reading curve. It has no access to the answers."""
 
-    policy: Callable[[Sequence[BaseMessage], Recall], AIMessage]
+    policy: Callable[[Sequence[BaseMessage], ReadingChance], AIMessage]
     reader: Reader
     seed: int = 0
     added_tools: frozenset[str] = frozenset()
@@ -38,7 +38,9 @@ class SimulatedModel(BaseChatModel):
         if tokens > self.context_limit:
             reason = f"{tokens} tokens, past the context limit of {self.context_limit}"
             raise RunEnded(Ending.CONTEXT_OVERFLOW, reason)
-        return self.policy(view, Recall(self.seed, self.reader.accuracy(tokens), self.added_tools))
+        return self.policy(
+            view, ReadingChance(self.seed, self.reader.accuracy(tokens), self.added_tools)
+        )
 
     def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Self:
         """Note the tools' names. The policy already knows the scenario's own tools."""

@@ -8,12 +8,12 @@ from langchain_core.messages import AIMessage, BaseMessage
 from pydantic import Field
 
 from ctxsweep.agent.items import Item
-from ctxsweep.agent.models.readers import Recall
+from ctxsweep.agent.models.readers import ReadingChance
 from ctxsweep.agent.tools import Tool
 from ctxsweep.runtime.parameters import Parameters
 from ctxsweep.runtime.strategies.tools import ThreadTool, with_schemas
 
-Policy = Callable[[Sequence[BaseMessage], Recall], AIMessage]
+Policy = Callable[[Sequence[BaseMessage], ReadingChance], AIMessage]
 
 
 @dataclass(frozen=True)

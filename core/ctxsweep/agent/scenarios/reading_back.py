@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from ctxsweep.agent.models.readers import Recall
+from ctxsweep.agent.models.readers import ReadingChance
 from ctxsweep.runtime.history.messages import calls_of, text_of
 from ctxsweep.runtime.strategies.recall import RECALL, handle_of
 from ctxsweep.runtime.strategies.terms import QUOTE
 
 
 def searching(
-    view: Sequence[BaseMessage], recall: Recall, lacking: Iterable[str], text: str = ""
+    view: Sequence[BaseMessage], recall: ReadingChance, lacking: Iterable[str], text: str = ""
 ) -> AIMessage | None:
     """A reply that searches for what the view lacks; None if its last reply did just that."""
     if RECALL not in recall.added_tools:

@@ -80,7 +80,7 @@ def describe(plan: "Plan") -> list[str]:
 
 
 def _rehearse(plan: "Plan", *, as_json: bool) -> None:
-    from ctxsweep.runs.paid_session import SessionSettings
+    from ctxsweep.runs.paid.session import SessionSettings
     from ctxsweep.runtime.strategies.loading import prints_to_stderr
 
     kind, settings = cast("Evaluation", plan.kind), SessionSettings(plan.configurations, plan.size)

@@ -15,6 +15,7 @@ from langgraph.errors import GraphRecursionError
 
 from ctxsweep.logs.tool_schemas import without_credentials
 from ctxsweep.pricing.prices import parse_price
+from ctxsweep.runs.agent_under_test import AgentUnderTest, Task, scores_of
 from ctxsweep.runs.evaluation import HOW_TO_ATTACH
 from ctxsweep.runs.evaluation.agent_runner import (
     AgentRunner,
@@ -31,11 +32,10 @@ from ctxsweep.runs.paid.client import Client
 from ctxsweep.runs.paid.journal import Journal
 from ctxsweep.runs.paid.keys import Keys
 from ctxsweep.runs.paid.retries import CircuitBreaker
+from ctxsweep.runs.paid.session import PaidSession, SessionSettings
 from ctxsweep.runs.paid.spending import SpendingLimit, dollars
-from ctxsweep.runs.paid_session import PaidSession, SessionSettings
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.spec import EvaluationSpec
-from ctxsweep.runs.subject import Subject, Task, scores_of
 from ctxsweep.runtime.errors import InputError, printable
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.records import Ending, RunEnded, SweepPaused
@@ -46,7 +46,9 @@ _LONGEST_REASON = 300
 class EvaluationSession(PaidSession):
     """Runs the user's agent on its tasks, and collects what the user should be told meanwhile."""
 
-    def __init__(self, spec: EvaluationSpec, subject: Subject, settings: SessionSettings) -> None:
+    def __init__(
+        self, spec: EvaluationSpec, subject: AgentUnderTest, settings: SessionSettings
+    ) -> None:
         self._spec, self._subject, self._settings = spec.agent, subject, settings
         journal = Journal(settings.journal_path)
         price = parse_price(spec.price) if spec.price else None

@@ -14,15 +14,15 @@ from ctxsweep.agent.models.readers import Reader
 from ctxsweep.runs.fingerprint import code_versions, digest_of
 from ctxsweep.runs.job import Configuration, Job
 from ctxsweep.runs.measures.measure import QUALITY, Measure, Scope
-from ctxsweep.runs.paid_session import PaidSession, SessionSettings
+from ctxsweep.runs.paid.session import PaidSession, SessionSettings
 from ctxsweep.runs.records import Cell, Evidence, RunResult
 from ctxsweep.runs.spec import SweepSpec, TraceRef
 
 if TYPE_CHECKING:
     from ctxsweep.agent.scenarios.base import Scenario
     from ctxsweep.logs.trace import Trace
+    from ctxsweep.runs.agent_under_test import AgentUnderTest
     from ctxsweep.runs.live.model import LiveModel
-    from ctxsweep.runs.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Inputs:
     reader: Reader | None = None
     traces: "dict[str, Trace]" = field(default_factory=dict)
     """By digest."""
-    subject: "Subject | None" = None
+    subject: "AgentUnderTest | None" = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ctxsweep.runs.fingerprint import digest_of
 from ctxsweep.runs.kinds.base import Inputs, Kind
 from ctxsweep.runs.measures.measure import Scope
-from ctxsweep.runs.paid_session import SessionSettings
+from ctxsweep.runs.paid.session import SessionSettings
 from ctxsweep.runs.records import Cell, Evidence
 from ctxsweep.runs.spec import EvaluationSpec, TraceRef
 from ctxsweep.runtime.errors import InputError
@@ -72,7 +72,7 @@ class Evaluation(Kind):
         return values | {"tasks": [task.name for task in self.tasks]}
 
     def load(self, given: Inputs, *, trusted: bool) -> tuple[EvaluationSpec, Inputs]:
-        from ctxsweep.runs.subject import Subject
+        from ctxsweep.runs.agent_under_test import AgentUnderTest
 
         if not trusted:
             raise InputError(
@@ -80,7 +80,7 @@ class Evaluation(Kind):
                 "only `ctxsweep resume` takes it up again, where it was started"
             )
         agent = self.spec.agent
-        subject = given.subject or Subject.named_by(agent)
+        subject = given.subject or AgentUnderTest.named_by(agent)
         tasks = tuple(task.ref for task in subject.tasks)
         if agent.tasks and (agent.tasks != tasks or agent.source != subject.source):
             what = "the tasks have" if agent.source == subject.source else f"{agent.file} has"

@@ -2,7 +2,7 @@
 
 from langchain_core.messages import AIMessage
 
-from ctxsweep.agent.graph import Respond, enter
+from ctxsweep.agent.graph import Respond, record_message
 from ctxsweep.agent.scenarios.base import Instance
 from ctxsweep.pricing.usage import reported_usage
 from ctxsweep.runs.job import Job
@@ -32,7 +32,7 @@ def run_as_agent(job: Job, model: LiveModel) -> RunResult:
             try:
                 check_calls(reply, schemas)
             except RunEnded:
-                enter(reply, recorder)
+                record_message(reply, recorder)
                 raise
             return reply
 

@@ -14,7 +14,7 @@ from ctxsweep.agent.models.readers import load_reader
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.live.model import LiveModel
 from ctxsweep.runs.live.replies import FailedPrompts, answer_text, hit_output_limit
-from ctxsweep.runs.play import Played, play, simulated
+from ctxsweep.runs.play import ScenarioOutcome, play, simulated
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.history.messages import from_openai, text_of
 
@@ -50,11 +50,11 @@ def run_as_reader(job: Job, model: LiveModel) -> RunResult:
     return job.result(ending, reason, played.recorder, played.items)
 
 
-def play_perfectly(job: Job, model: BaseChatModel | None = None) -> Played:
+def play_perfectly(job: Job, model: BaseChatModel | None = None) -> ScenarioOutcome:
     return play(job, simulated(job, load_reader("perfect")), model)
 
 
-def batches(played: Played, size: int) -> Iterator[Batch]:
+def batches(played: ScenarioOutcome, size: int) -> Iterator[Batch]:
     by_turn: dict[int, list[Item]] = {}
     for item in [] if not played.ending.is_measured else played.items:
         if item.turn is not None and item.answer:

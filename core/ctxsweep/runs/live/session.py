@@ -8,7 +8,7 @@ from ctxsweep.runs.job import Job
 from ctxsweep.runs.live.caller import ModelCaller
 from ctxsweep.runs.live.model import LiveModel
 from ctxsweep.runs.paid.journal import Journal
-from ctxsweep.runs.paid_session import PaidSession, SessionSettings
+from ctxsweep.runs.paid.session import PaidSession, SessionSettings
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.spec import SweepSpec
 from ctxsweep.runtime.errors import UserError

@@ -7,8 +7,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langgraph.types import Durability, StateSnapshot
 
-from ctxsweep.agent.facts import Facts
-from ctxsweep.agent.graph import Respond, build_graph, enter
+from ctxsweep.agent.facts import FactStore
+from ctxsweep.agent.graph import Respond, build_graph, record_message
 from ctxsweep.agent.memory import Memory, config_for, thread_id
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.strategies.base import Strategy
@@ -50,7 +50,7 @@ class Conversation:
         thread: str = "first",
     ) -> None:
         self.memory, self.thread_id = memory, thread_id(user, thread)
-        self.facts = None if memory.store is None else Facts(memory.store, user)
+        self.facts = None if memory.store is None else FactStore(memory.store, user)
         self._system, self._spec, self._config = system, strategy.spec, config_for(user, thread)
         self._latest = _Latest()
         viewer = Viewer(strategy, make_counter())
@@ -59,7 +59,9 @@ class Conversation:
     def say(self, text: str, durability: Durability | None = None) -> Answer:
         state = self._state()
         opening = [] if state and state.values.get("messages") else [SystemMessage(self._system)]
-        update: Any = {"messages": [enter(m, self._latest) for m in [*opening, HumanMessage(text)]]}
+        update: Any = {
+            "messages": [record_message(m, self._latest) for m in [*opening, HumanMessage(text)]]
+        }
         if state and state.metadata and state.metadata.get("strategy") != self._spec:
             update["strategy_state"] = {}  # One strategy cannot read another's.
         config = self._config | {"metadata": {"strategy": self._spec}}

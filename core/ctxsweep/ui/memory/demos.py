@@ -12,7 +12,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Durability
 
-from ctxsweep.agent.memory import Cut, Memory
+from ctxsweep.agent.memory import Memory, StateCut
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.ui.memory.conversation import Conversation
 
@@ -66,7 +66,7 @@ def walk_through() -> list[tuple[str, str, str]]:
 class Variant:
     name: str
     spec: str = "baseline"
-    cut: Cut | None = None
+    cut: StateCut | None = None
     durability: Durability = "sync"
     delta_channel: bool = False
 
@@ -75,7 +75,7 @@ VARIANTS = (
     Variant("baseline"),
     Variant("trimming the prompt", "trimming:max_tokens=1000"),
     Variant("window:delete=true", "window:size=10,delete=true"),
-    Variant("dual memory", cut=Cut()),
+    Variant("dual memory", cut=StateCut()),
     Variant('durability="exit"', durability="exit"),
     Variant("DeltaChannel (beta)", delta_channel=True),
 )

@@ -10,7 +10,7 @@ from ctxsweep.agent.items import Item
 from ctxsweep.agent.memory import PRESETS
 from ctxsweep.agent.scenarios.base import Grade, Instance, Scenario
 from ctxsweep.agent.scenarios.chat.policy import next_reply
-from ctxsweep.agent.scenarios.chat.script import Probe, Script, make_script
+from ctxsweep.agent.scenarios.chat.script import GradedQuestion, Script, make_script
 from ctxsweep.agent.scenarios.chat.wording import SYSTEM
 from ctxsweep.runtime.history.messages import text_of
 
@@ -51,7 +51,7 @@ def _grade(script: Script, messages: Sequence[BaseMessage]) -> Grade:
     return Grade(items, f"{missed} questions were never reached" if missed else None)
 
 
-def _item(asked: Probe, turn: int | None, given: str | None) -> Item:
+def _item(asked: GradedQuestion, turn: int | None, given: str | None) -> Item:
     reply = given or ""
     correct = holds_answer(reply, asked.answer) and not holds_answer(reply, asked.withdrawn or "")
     return Item(asked.kind, asked.text, asked.answer, correct, turn, given, asked.fact)

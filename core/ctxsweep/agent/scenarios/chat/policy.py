@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage
 
 from ctxsweep.agent.facts import HEADING
-from ctxsweep.agent.models.readers import Recall
+from ctxsweep.agent.models.readers import ReadingChance
 from ctxsweep.agent.scenarios.chat.wording import ALL_VALUES, UNKNOWN
 from ctxsweep.agent.scenarios.reading_back import searching, unquoted
-from ctxsweep.agent.statements import EVERYTHING, Disclosure, statements_in, topics_asked
+from ctxsweep.agent.statements import EVERYTHING, UserStatement, statements_in, topics_asked
 from ctxsweep.runtime.history.messages import text_of
 
 
-def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
+def next_reply(view: Sequence[BaseMessage], recall: ReadingChance) -> AIMessage:
     """The simulated model's reply in a chat.
 
     It never restates a fact until asked, so its own replies are no memory.
@@ -29,7 +29,7 @@ def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
     return AIMessage("I see. Tell me more.")
 
 
-def _said(view: Sequence[BaseMessage]) -> list[Disclosure]:
+def _said(view: Sequence[BaseMessage]) -> list[UserStatement]:
     """What the messages state about the user.
 
     Later statements overrule earlier ones, and the stored facts overrule both.
@@ -38,7 +38,7 @@ def _said(view: Sequence[BaseMessage]) -> list[Disclosure]:
     return [statement for text in texts for statement in statements_in(text)]
 
 
-def _answer(topic: str, said: list[Disclosure], recall: Recall) -> str:
+def _answer(topic: str, said: list[UserStatement], recall: ReadingChance) -> str:
     if topic != EVERYTHING:
         return f"Your {topic} is {_value(topic, said, recall) or UNKNOWN}."
     topics = dict.fromkeys(statement.topic for statement in said)
@@ -46,7 +46,7 @@ def _answer(topic: str, said: list[Disclosure], recall: Recall) -> str:
     return " ".join(known) or "I know nothing about you."
 
 
-def _value(topic: str, said: list[Disclosure], recall: Recall) -> str | None:
+def _value(topic: str, said: list[UserStatement], recall: ReadingChance) -> str | None:
     on_topic = [statement for statement in said if statement.topic in (topic, EVERYTHING)]
     if not on_topic:
         return None

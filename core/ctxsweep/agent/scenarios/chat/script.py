@@ -33,7 +33,7 @@ _Line = tuple[int, float, str]
 
 
 @dataclass(frozen=True)
-class Probe:
+class GradedQuestion:
     """A graded question about something that the user said earlier."""
 
     kind: str
@@ -49,7 +49,7 @@ class Script:
     """The user's messages in a chat, and the questions among them that are graded."""
 
     rounds: list[Round]
-    questions: list[Probe]
+    questions: list[GradedQuestion]
 
 
 def make_script(length: int, seed: int, *, mixed: bool = False) -> Script:
@@ -75,7 +75,9 @@ def make_script(length: int, seed: int, *, mixed: bool = False) -> Script:
             else:
                 answer, withdrawn, fact = wording.UNKNOWN, answer, wording.WITHDRAWAL.format(topic)
             lines.append((revised_in, revised_at, fact))
-        questions.append(Probe(kind, wording.QUESTION.format(topic), answer, fact, withdrawn))
+        questions.append(
+            GradedQuestion(kind, wording.QUESTION.format(topic), answer, fact, withdrawn)
+        )
         lines.append((asked_in, 1 + rng.random(), questions[-1].text))
     others = {topic: shuffled[2:] for topic, shuffled in values.items()}
     lines += [_small_talk(number, seed, others) for number in range(length)]

@@ -8,7 +8,7 @@ and irrelevant documents have notes too.
 import random
 from dataclasses import dataclass, field
 
-from ctxsweep.agent.documents.answers import Answered
+from ctxsweep.agent.documents.answers import AnsweredQuestion
 from ctxsweep.agent.documents.passages import Span, sentences
 from ctxsweep.agent.scenarios.report.corpus import Corpus, Fact, Mix, document_ids
 from ctxsweep.agent.scenarios.report.material import Material, unpack
@@ -20,7 +20,7 @@ class _Note:
     """A span of a passage, with the questions that it answers."""
 
     span: Span
-    answers: list[Answered] = field(default_factory=list)
+    answers: list[AnsweredQuestion] = field(default_factory=list)
 
 
 def make_asked_corpus(
@@ -71,7 +71,7 @@ def questions_asked(corpus: Corpus) -> list[str]:
     ]
 
 
-def _notes_by_passage(answers: list[Answered]) -> dict[int, list[_Note]]:
+def _notes_by_passage(answers: list[AnsweredQuestion]) -> dict[int, list[_Note]]:
     """The notes in each passage. Questions whose sentences overlap share one."""
     passages: dict[int, list[_Note]] = {answer.passage: [] for answer in answers}
     for answer in sorted(answers, key=lambda answer: answer.span):

@@ -5,7 +5,7 @@ import zlib
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
-from ctxsweep.agent.documents.answers import Answered, find_answers
+from ctxsweep.agent.documents.answers import AnsweredQuestion, find_answers
 from ctxsweep.agent.documents.folder import read_folder
 from ctxsweep.agent.documents.passages import cut_into_passages
 from ctxsweep.agent.documents.questions import read_questions
@@ -27,7 +27,7 @@ class Material:
     spare: tuple[bytes, ...]
     """The passages that answer no question."""
     answering: tuple[bytes, ...]
-    answers: tuple[Answered, ...]
+    answers: tuple[AnsweredQuestion, ...]
     """Each points into `answering`."""
     digest: str
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from ctxsweep.agent.models.readers import Recall
+from ctxsweep.agent.models.readers import ReadingChance
 from ctxsweep.agent.scenarios.desk import READ, WRITE, pattern
 from ctxsweep.agent.scenarios.reading_back import is_partial, searching
 from ctxsweep.agent.scenarios.report.corpus import PAGE_SIZE
@@ -19,7 +19,7 @@ _HIT = re.compile(r"^(\d+)\. (doc_\w+) ", re.MULTILINE)
 
 
 @dataclass
-class _Bookmark:
+class _Progress:
     """The simulated agent's progress, which it writes as one line for its next turn."""
 
     step: int
@@ -68,8 +68,8 @@ class _Bookmark:
         )
 
 
-def next_reply(wording: Wording, view: View, recall: Recall) -> AIMessage:
-    progress = _Bookmark.latest(wording, view)
+def next_reply(wording: Wording, view: View, recall: ReadingChance) -> AIMessage:
+    progress = _Progress.latest(wording, view)
     if progress is None or progress.written:
         return _next_section(wording, view, recall, progress)
     progress.step += 1
@@ -89,7 +89,7 @@ def next_reply(wording: Wording, view: View, recall: Recall) -> AIMessage:
 
 
 def _next_section(
-    wording: Wording, view: View, recall: Recall, done: _Bookmark | None
+    wording: Wording, view: View, recall: ReadingChance, done: _Progress | None
 ) -> AIMessage:
     if done and 0 < done.sections == done.section:
         return _last_reply(wording, wording.finished, done)
@@ -98,7 +98,7 @@ def _next_section(
     section = done.section + 1 if done else 1
     if section > len(subtopics):
         return _last_reply(wording, wording.lost, done)
-    progress = _Bookmark(
+    progress = _Progress(
         done.step + 1 if done else 1, section, len(subtopics), subtopics[section - 1]
     )
     reply = _call(wording, progress, "buscar", consulta=progress.subtopic)
@@ -113,19 +113,19 @@ def _next_section(
     return reply
 
 
-def _last_reply(wording: Wording, text: str, done: _Bookmark | None) -> AIMessage:
-    progress = done or _Bookmark(0, 0, 0, "-", written=True)
+def _last_reply(wording: Wording, text: str, done: _Progress | None) -> AIMessage:
+    progress = done or _Progress(0, 0, 0, "-", written=True)
     progress.step += 1
     return AIMessage(f"{text}\n{progress.line(wording)}")
 
 
-def _note_relevance(wording: Wording, view: View, progress: _Bookmark) -> None:
+def _note_relevance(wording: Wording, view: View, progress: _Progress) -> None:
     header = pattern(wording.header).match(text_of(view[-1]))
     if header and header[2] == progress.subtopic and header[1] not in progress.relevant:
         progress.relevant += (header[1],)
 
 
-def _next_hit(wording: Wording, view: View, progress: _Bookmark) -> AIMessage:
+def _next_hit(wording: Wording, view: View, progress: _Progress) -> AIMessage:
     """Read the next hit if its page of results is in view, else ask for that page."""
     page = progress.hit // PAGE_SIZE + 1
     for results in _matches(wording.results, view[::-1]):
@@ -143,7 +143,7 @@ def _holds_document(wording: Wording, view: View, doc_id: str) -> bool:
     return any(message.type == "tool" and text_of(message).endswith(footer) for message in view)
 
 
-def _lacking(wording: Wording, view: View, progress: _Bookmark) -> Iterator[str]:
+def _lacking(wording: Wording, view: View, progress: _Progress) -> Iterator[str]:
     """What to search for: facts whose documents are not whole in view, and lost decisions."""
     whole = [message for message in view if not is_partial(message)]
     if not all(_holds_document(wording, whole, doc_id) for doc_id in progress.relevant):
@@ -155,7 +155,9 @@ def _lacking(wording: Wording, view: View, progress: _Bookmark) -> Iterator[str]
             yield wording.decision.format("", "")
 
 
-def _section_lines(wording: Wording, view: View, recall: Recall, progress: _Bookmark) -> list[str]:
+def _section_lines(
+    wording: Wording, view: View, recall: ReadingChance, progress: _Progress
+) -> list[str]:
     values = {}
     for fact in _matches(wording.fact.replace("{}", progress.subtopic, 1), view):
         label, value = fact.groups()
@@ -183,6 +185,6 @@ def _choices(wording: Wording, label: str) -> list[str]:
     return []
 
 
-def _call(wording: Wording, progress: _Bookmark, tool: str, **arguments: Any) -> AIMessage:
+def _call(wording: Wording, progress: _Progress, tool: str, **arguments: Any) -> AIMessage:
     call = {"name": tool, "args": arguments, "id": f"call_{progress.step}", "type": "tool_call"}
     return AIMessage(progress.line(wording), tool_calls=[call])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from ctxsweep.agent.models.readers import Recall
+from ctxsweep.agent.models.readers import ReadingChance
 from ctxsweep.agent.scenarios.desk import READ, WRITE, pattern
 from ctxsweep.agent.scenarios.reading_back import is_partial, searching
 from ctxsweep.agent.scenarios.shapes import COLOURS, NAMES, REASONS
@@ -31,7 +31,7 @@ class _Case(NamedTuple):
         return AIMessage(tickets.PROGRESS.format(*self[:3], stage), tool_calls=tool_calls)
 
 
-def next_reply(view: Sequence[BaseMessage], recall: Recall) -> AIMessage:
+def next_reply(view: Sequence[BaseMessage], recall: ReadingChance) -> AIMessage:
     progress = _latest(view)
     if progress is None:
         return AIMessage("I can see no ticket.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from langchain_core.messages import HumanMessage
 
-from ctxsweep.agent.facts import Facts, by_relevance
+from ctxsweep.agent.facts import FactStore, by_relevance
 from ctxsweep.agent.statements import EVERYTHING, statements_in, topic_key
 from ctxsweep.runtime.history.messages import text_of
 from ctxsweep.runtime.history.tokens import TokenCounter
@@ -37,8 +37,8 @@ _MOST_SHOWN = 100
 _LONGEST_FACT = 300
 
 
-def keep(
-    facts: Facts, message: str, model: "BaseChatModel | None", counter: TokenCounter
+def update_facts(
+    facts: FactStore, message: str, model: "BaseChatModel | None", counter: TokenCounter
 ) -> Spending:
     """Update the stored facts from a user's message, and return the tokens that this took.
 

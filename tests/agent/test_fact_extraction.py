@@ -3,18 +3,18 @@ from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langgraph.store.memory import InMemoryStore
 
-from ctxsweep.agent.facts import Facts
-from ctxsweep.agent.keeper import keep
+from ctxsweep.agent.fact_extraction import update_facts
+from ctxsweep.agent.facts import FactStore
 from ctxsweep.runtime.history.tokens import TokenCounter
 
 BEFORE = {"city": "I live in Oslo."}
 
 
 def after(message, reply=None):
-    facts = Facts(InMemoryStore(), "ana")
+    facts = FactStore(InMemoryStore(), "ana")
     facts.put("city", BEFORE["city"])
     model = None if reply is None else GenericFakeChatModel(messages=iter([AIMessage(reply)]))
-    keep(facts, message, model, TokenCounter())
+    update_facts(facts, message, model, TokenCounter())
     return {fact.topic: fact.text for fact in facts.all()}
 
 

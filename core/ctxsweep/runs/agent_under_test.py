@@ -34,7 +34,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Subject:
+class AgentUnderTest:
     """The user's agent factory, tasks and check."""
 
     make_agent: Callable[[Any], Any]
