@@ -12,7 +12,10 @@ _NO_SPREAD = 1e-9
 
 @dataclass(frozen=True)
 class Estimate:
-    """The bounds are None for a single value, and the mean too for none."""
+    """A mean with its 95% interval.
+
+    The bounds are None for a single value, and the mean too for none.
+    """
 
     mean: float | None
     low: float | None
@@ -21,18 +24,18 @@ class Estimate:
 
     @property
     def is_clear(self) -> bool:
-        """For a difference: whether its interval leaves out zero."""
+        """Whether the interval leaves out zero."""
         return self.low is not None and self.high is not None and (self.low > 0 or self.high < 0)
 
     def within(self, least: float, most: float) -> "Estimate":
-        """The true mean cannot lie outside them, so the interval holds it just as often."""
+        """The estimate with its bounds clipped to a range that the true mean cannot leave."""
         if self.low is None or self.high is None:
             return self
         return replace(self, low=max(self.low, least), high=min(self.high, most))
 
 
 def estimate(values: Iterable[float]) -> Estimate:
-    """Missing values (NaN) are left out."""
+    """The mean with Student's t interval. Missing values (NaN) are left out."""
     known = [float(value) for value in values if not math.isnan(value)]
     count = len(known)
     mean = math.fsum(known) / count if known else None
@@ -56,7 +59,7 @@ def ratio_estimate(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:
 
 
 def share_estimate(values: Sequence[float], *, signed: bool = False) -> Estimate:
-    """For scores from 0 to 1 or, `signed`, for their differences.
+    """The mean and interval of scores from 0 to 1 or, if `signed`, of their differences.
 
     Student's t would call five passes out of five certain. So where scores are whole or all
     equal, the interval is Wilson's, and for differences Bonett and Price's: as if one more task

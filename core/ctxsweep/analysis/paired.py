@@ -13,7 +13,7 @@ def pairs(runs: Iterable[Run], others: Iterable[Run]) -> list[tuple[Run, Run]]:
 
 
 def paired_difference(runs: Iterable[Run], others: Iterable[Run], measure: Measure) -> Estimate:
-    """`runs` minus `others`. Give it one length at a time: lengths share their seeds' luck."""
+    """The mean of `runs` minus `others`. Give it one length at a time, as lengths share seeds."""
     return estimate_over(differences(runs, others, measure), measure, paired=True)
 
 
@@ -35,7 +35,7 @@ def baseline_for(run: Run, runs: Iterable[Run]) -> list[Run]:
 
 
 def verdict(difference: Estimate, better: str, worse: str) -> str:
-    """`better` is the word for a difference above zero."""
+    """A difference in words. `better` is the word for one that is clearly above zero."""
     if difference.low is None or difference.mean is None:
         return "too few runs to tell"
     if not difference.is_clear:

@@ -54,7 +54,7 @@ class Results:
 
     @property
     def prices(self) -> list[str]:
-        """For display: a price that is only a guess says so."""
+        """The names of the prices, for display. One that is only a guess says so."""
         return prices_of(self.runs)
 
     def prices_as_json(self) -> dict[str, Any]:
@@ -118,7 +118,7 @@ def load_runs(
 
 
 def load_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
-    """The fields of `Turn` and of `price_turns`, with `run_id`, `series` and `flagged`.
+    """The runs' priced turns: `Turn`, `price_turns`, `run_id`, `series` and `flagged`.
 
     `whole_usd` and `whole_uncached_usd` price the turn as if its whole history had been sent.
     `cost_with_rereads_usd` is its cost in the closed loop. Where `rereads` is 1, `reread_usd` of
@@ -153,7 +153,7 @@ def load_turns(store: Store, runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def _own_price(model: str | None, kind: Kind, prices: PriceList) -> Price | None:
-    """A model that was paid has no cost without its price; any other is priced as the default."""
+    """A run's price. A paid model with no known price has none, and any other has the default."""
     return None if kind.spends and prices.is_guess(model) else prices.price(Terms(), model)
 
 

@@ -67,7 +67,7 @@ def headline(found: Recommendation) -> str:
     if found.verdict is Verdict.NO_CLEAR_WINNER:
         return f"There is no clear winner, but {name_of(choice.row)} looks best."
     if found.today.manages_history:
-        return "Keep the whole history: the agent's own cuts cost more than they save."
+        return "Keep the whole history: that costs less than what the agent does today."
     # Some memories cut the state themselves, so with one this is not "everything".
     memory = choice.row.memory
     action = f"Use the memory {memory} and no strategy" if memory else "Keep everything"
@@ -87,11 +87,18 @@ def consequences(found: Recommendation, monthly: int) -> Iterator[str]:
         yield _saving(choice, monthly)
     if (caching := choice.caching_share) >= _HALF_A_PERCENT:
         own = (choice.saving.mean or 0) - caching
-        yield (
-            f"Of that, {100 * caching:.0f} points come from caching, which the middleware turns "
-            f"on, and {100 * own:.0f} from the strategy."
+        source = (
+            "turning caching on" if choice.is_baseline else "caching, which the middleware turns on"
         )
-    if not choice.is_baseline:
+        change = "dropping the cuts" if choice.is_baseline else "the strategy"
+        yield (
+            f"Of that, {100 * caching:.0f} points come from {source}, "
+            f"and {100 * own:.0f} from {change}."
+        )
+    if choice.is_baseline:
+        longest = max(run.history_tokens for run in choice.runs)
+        yield f"Check first that the model's context window holds {longest:,} tokens."
+    else:
         yield _loss(choice)
 
 
@@ -204,11 +211,7 @@ def _about_today(found: Recommendation) -> Iterator[str]:
     yield f"Today a conversation costs {cost}{_guess_mark(baseline)}, {_BASES[today.basis]}."
     if today.manages_history:
         whole = _cost(found, summarise(baseline)[0][found.cost] or 0)
-        longest = max(run.history_tokens for run in baseline)
-        yield (
-            f"The agent already manages its history. Keeping all of it would cost {whole}, and "
-            f"would need a context window of {longest:,} tokens."
-        )
+        yield f"The agent already manages its history. Keeping all of it would cost {whole}."
     if side := sum(run[SIDE_COST] or 0 for run in baseline):
         yield (
             f"Side calls, such as titles, make up {money(side / len(baseline))} of that. "

@@ -52,8 +52,10 @@ def test_an_agent_that_does_as_well_today_keeps_its_way():
 
 
 def test_cuts_that_cost_more_than_they_save_are_to_be_dropped():
-    found = recommend(Logs(managed(100_000), ["trimming:max_tokens=60000"]).runs)
+    logs = Logs(managed(100_000), ["trimming:max_tokens=60000"])
+    found = recommend(logs.runs)
     assert (found.verdict, found.saving.mean) == ("keep_everything", 0.5)
+    assert "context window holds 40,000 tokens" in logs.text(found)
 
 
 def test_a_strategy_that_costs_more_than_keeping_everything_is_never_offered():

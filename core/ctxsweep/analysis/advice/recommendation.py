@@ -34,6 +34,8 @@ NO_SAVING = Estimate(0.0, 0.0, 0.0, 0)
 
 
 class Verdict(StrEnum):
+    """What a recommendation advises. Scripts rely on these names."""
+
     USE = "use"
     KEEP_TODAY = "keep_today"
     KEEP_EVERYTHING = "keep_everything"
@@ -65,7 +67,7 @@ class Candidate:
 
     @cached_property
     def saving(self) -> Estimate:
-        """As a share of today's cost."""
+        """The saving as a share of today's cost, with its interval."""
         if self.is_baseline and not self.today.manages_history:
             return NO_SAVING
         return self.today.saving_of(self.runs)
@@ -202,7 +204,7 @@ def candidates(
 
 
 def eligible(ranked: Sequence[Candidate]) -> list[Candidate]:
-    """Those that hold the floors, without any that costs more than a baseline that does."""
+    """The candidates that hold the floors and cost no more than a baseline that holds them."""
     holding = [candidate for candidate in ranked if not candidate.failure]
     baselines = (place for place, candidate in enumerate(holding) if candidate.is_baseline)
     return holding[: next(baselines, len(holding)) + 1]
@@ -243,7 +245,8 @@ def _is_clear_win(candidate: Candidate, found: Recommendation, holding: list[Can
         # The baseline's runs were cut short, so it is no alternative and its cost says nothing.
         return True
     savings = [candidate.saving]
-    if holding[-1].is_baseline and not candidate.is_baseline:
+    if holding[-1].is_baseline and not today.manages_history:
+        # Today is the baseline here, and an error in the model of it must not pass for a saving.
         savings.append(today.saving_from_baseline(candidate.runs))
     held_out = among(candidate.runs, {run.cell for run in found.held_out})
     is_dearer_there = bool(held_out) and (today.saving_of(held_out).mean or 0) < 0

@@ -261,5 +261,5 @@ def _at(strategy: str, budget: int) -> Spec:
 
 
 def _is_searchable(candidate: Candidate) -> bool:
-    """Users' code and embeddings might spend money, so the search never runs them."""
+    """Whether a search may run it. Users' code and embeddings might spend money."""
     return is_free(candidate.row.spec)

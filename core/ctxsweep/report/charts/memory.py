@@ -18,7 +18,7 @@ _SETTINGS = (
 
 
 def checkpoint_sizes(sizes: pd.DataFrame, name: str) -> go.Figure:
-    """`name` is `newest` or `total`: a column of bytes, by `series` and `round`."""
+    """A chart of bytes by `series` and `round`. `name` is the column: `newest` or `total`."""
     traces, spare = [], cycle(_SETTINGS)
     for series, points in sizes.groupby("series", sort=False):
         strategy = points["strategy"].iloc[0]

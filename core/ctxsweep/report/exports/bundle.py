@@ -25,6 +25,8 @@ from ctxsweep.sweeps.store.sweeps import OWNER, Sweep
 
 @dataclass(frozen=True)
 class Bundle:
+    """A sweep with all its runs and traces, as an export holds them."""
+
     sweep: Sweep
     runs: list[RunResult]
     """Those that had finished, in the order planned."""
@@ -53,7 +55,10 @@ _PROSE = ("reason", "reasons", "message", "finding")
 
 
 class Redaction:
-    """For one sweep. A path keeps its last part, and different paths stay different."""
+    """Removes folders and endpoints from the text of one sweep.
+
+    A path keeps its last part, and different paths stay different.
+    """
 
     def __init__(self, sweep: Sweep | None = None) -> None:
         self._names: dict[str, str] = {}
@@ -87,7 +92,7 @@ class Redaction:
         return self._host.sub(WITHHELD, text) if self._host and key in _PROSE else text
 
     def sweep(self, sweep: Sweep) -> Sweep:
-        """Without a visitor's token, too."""
+        """The sweep without its folders, its endpoints and a visitor's token."""
         spec = sweep.spec.model_validate(self.value(sweep.spec.model_dump(mode="json")))
         described = self._fields(sweep, "message", "conditions", "series")
         return replace(sweep, owner=OWNER, spec=spec, **described)

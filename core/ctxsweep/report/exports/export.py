@@ -31,7 +31,10 @@ def export_text(
     *,
     bold: str | None = None,
 ) -> str:
-    """`against` is an earlier JSON export, for the Markdown report; `bold`, the HTML's curve."""
+    """A sweep as the text of a CSV, JSON, Markdown or HTML file.
+
+    `against` is an earlier JSON export, for the Markdown report; `bold`, the HTML's curve.
+    """
     if against and form != "md":
         raise InputError("--against goes with --format md")
     own, redaction = load_results(store, sweep, price), Redaction(sweep)

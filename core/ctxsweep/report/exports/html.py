@@ -110,7 +110,7 @@ def _curves(rows: list[Row], unit: str, bold: str | None) -> list[tuple[str, str
 
 
 def _configuration(store: Store, results: Results, series: str) -> dict[str, Any]:
-    """Its sentence, and its turns at the longest length or on the longest trace."""
+    """A configuration's sentence, and its turns at the longest length or on the longest trace."""
     runs, unit = measured(of_series(results.runs, series)), results.sweep.length_unit
     described: dict[str, Any] = {"series": series, "charts": []}
     described["headline"] = headline(results.runs, series, unit)

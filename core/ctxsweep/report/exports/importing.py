@@ -23,6 +23,8 @@ from ctxsweep.sweeps.store.sweeps import (
 
 @dataclass(frozen=True)
 class Imported:
+    """The result of importing one export."""
+
     sweep: Sweep
     outcome: Literal["imported", "updated", "already stored"]
     was_published: bool = False
@@ -57,7 +59,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
 
 
 def _as_imported(bundle: Bundle) -> Sweep:
-    """Private, even in place of a published one: the owner has yet to see what it holds.
+    """The sweep as it is stored: always private, since the owner has yet to see what it holds.
 
     Its digest and protocol are its own, so that the sliders never take it for a sweep that was
     run here, and no curve pools its runs with the same ones from here.

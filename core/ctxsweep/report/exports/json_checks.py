@@ -59,7 +59,7 @@ def _check_run(run: RunRecord, place: str) -> None:
 
 
 def _loop_holds_together(run: RunRecord) -> bool:
-    """From the first re-read on, each turn has its call, and at most one re-read that missed."""
+    """Whether each turn from the first re-read on has its call, and at most one re-read."""
     rereads = [turn.turn for turn in run.loop_turns if turn.fetched_tokens]
     recorded = [turn.turn for turn in run.loop_turns if not turn.fetched_tokens]
     return (
@@ -86,7 +86,7 @@ def _are_counts(records: list[Any]) -> bool:
 
 
 def _holds_together(transcript: TranscriptRecord) -> bool:
-    """By arithmetic alone: views that each repeat the last would soon fill any memory."""
+    """Whether the views fit their messages. It builds none, since they could fill any memory."""
     own, derived, size = len(transcript.messages), len(transcript.derived), 0
     if (len(transcript.threads), len(transcript.sources)) != (own, derived):
         return False

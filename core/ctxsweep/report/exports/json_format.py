@@ -21,7 +21,7 @@ Count = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 
 
 def imported_key(key: str, sweep_id: str) -> str:
-    """No local run has such a key, so a file can neither replace one nor be reused as one."""
+    """An imported run's key. No local run has one like it, so a file cannot stand in for any."""
     return f"{origin_key(key)}@{sweep_id}"
 
 

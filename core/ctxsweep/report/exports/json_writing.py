@@ -25,7 +25,7 @@ class _Messages:
 
 
 def json_text(bundle: Bundle, figures: dict[str, Any]) -> str:
-    """`figures` are for people and scripts. An import works them out again from the runs."""
+    """A sweep as JSON. `figures` are for readers: an import works them out again from the runs."""
     sweep, messages = bundle.sweep, _Messages()
     head = {"format": FORMAT, "version": VERSION, "written_by": f"ctxsweep {version('ctxsweep')}"}
     head |= {name: value for name, value in sweep_as_json(sweep).items() if name != "published"}

@@ -70,7 +70,7 @@ def _bill(bill: BillSummary) -> Iterator[str]:
 
 
 def _prose(text: str) -> str:
-    """Our own sentences, in which GitHub would read two dollar signs as a formula."""
+    """One of our own sentences, escaped: GitHub would read two dollar signs as a formula."""
     return text.replace("$", "\\$")
 
 
