@@ -1,5 +1,7 @@
 """The hard cases, the built-in sample and the recorded runs, as they are read."""
 
+import json
+
 import pytest
 
 from ctxsweep.logs.read import read_paths
@@ -9,7 +11,7 @@ from ctxsweep.runtime.history.messages import calls_of, text_of
 from ctxsweep.runtime.history.validity import check_view
 from ctxsweep.runtime.strategies.fitting import pinned
 from tests.histories import CASES, TRACES, needs_traces, turns_of
-from tests.logs.logs import assert_canonical, checked, counts, roles
+from tests.logs.logs import assert_canonical, checked, counts, lines, read, roles
 
 LOGS = CASES / "logs"
 # Conversations, model calls and tool calls.
@@ -100,9 +102,12 @@ def test_the_pi_log_sums_to_its_bill_and_agrees_with_its_openai_form(recorded):
         return [(m.type, text_of(m), calls_of(m)) for m in trace.messages]
 
     pi = recorded["pi/long-coding.jsonl"]
-    assert (len(pi.messages), len(pi.calls), pi.model) == (899, 438, "claude-sonnet-4-5")
+    assert (len(pi.messages), len(pi.calls), pi.model) == (900, 439, "claude-sonnet-4-5")
     assert round(sum(call.cost_usd for call in pi.calls.values()), 2) == 30.33
-    assert wording(pi) == wording(recorded["openai-chat/long-coding.json"])
+    # One reply was aborted before it said anything. It was billed, and only pi's log shows that.
+    spoken = wording(pi)
+    spoken.remove(("ai", "(no reply)", []))
+    assert spoken == wording(recorded["openai-chat/long-coding.json"])
 
 
 @needs_traces
@@ -132,8 +137,10 @@ def test_header_and_event_lines_are_passed_over():
     assert "line 1: a record with no messages was passed over" in reading.warnings[0]
 
 
-def test_a_gateways_status_lines_are_no_model_calls():
-    reading = checked(read_paths([LOGS / "status-lines.jsonl"]))
+@pytest.mark.parametrize("numbers", [{}, {"parse_int": str, "parse_float": str}])
+def test_a_gateways_status_lines_are_no_model_calls(numbers):
+    log = (LOGS / "status-lines.jsonl").read_text().splitlines()
+    reading = read(lines(*(json.loads(line, **numbers) for line in log)))
     assert (counts(reading), reading.strict_failure()) == ((1, 2, 0), None)
     assert [call.cost_usd for call in reading.traces[0].calls.values()] == [0.01, 0.01]
 

@@ -50,13 +50,14 @@ def test_malformed_arguments_stay_as_text(arguments):
     assert "log, message 2: the arguments" in reading.warnings[0]
 
 
-def test_an_empty_reply_goes_but_not_its_bill():
+def test_an_empty_reply_stays_only_if_it_was_billed():
     def billed(text, **cost):
         return {**reply(text), "usage": {"prompt_tokens": 9, **cost}}
 
     trace = only([user("a"), billed("Hi", cost=1), reply(None), billed("", cost=2), billed("")])
-    assert texts(trace) == ["a", "Hi", "(no reply)"]
-    assert [(c.cost_usd, c.input_tokens) for c in trace.calls.values()] == [(3, 9), (None, 9)]
+    assert texts(trace) == ["a", "Hi", "(no reply)", "(no reply)"]
+    bills = [(call.cost_usd, call.input_tokens) for call in trace.calls.values()]
+    assert bills == [(1, 9), (2, 9), (None, 9)]
 
 
 def test_any_jumble_is_made_valid_and_no_result_goes_in_silence():

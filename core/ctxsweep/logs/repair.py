@@ -97,24 +97,15 @@ class _CallIds:
 
 
 def _without_empty_replies(entries: list[LogEntry], cursor: Cursor) -> list[LogEntry]:
-    """Remove aborted replies, keeping what they cost in the bill."""
+    """Remove aborted replies. One that was billed stays, so that the bill has its call."""
     kept: list[LogEntry] = []
-    last_reply: LogEntry | None = None
     for entry in entries:
         if entry.role == "assistant" and not (entry.blocks or entry.tool_calls):
-            cost = entry.call.cost_usd
-            if cost and last_reply and last_reply.call.cost_usd is not None:
-                last_reply.call = replace(last_reply.call, cost_usd=last_reply.call.cost_usd + cost)
-                text = "an empty reply was left out, and its cost added to the call before"
-                _warn(cursor, entry, text)
-                continue
-            if not (cost or entry.call.input_tokens):
+            if not (entry.call.cost_usd or entry.call.input_tokens):
                 _warn(cursor, entry, "an empty reply was left out")
                 continue
             _warn(cursor, entry, "an empty reply was billed, so it stays as `(no reply)`")
             entry.blocks = text_blocks("(no reply)")
-        if entry.role == "assistant":
-            last_reply = entry
         kept.append(entry)
     return kept
 
