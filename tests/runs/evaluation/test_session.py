@@ -13,6 +13,7 @@ from langchain_core.runnables import RunnableLambda
 from langchain_openai import ChatOpenAI
 
 from ctxsweep import InputError
+from ctxsweep.report.exports.bundle import load_bundle
 from ctxsweep.sweeps.store.sweeps import list_sweeps
 from tests.runs.evaluation.agents import (
     TURNS,
@@ -21,6 +22,7 @@ from tests.runs.evaluation.agents import (
     check,
     evaluated,
     make_agent,
+    read,
     tasks,
 )
 from tests.runs.live.provider import KEY, providing, refusal
@@ -237,3 +239,14 @@ def test_each_run_gets_its_own_agent_and_further_scores_are_measures():
     assert (trimmed["quality_difference"], trimmed["score_brief_difference"]) == (-0.5, 0)
     assert trimmed["quality_difference_low"] < -0.5 < 0 < trimmed["quality_difference_high"]
     assert "too few tasks (2)" in trimmed["notes"][-1] and "quality_difference" not in baseline
+
+
+def test_a_tools_credentials_are_not_stored(store):
+    shown = {"type": "mcp", "server_label": "shelves"}
+    private = {"server_url": f"https://example.com/{KEY}", "headers": {"Authorization": KEY}}
+    evaluated(lambda strategy: agent_with(strategy, tools=(read, shown | private)))
+    (sweep,) = list_sweeps(store)
+    runs = load_bundle(store, sweep).runs
+    assert [run.ending for run in runs] == ["done", "done"]
+    assert [run.params["tools"][-1] for run in runs if run.strategy == "baseline"] == [shown]
+    assert KEY not in str(runs)
