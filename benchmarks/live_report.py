@@ -6,6 +6,7 @@ from statistics import correlation, fmean
 from ctxsweep.agent.models.readers import ReaderFile
 from ctxsweep.analysis.intervals import estimate
 from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Row
 from ctxsweep.report.charts.style import colour_of
 from ctxsweep.runs.measures.measure import PEAK, QUALITY
 
@@ -42,10 +43,10 @@ def print_tables(live: Results, simulated: dict[str, Results], curve: ReaderFile
         sum(run.figures[f"{source}_input_tokens"] for run in live.runs)
         for source in ("reported", "estimated")
     )
-    print(f"reported input tokens over the approximate count: {reported / estimated:.2f}")
+    print(f"reported input tokens over our estimate: {reported / estimated:.2f}")
 
 
-def _with_interval(row: dict) -> str:
+def _with_interval(row: Row) -> str:
     return f"{row[QUALITY]:.2f} ± {row.intervals[QUALITY].high - row[QUALITY]:.2f}"
 
 

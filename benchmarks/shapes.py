@@ -46,7 +46,8 @@ def cell(runs, kind):
         for shape in ("figures", "words")
     )
     gap = estimate(plain - figure for plain, figure in zip(words, figures, strict=True))
-    return f"{fmean(figures):.2f} / {fmean(words):.2f}" + " \\*" * (gap.low > 0 or gap.high < 0)
+    shares = f"{fmean(figures):.2f} / {fmean(words):.2f}"
+    return f"{shares} \\*" if gap.low > 0 or gap.high < 0 else shares
 
 
 def main():

@@ -15,6 +15,8 @@ import venv
 from importlib.util import find_spec
 from pathlib import Path
 
+from ctxsweep.report.snippets import graph_snippet, snippet
+from ctxsweep.runtime.strategies.registry import builtin_strategies, parse_strategy
 from tests.chromium import chromium, curves, new_page, visit
 from tests.histories import ROOT
 from tests.servers import free_port, serving
@@ -94,7 +96,15 @@ def check_dashboard(ctxsweep, folder):
 
 def check_runtime(folder):
     python = install(folder, build_wheel(folder, "core")).with_name("python")
-    run(python, "-I", ROOT / "tests" / "shipping" / "light_agent.py", cwd=folder)
+    strategies = [parse_strategy(name, max_tokens=900) for name in builtin_strategies()]
+    cases = [
+        (strategy.name, strategy.cap, write(strategy.spec))
+        for strategy in strategies
+        for write in (snippet, graph_snippet)
+    ]
+    (folder / "snippets.json").write_text(json.dumps(cases))
+    script = ROOT / "tests" / "runtime" / "shipping" / "light_agent.py"
+    run(python, "-I", script, "snippets.json", cwd=folder)
     packages = packages_in(folder)
     size = sum(file.stat().st_size for file in packages.rglob("*") if file.suffix != ".pyc")
     count = len(list(packages.glob("*.dist-info")))

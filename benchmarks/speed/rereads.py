@@ -14,19 +14,27 @@ WITHOUT_REREADS = "0d4eab4"
 ROOT = Path(__file__).parents[2]
 STRATEGIES = ("baseline", "trimming", "batched", "masking", "ledger", "summary")
 
+_IMPORTS = """
+from ctxsweep.logs.trace import Trace
+from ctxsweep.runs.spec import ReplaySpec
+from ctxsweep.sweeps.plan import make_plan
+"""
+_OLD_IMPORTS = """
+from ctxsweep.runs.plan import make_plan
+from ctxsweep.runs.spec import SweepSpec as ReplaySpec
+from ctxsweep.traces.trace import Trace
+"""
 _REPLAY = """
 import sys, time
 from pathlib import Path
 import ctxsweep.runs.replay
-from ctxsweep.sweeps.plan import make_plan
-from ctxsweep.runs.spec import ReplaySpec
 from ctxsweep.runs.work import run_offline
-from ctxsweep.logs.trace import Trace
 
 source, folder, strategy = sys.argv[1:]
 assert ctxsweep.__file__.startswith(source)
 traces = [Trace.from_content(p.read_bytes(), p.name) for p in Path(folder).glob("*.json")]
-plan = make_plan(ReplaySpec(strategies=strategy, max_tokens=32_000), traces)
+spec = ReplaySpec(strategies=strategy, max_tokens=32_000, counter="approximate")
+plan = make_plan(spec, traces)
 jobs = [job for job in plan.jobs() if job.configuration.strategy == strategy]
 started = time.process_time()
 assert all(run_offline(job).needs for job in jobs)
@@ -34,8 +42,8 @@ print(time.process_time() - started)
 """
 
 
-def cpu_seconds(source, folder, strategy):
-    command = [sys.executable, "-c", _REPLAY, source, folder, strategy]
+def cpu_seconds(imports, source, folder, strategy):
+    command = [sys.executable, "-c", imports + _REPLAY, source, folder, strategy]
     return float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(source)}))
 
 
@@ -49,7 +57,10 @@ def measure(folder):
         # Without the calls' usage, whose stored form the older code may not read.
         (folder / f"{number}.json").write_bytes(replace(trace, calls={}).content)
     for strategy in STRATEGIES:
-        sides = [partial(cpu_seconds, root / "core", folder, strategy) for root in (ROOT, folder)]
+        sides = [
+            partial(cpu_seconds, _IMPORTS, ROOT / "core", folder, strategy),
+            partial(cpu_seconds, _OLD_IMPORTS, folder / "core", folder, strategy),
+        ]
         what = (
             f"`{strategy}` on the long corpus, plain and with re-reads / plain at {WITHOUT_REREADS}"
         )

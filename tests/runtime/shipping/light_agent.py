@@ -1,15 +1,18 @@
-"""Run with only `ctxsweep-runtime` installed: the printed snippets, with every strategy."""
+"""Run with only `ctxsweep-runtime` installed: the printed snippets, with every strategy.
 
+Its argument is a JSON file that lists each strategy's name, cap and snippet.
+"""
+
+import json
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-
-from ctxsweep.report.snippets import graph_snippet, snippet
-from ctxsweep.runtime.strategies.registry import builtin_strategies, parse_strategy
 
 for absent in ("streamlit", "plotly", "duckdb", "pandas", "numpy", "ctxsweep.runs", "ctxsweep.ui"):
     assert find_spec(absent) is None, absent
@@ -44,12 +47,10 @@ class Clerk(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
-for name in builtin_strategies():
-    strategy = parse_strategy(name, max_tokens=900)
-    for write in (snippet, graph_snippet):
-        names = {"model": Clerk(), "tools": [look], "system_prompt": "Count."}
-        exec(write(strategy.spec), names := names | {"checkpointer": InMemorySaver()})
-        for _ in range(ROUNDS):
-            state = names["agent"].invoke({"messages": ["Look."]}, {"thread_id": "one"})
-        size = int(state["messages"][-1].text)
-        assert 900 < size < (4 * strategy.cap if strategy.cap else ROUNDS * 1000), (name, size)
+for name, cap, snippet in json.loads(Path(sys.argv[1]).read_text()):
+    names = {"model": Clerk(), "tools": [look], "system_prompt": "Count."}
+    exec(snippet, names := names | {"checkpointer": InMemorySaver()})
+    for _ in range(ROUNDS):
+        state = names["agent"].invoke({"messages": ["Look."]}, {"thread_id": "one"})
+    size = int(state["messages"][-1].text)
+    assert 900 < size < (4 * cap if cap else ROUNDS * 1000), (name, size)
