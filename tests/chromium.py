@@ -75,12 +75,41 @@ def open_page(page, title):
 
 
 def curves(page, key="curves"):
-    """The named traces of the chart with that Streamlit key, as {name: y values}."""
+    """The named traces of the chart with that Streamlit key, as {series or name: y values}."""
     plot = page.locator(f".st-key-{key} .js-plotly-plot")
     plot.wait_for()
     return plot.evaluate(
-        "p => Object.fromEntries(p.data.filter(t => t.name).map(t => [t.name, t.y]))"
+        """p => Object.fromEntries(
+            p.data.filter(t => t.name).map(t => [t.legendgroup ?? t.name, t.y]))"""
     )
+
+
+def box(page, label):
+    return page.get_by_role("combobox", name=label, exact=True)
+
+
+def type_in(page, key, text):
+    """Type into the field with that Streamlit key, and press Enter."""
+    page.locator(f".st-key-{key} input").fill(text)
+    page.keyboard.press("Enter")
+
+
+def choose(page, key, option):
+    """Pick an option of the select box with that Streamlit key, and wait for the page."""
+    with one_step(page):
+        page.locator(f".st-key-{key} input").click()
+        page.locator(f".st-key-{key} input").fill(option)
+        page.get_by_role("option", name=option).first.click()
+
+
+@contextmanager
+def one_step(page):
+    """What is done inside must add exactly one entry to the browser's history."""
+    before = page.evaluate("navigation.currentEntry.index")
+    yield
+    page.wait_for_function(f"navigation.currentEntry.index > {before}")
+    settle(page)
+    assert page.evaluate("navigation.currentEntry.index") == before + 1
 
 
 def slide(page, key, steps):
@@ -93,7 +122,8 @@ def slide(page, key, steps):
 def click_mark(page, chart, name):
     """The last point of the trace with that name."""
     find = """(plot, name) => [...plot.querySelectorAll('.scatterlayer .trace')]
-        .find(trace => trace.__data__[0].trace.name?.startsWith(name))
+        .find(({__data__: [{trace}]}) => trace.name?.startsWith(name)
+            || trace.customdata && trace.legendgroup == name)
         ?.querySelector('.point:last-child')"""
     # Plotly may still be drawing when the script has ended.
     point = wait_until(lambda: chart.evaluate_handle(find, name).as_element(), PATIENCE_MS / 1000)

@@ -39,5 +39,5 @@ def test_the_headline_never_calls_a_broken_strategys_low_cost_a_saving(store):
     runs = swept(store, strategies=("trimming", "trimming-recipe")).runs
     assert "fewer tokens" in headline(runs, "trimming:max_tokens=1500", "documents")
     sentence = headline(runs, "trimming-recipe:max_tokens=1500", "documents")
-    assert "no saving" in sentence
+    assert "not a real saving" in sentence
     assert "fewer" not in sentence

@@ -17,14 +17,12 @@ from ctxsweep.sweeps.launch import begin
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import OWNER, delete_sweep, list_sweeps, put_sweep, sweep_with_id
 from ctxsweep.ui.hosting.gate import UPLOAD_BYTES
-from ctxsweep.ui.navigation import _FOLDER, _PAGES
+from ctxsweep.ui.navigation import PAGES
 from tests.chromium import curves, new_page, open_page, settle, slide, visit
 from tests.report.exports.samples import MARKUP, OWN_CODE, as_live, log, trace
 from tests.servers import free_port, serving
 from tests.stored_sweeps import small_plan
 
-# As `navigation.pages()` lists them. Outside a running app, its pages have no URL.
-PAGES = [name for name in _PAGES if (_FOLDER / f"{name}.py").exists()]
 SMALL = "seeds=1&lengths=0"
 PASSWORD = "a long enough password"
 NAME = f"{MARKUP} :smile: :material/home: www.a.invalid me@a.invalid a -> b -- c &amp;"
@@ -123,7 +121,7 @@ def test_an_empty_disk_comes_back_with_the_published_results_paid_ones_too(host,
 def test_a_link_shows_a_second_browser_the_same_chart(host, visitor, other):
     visit(visitor, f"{host.url}/?{SMALL}&max_tokens=1500")
     slide(visitor, "max_tokens", -1)
-    expect(visitor.locator(".legendtext", has_text="max_tokens=1000")).to_be_visible()
+    expect(visitor.locator(".legendtext", has_text="1,000 tokens")).to_be_visible()
     settle(visitor)
     visit(other, visitor.url)
     assert "trimming:max_tokens=1000" in curves(other)
@@ -144,17 +142,20 @@ def test_the_guard_holds_on_a_cold_deep_link(host, private, visitor, name):
     expect(visitor.get_by_text("You are a visitor")).to_be_visible()
     assert "confidential" not in visitor.content()
     assert str(host.folder) not in visitor.content()
-    if name in ("sweep", "costs", "replay", "inspect", "advise"):
+    if name in ("sweep", "costs", "compare", "inspect"):
         told(visitor, NOT_HERE)
 
 
 def test_text_stays_text_and_no_folder_or_endpoint_shows(host, visitor):
     visit(visitor, f"{host.url}/?sweep={host.shown.sweep.id}")
-    for title in ("Sweep", "Costs", "Compare", "Inspect", "Advise", "Share"):
+    assert_all_text(visitor)
+    assert not re.search("private-home|gateway|/srv/", visitor.content())
+    for title in ("Costs", "Compare", "Inspect", "Share"):
         open_page(visitor, title)
         assert_all_text(visitor)
         assert not re.search("private-home|gateway|/srv/", visitor.content())
         if title == "Compare":
+            visitor.get_by_text("All figures").click()
             own_download = visitor.locator(".stDataFrame button[aria-label*=CSV]").first
             expect(own_download).to_have_css("display", "none")
     card = visitor.locator(f".st-key-card_{host.shown.sweep.id}")
@@ -185,18 +186,21 @@ def test_the_report_opens_offline_with_charts_that_answer(host, browser, tmp_pat
 
 def test_a_visitor_cannot_use_keys_endpoints_code_or_a_large_grid(host, visitor):
     before = list_sweeps(host.store)
-    visit(visitor, f"{host.url}/?{SMALL}&pin=marks.py:keep&counter=tiktoken&live_model=gpt-4o")
+    asked = "pin=marks.py:keep&counter=tiktoken&live_model=gpt-4o&lengths=500"
+    visit(visitor, f"{host.url}/?seeds=500&lengths=0&{asked}")
     told(visitor, "code can only be named on the command line")
     assert not (host.folder / "loaded").exists()
     assert visitor.locator("[class*=st-key-live], input[type=password]").count() == 0
     assert "tiktoken" not in visitor.locator(".st-key-counter").inner_html()
-    visit(visitor, f"{host.url}/?seeds=1&lengths=500")
+    visitor.get_by_text("More", exact=True).click()
     told(visitor, "past a visitor's limit of 100")
+    told(visitor, "past a visitor's limit of 400")
     assert list_sweeps(host.store) == before
 
 
 def test_a_visitors_upload_is_limited_and_theirs_alone(host, visitor, other):
-    visit(visitor, f"{host.url}/replay?strategies=trimming&replay_budgets=1000")
+    visitor.goto(f"{host.url}/?data=logs")
+    expect(visitor.get_by_test_id("stFileUploader")).to_be_visible()
     assert visitor.locator(".st-key-path").count() == 0
     upload(visitor, "large.json", b" " * (UPLOAD_BYTES + 1))
     expect(visitor.get_by_test_id("stFileUploader").get_by_role("alert")).to_be_attached()
@@ -211,8 +215,8 @@ def test_a_visitors_upload_is_limited_and_theirs_alone(host, visitor, other):
     assert "diary" not in other.content()
 
     visit(visitor, f"{host.url}/share")
-    expect(visitor.get_by_text("diary.json")).to_be_visible()
-    assert button(visitor, "(Name|Publish|Unpublish|Delete|Upload)").count() == 0
+    expect(visitor.get_by_text("diary.json").first).to_be_visible()
+    assert button(visitor, "(Rename|Publish|Unpublish|Delete|Upload)").count() == 0
     (own,) = (s for s in list_sweeps(host.store) if "diary.json" in s.trace_names.values())
     assert own.owner != OWNER and own.owner not in download(visitor, own, "JSON")
 
@@ -265,12 +269,12 @@ def test_the_owner_signs_in_and_imports_names_publishes_and_deletes(
 
     upload(owner, "sweep.json", export_text(store, sweep, "json").encode())
     told(owner, "imported")
-    button(card, "Name").click()
+    button(card, "Rename").click()
     owner.get_by_role("dialog").get_by_role("textbox").fill("Minutes")
     button(owner, "Save").click()
     expect(card).to_contain_text("Minutes")
     button(card, "Publish").click()
-    told(owner, "Every visitor will be able to read and download the full text of its trace")
+    told(owner, "Every visitor will be able to read and download the full text of its conversation")
     assert not sweep_with_id(host.store, sweep.id).published
     button(owner, "Publish it").click()
     expect(button(card, "Unpublish")).to_be_visible()
@@ -309,7 +313,7 @@ def test_after_five_wrong_passwords_the_right_one_must_wait(host, visitor):
 
 def test_a_newcomer_opens_the_owner_link_and_keeps_their_upload(server, page):
     page.context.clear_cookies()
-    visit(page, f"{server.url}/replay?strategies=trimming&replay_budgets=1000")
+    page.goto(f"{server.url}/?data=logs")
     expect(page.get_by_text("open the owner link")).to_be_visible()
     upload(page, "newcomer.json", log("from before the sign-in"))
     expect(page).to_have_url(re.compile("traces="))

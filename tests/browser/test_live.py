@@ -53,8 +53,8 @@ def test_a_live_sweep_is_checked_paused_at_its_cap_and_resumed(page, server, pro
     visit(page, f"{server.url}/?lengths=0&seeds=1")
     page.get_by_text("More", exact=True).click()
     fill(page, "Real model", MODEL)
-    page.get_by_text("Save a curve as a reader").click()
-    press(page, "Save the reader")
+    page.get_by_text("Simulate a model that you measured").click()
+    press(page, "Save the simulated model")
     assert (server.folder / "readers" / "live-gpt-4o.json").exists()
     kept = [path.read_bytes() for path in server.folder.rglob("*") if path.is_file()]
     assert not any(KEY.encode() in content for content in kept)

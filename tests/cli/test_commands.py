@@ -42,7 +42,7 @@ def test_replay_pools_its_traces_and_warns_of_repairs_on_standard_error(ctxsweep
     for row in outcome.json["rows"]:
         assert row.keys() >= ROW | {"retention", "retention_in_context"}
         assert not row.keys() & {"length", "quality"}
-        assert row["runs"] == 3
+        assert row["runs"] == 8
 
 
 def test_views_are_the_ones_that_replay_measures_and_nothing_is_stored(ctxsweep, store):
@@ -134,7 +134,7 @@ def test_replay_says_when_it_guesses_the_logs_tools(ctxsweep):
 
 def test_replay_defaults_to_useful_strategies_at_budgets_that_fit_the_logs(ctxsweep):
     outcome = ctxsweep("replay", "--sample", "--json")
-    assert "ctxsweep advise --logs" in outcome.err
+    assert outcome.json["advice"]["verdict"] == "use"
     baseline, *rows = outcome.json["rows"]
     assert {row["strategy"] for row in rows} == {"trimming", "batched", "workset"}
     budgets = {row["max_tokens"] for row in rows}

@@ -12,7 +12,9 @@ def test_the_command_and_the_page_give_selective_the_same_tools(ctxsweep, monkey
     monkeypatch.setattr(launch, "nobody_waits", lambda: False)
     outcome = ctxsweep("replay", "--sample", "--strategy=selective", "--json")
     baseline, selective = outcome.json["rows"]
-    assert "guesses read_tool=" in outcome.err and selective["cost_usd"] < baseline["cost_usd"]
+    assert (
+        "guesses read_tool=" in outcome.err and selective["input_tokens"] < baseline["input_tokens"]
+    )
     shown = table_with(opened("sweep", data="logs", strategy="selective"), "uncached")
     launch.interrupt_all()
     assert shown["strategy"].iloc[-1] == selective["series"]

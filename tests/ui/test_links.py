@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import time
 from dataclasses import replace
 from urllib.parse import quote, urlsplit
 
@@ -18,12 +17,13 @@ from ctxsweep.sweeps.catalogue import catalogue
 from ctxsweep.sweeps.store.sweeps import list_sweeps
 from ctxsweep.ui.inspect.message_list import Listed, _rows
 from tests.diagnosed import late_need
-from tests.pages import act_as, downloaded, link, table_with, text_of
+from tests.pages import act_as, downloaded, link, text_of
 from tests.release.surfaces import browser
 from tests.report.exports.samples import OWN_CODE
 from tests.stored_sweeps import swept
 
 TINY = {"options": {"subtopics": 2, "items": 4, "document_tokens": 60}, "lengths": (0, 1)}
+FLAT = "flat:input=1,output=1"
 TYPED = "mine:input=7,output=9"
 
 
@@ -62,10 +62,10 @@ def test_the_top_bar_carries_the_sweep_the_bold_curve_and_a_typed_price(store, v
     costs, compare = visit(link(page, "Costs")), visit(link(page, "Compare"))
     assert {(r["series"], r["prices"]) for r in table(costs)} == {("ledger:max_tokens=400", TYPED)}
     assert drawn(compare) == drawn(page)
-    assert compare.selectbox("length").options == ["1", "0"]
+    assert compare.selectbox("length").options == [f"{n} irrelevant documents" for n in (1, 0)]
     own = [row[COST] for row in load_results(store, sweep, TYPED).rows]
     assert [float(row["cost_usd"]) for row in table(compare)] == pytest.approx(own)
-    for name in ("Inspect", "Advise"):
+    for name in ("Inspect", "Sweep"):
         assert "Prices: mine" in text_of(visit(link(costs, name)))
 
 
@@ -83,9 +83,10 @@ def test_compare_takes_like_with_like_drops_nothing_silently_and_exports_differe
     labels = {stored.series: label for label, stored in catalogue([many, few]).items()}
     named = [labels["trimming:max_tokens=400"], labels[few.series[1]], labels["baseline"], "gone"]
     page = visit("/compare?" + "&".join(f"curve={quote(label)}" for label in named))
-    assert "left out: gone" in text_of(page) and "over the 1 that they share" in text_of(page)
+    assert "it was ignored: gone" in text_of(page)
+    assert "only the 1 of 2 cases that they share" in text_of(page)
     assert {row["runs"] for row in table(page)} == {"1"}
-    assert list(table_with(page, "pairs")["pairs"]) == [1, 1]
+    assert ["on 1 run]" in name for name in page.table[0].value["Configuration"]] == [True, True]
 
 
 def test_back_to_the_sliders_gives_the_sweeps_own_settings(store, visit):
@@ -94,7 +95,7 @@ def test_back_to_the_sliders_gives_the_sweeps_own_settings(store, visit):
     sweep = swept(store, strategies=strategies, max_tokens=(430, 32000), **TINY, **settings).sweep
     bold = next(name for name in sweep.series if "32000" in name)
     stored = visit(f"/?sweep={sweep.id}&figure=Dollars&series={quote(bold)}")
-    sliders = finished(visit(link(stored, "Back to the sliders")))
+    sliders = finished(visit(link(stored, "Try other settings")))
     assert sliders.select_slider("max_tokens").value == 32000
     assert drawn(sliders)[0].items() >= drawn(stored)[0].items() and drawn(sliders)[1] == bold
 
@@ -147,11 +148,8 @@ def test_a_fix_is_tried_at_the_chosen_price_and_leads_back_to_my_logs(store, vis
     assert text_of(page).count("Prices: claude-sonnet-4-5") > 1
     trial = visit(link(page, "Inspect the run with this change"))
     assert "Nothing was missed" in text_of(trial)
-    for url in (link(trial, "Advise"), "/advise"):
+    for url in (link(trial, "Sweep"), "/costs"):
         assert visit(url).selectbox("sweep").value == sweep.id
-    replay = finished(visit(link(trial, "Replay")))
-    assert replay.selectbox("trace").options == [trace.name for trace in logs()]
-    assert replay.multiselect("replay_budgets").value == ["500"]
 
 
 def test_a_folded_stretch_of_messages_never_spans_a_gap():
@@ -160,22 +158,25 @@ def test_a_folded_stretch_of_messages_never_spans_a_gap():
     assert re.findall(r"(\d+) to (\d+)</b> <i>(\d+)", html) == [("3", "8", "6"), ("30", "37", "8")]
 
 
-def test_advice_is_the_same_from_its_link_and_opens_a_log_on_which_it_forgets(store, visit):
-    def advised(url):
-        page, deadline = visit(url), time.monotonic() + 120
-        while page.get("progress") and time.monotonic() < deadline:
-            finished(page)
-        return page
-
+def test_the_owners_logs_get_the_commands_advice_and_a_link_to_what_it_forgets(
+    store, visit, ctxsweep
+):
     crowded = " ".join(f"ord_{number}" for number in range(4300, 4700))
-    sweep = swept(store, logs(crowded), price="flat:input=1,output=1").sweep
-    first = advised(f"/advise?sweep={sweep.id}&min_quality=0&max_rereads=50&find=cheapest")
-    again = advised(link(first, "Advise"))
-    assert text_of(again) == text_of(first) and again.code[0].value == first.code[0].value
-    assert len(list_sweeps(store)) == 2 and len(again.selectbox("sweep").options) == 1
-    forgetting = visit(link(again, "See what it still forgets"))
-    assert forgetting.selectbox("fix").value in again.code[0].value
+    stored = swept(store, logs(crowded), strategies=()).sweep
+    page = visit(f"/?traces={stored.id}&min_quality=0&max_rereads=50&price={FLAT}")
+    while page.get("progress"):
+        finished(page)
+    (search,) = (sweep for sweep in list_sweeps(store) if sweep.advises_on)
+    again = visit(link(page, "Sweep"))
+    assert text_of(again) == text_of(page)
+    again.session_state["method"] = True
+    forgetting = visit(link(again.run(), "See what it still forgets"))
     assert "The values that were lost" in text_of(forgetting)
+
+    flags = ("--min-quality=0", "--max-rereads=50", f"--price={FLAT}", "--json")
+    advice = ctxsweep("advise", search.advises_on, *flags).json["advice"]
+    assert page.code[0].value in advice["snippet"] and advice["headline"] in text_of(page)
+    assert advice["choice"]["series"].partition(":")[0] in text_of(forgetting)
 
 
 def test_a_published_link_and_the_exports_show_what_the_owner_saw(

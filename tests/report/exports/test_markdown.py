@@ -44,9 +44,7 @@ def test_it_has_the_table_the_change_and_the_code(store, ctxsweep, tmp_path):
         "-0.500 worse",
         "same",
     )
-    assert all(
-        said in page.text for said in ("replayed", "differ in their traces.", "Gone: batched")
-    )
+    assert all(said in page.text for said in ("replayed", "differ in their logs.", "Gone: batched"))
     assert 'middleware("window:size=40")' in page.select_one("pre").text
     assert len(ctxsweep("list", "--json").json) == 2
 

@@ -20,7 +20,7 @@ def public(store):
 def test_a_sweep_is_named_published_withdrawn_and_deleted(store, replayed, ctxsweep):
     assert public(store) == []
     assert ctxsweep("name", replayed.id, " Q3\nlogs ").code == 0
-    assert "full text of its trace" in ctxsweep("publish", "Q3 logs").err
+    assert "full text of its conversation" in ctxsweep("publish", "Q3 logs").err
     assert [(sweep.id, sweep.name) for sweep in public(store)] == [(replayed.id, "Q3 logs")]
     ctxsweep("unpublish", replayed.id)
     assert (public(store), len(list_sweeps(store))) == ([], 1)

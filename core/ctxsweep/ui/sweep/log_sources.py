@@ -13,7 +13,7 @@ import streamlit as st
 from ctxsweep.logs.formats.known import FORMAT_NAMES
 from ctxsweep.logs.overview import overview
 from ctxsweep.logs.read import read_paths, read_uploads
-from ctxsweep.logs.sample import sample_trace
+from ctxsweep.logs.sample import sample_traces
 from ctxsweep.logs.trace import SAMPLE_NAME, Reading, Trace
 from ctxsweep.report.names import counted, data_title
 from ctxsweep.runtime.errors import InputError
@@ -205,6 +205,10 @@ def _with_addition(addition: _Addition, choices: ReadingChoices) -> Logs:
     if not new.traces:
         causes = " ".join(f"{why.rstrip('.')}." for why in new.errors[:_MOST_ERRORS_SHOWN])
         raise InputError(f"Nothing was added. {causes}")
+    if new.found:
+        notices.append(
+            f"A random sample of {len(new.traces):,} of {new.found:,} conversations was read."
+        )
     new = replace(new, warnings=notices + new.warnings, settings=choices.settings)
     old = _stored_logs(addition.added_to)
     # Someone else's logs, or an evaluation's runs, are not theirs to add to.
@@ -258,4 +262,4 @@ def _stored_traces(_sweep: Sweep, sweep_id: str, protocol: str) -> list[Trace]:
 
 @st.cache_resource(show_spinner=False)
 def _sample() -> list[Trace]:
-    return [sample_trace()]
+    return sample_traces()

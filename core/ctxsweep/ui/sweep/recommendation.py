@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from ctxsweep.analysis.advice.stored import search_sweep
 from ctxsweep.analysis.floor import DEFAULT_FLOOR, DEFAULT_REREADS, Floor, floors_for, lost_most
 from ctxsweep.analysis.results import Results
 from ctxsweep.report import advice_text as words
@@ -13,8 +14,8 @@ from ctxsweep.report.charts.curves import frontier_chart
 from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import QUALITY, REREADS
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import controls, data
+from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.sweep.search import budgets_worth_trying, search_control
 from ctxsweep.ui.tables import rows_table
@@ -48,7 +49,7 @@ def show_recommendation(results: Results, *, searches: bool) -> None:
             _show_answer(report)
         if report and method.open:
             with method:
-                _show_method(report, searching.last_step() if searching else None)
+                _show_method(report)
 
 
 def _thresholds(kind: Kind) -> tuple[tuple[Floor, ...], int]:
@@ -107,7 +108,7 @@ def _show_answer(report: AdviceReport | None) -> None:
         st.caption(plain(" ".join(report.cautions)))
 
 
-def _show_method(report: AdviceReport, search: Sweep | None) -> None:
+def _show_method(report: AdviceReport) -> None:
     results, found = report.results, report.recommendation
     if report.snippet:
         st.markdown("**Put it in your agent**")
@@ -122,7 +123,7 @@ def _show_method(report: AdviceReport, search: Sweep | None) -> None:
     with why:
         st.markdown("**How it was chosen**\n" + "\n".join(f"- {plain(line)}" for line in lines))
         st.caption(f"{results.sweep.kind.caveat} {priced(results.runs)}")
-        _link_to_worst_run(report, search)
+        _link_to_worst_run(report)
     rows = [candidate.row for candidate in found.tried]
     if found.floors:
         chosen = found.choice.row.series if found.choice else None
@@ -133,7 +134,7 @@ def _show_method(report: AdviceReport, search: Sweep | None) -> None:
     rows_table(rows, results.runs, "advice.csv")
 
 
-def _link_to_worst_run(report: AdviceReport, search: Sweep | None) -> None:
+def _link_to_worst_run(report: AdviceReport) -> None:
     found, sweep = report.recommendation, report.results.sweep
     runs = found.choice.runs if found.choice else []
     worst = next((run for floor in found.floors for run in lost_most(runs, floor.measure)), None)
@@ -143,7 +144,7 @@ def _link_to_worst_run(report: AdviceReport, search: Sweep | None) -> None:
     place["trace"] = worst.trace_name
     if any(run.id == worst.id for run in report.results.runs):
         place["series"] = worst.series
-    elif search and search.advises_on == sweep.id:
+    elif search := search_sweep(data.visible_sweeps(), sweep, current_access().owner):
         place |= {"trial": search.id, "fix": worst.series}
     else:
         return
