@@ -52,9 +52,8 @@ def test_a_known_bill(name, calls, usd, misses):
 def test_the_parts_of_a_long_session_match_an_independent_script():
     bill = bill_of(read_paths([LONG_CODING]).traces, PriceList())
     assert bill.total_usd == approx(30.33, abs=0.005)
-    # One aborted call has no turn of its own here, which moves two cents from history to misses.
     expected = [0.22, 13.98, 14.21, 0.67, 1.25]
-    assert list(bill.parts.values()) == approx(expected, rel=0.002, abs=0.005)
+    assert list(bill.parts.values()) == approx(expected, abs=0.005)
 
 
 def trace_of(*calls, model="claude-sonnet-4-5"):

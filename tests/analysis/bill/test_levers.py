@@ -3,7 +3,11 @@
 import pytest
 from pytest import approx
 
+from ctxsweep.analysis.bill.bill import bill_of
+from ctxsweep.logs.read import read_upload
+from ctxsweep.pricing.price_list import PriceList
 from ctxsweep.report.bill.sentences import answer
+from ctxsweep.runtime.history.counters import make_counter
 from tests.analysis.bill.recordings import case_bill, record, tool
 
 
@@ -80,3 +84,12 @@ def test_a_tool_that_another_conversation_called_is_not_unused():
         record(3) + record(1, task="Dust.", tools=lambda turn: [tool("look"), tool("x")])
     ).bill()
     assert bill.unused_tools == ["x"]
+
+
+def test_unused_tools_are_sized_by_the_default_counter():
+    spare = tool("spare") | {"description": "0a1b-2c3d " * 100}
+    log = record(1, ttl=None, tools=lambda turn: [tool("look"), spare])
+    (trace,) = read_upload("log.jsonl", log.content).traces
+    tokens = make_counter().schemas(trace.tools[1:])
+    assert tokens != approx(make_counter("approximate").schemas(trace.tools[1:]), rel=0.2)
+    assert savings(bill_of([trace], PriceList()))["unused_tools"] == approx(tokens * 3 / 1e6)

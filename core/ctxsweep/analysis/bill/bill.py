@@ -148,10 +148,10 @@ def bill_of(traces: Sequence[Trace], prices: PriceList, counter: str = AUTO) -> 
     unused = offered - tools_called(traces).keys()
     conversations = [conversation_bill(trace, prices, counter) for trace in traces]
     results: list[ToolCost] = []
-    savings = dict.fromkeys(Lever, 0.0)
+    savings, made = dict.fromkeys(Lever, 0.0), make_counter(counter)
     for trace, conversation in zip(traces, conversations, strict=True):
         results += result_costs(trace, conversation.calls)
-        for lever, usd in savings_in(trace, conversation.calls, unused).items():
+        for lever, usd in savings_in(trace, conversation.calls, unused, made).items():
             savings[lever] += usd
     levers = ranked(savings, sum(conversation.usd for conversation in conversations))
     return Bill(prices, conversations, by_tool(results), sorted(unused), levers)

@@ -49,13 +49,13 @@ def ranked(savings: dict[Lever, float], total_usd: float) -> list[Saving]:
 
 
 def savings_in(
-    trace: Trace, calls: list[SplitCall], unused_tools: Collection[str]
+    trace: Trace, calls: list[SplitCall], unused_tools: Collection[str], counter: TokenCounter
 ) -> dict[Lever, float]:
     """What each lever would have saved in one conversation. A loss is negative."""
     turns = [call for call in calls if call.billed.position is not None]
     sides = zip(trace.side_calls, calls[len(turns) :], strict=True)
     summaries = sum(call.billed.usd for side, call in sides if side.purpose == "summary")
-    unused = TokenCounter().schemas([t for t in trace.tools if tool_name(t) in unused_tools])
+    unused = counter.schemas([t for t in trace.tools if tool_name(t) in unused_tools])
     return {
         Lever.STABLE_PREFIX: saving_without(turns, CHANGED_PREFIX),
         Lever.ENABLE_CACHING: saving_without(turns, [Cause.NOT_CACHED]),
