@@ -90,7 +90,9 @@ def evaluate(
     results = load_results(store, sweep)
     print_remarks(results.rows)
     if sweep.status != Status.DONE:
-        say(f"{sweep.message or sweep.status}. Go on with: evaluate(..., resume={sweep.id!r})")
+        say(
+            f"{sweep.message or sweep.status}. To continue, call evaluate(..., resume={sweep.id!r})"
+        )
     if sweep.status == Status.INTERRUPTED:
         raise KeyboardInterrupt
     rows = [row.as_json() for row in results.rows]

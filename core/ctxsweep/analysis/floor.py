@@ -47,7 +47,7 @@ class Floor:
 
 def floors_for(kind: Kind, least: float | None, most_rereads: float | None) -> tuple[Floor, ...]:
     if most_rereads is not None and not kind.reports(REREADS):
-        raise InputError("a limit on re-reads is for replays: a scenario's agent has its own turns")
+        raise InputError("a limit on re-reads only applies to a replay of logs")
     bounds = ((kind.main, least), (REREADS, most_rereads))
     return tuple(Floor(measure, bound) for measure, bound in bounds if bound is not None)
 
@@ -70,13 +70,13 @@ def check_measured(floors: Sequence[Floor], baseline: Row) -> None:
         if floor.measure in baseline.not_measured:
             raise InputError("re-reads were not measured in this sweep: replay its logs again")
         if baseline[floor.measure] is None:
-            raise InputError(f"no floor can be checked, since {floor.measure.why_none}")
+            raise InputError(f"the threshold cannot be checked, because {floor.measure.why_none}")
 
 
 def shortfall(row: Row, floors: Sequence[Floor]) -> str:
     """Why the row is not sound, or the first floor that it misses. Empty if it holds them all."""
     if not row.sound:
-        return faults_of(row) or "flagged, or ended early, on other runs"
+        return faults_of(row) or "it made a faulty prompt or ended early in other runs"
     return next(filter(None, (floor.shortfall(row) for floor in floors)), "")
 
 
@@ -121,4 +121,4 @@ def _worst_traces(row: Row, runs: Sequence[Run], measure: Measure) -> str:
         ]
     else:
         worst = [str(run.trace_name) for run in own if not is_sound([run])]
-    return f"; most in {', '.join(worst[:_TRACES_NAMED])}" if worst else ""
+    return f"; worst in {', '.join(worst[:_TRACES_NAMED])}" if worst else ""

@@ -188,11 +188,13 @@ def faults_of(*rows: Row) -> str:
     """Why the rows are not sound, in words; empty if they are."""
     endings = sum((Counter(row.endings) for row in rows), Counter[Ending]())
     flagged, runs = sum(row.flagged_turns_total for row in rows), endings.total()
-    faults = [f"{flagged:,} flagged turn{'s' * (flagged != 1)}"] if flagged else []
+    faults = [f"{flagged:,} faulty prompt{'' if flagged == 1 else 's'}"] if flagged else []
     faults += [
         f"{n} of {runs} runs {end.words}" for end, n in endings.items() if end != Ending.DONE
     ]
-    return "; ".join(faults or ["the strategy was never attached"] * is_unattached(rows))
+    if not faults and is_unattached(rows):
+        return "the strategy was never attached"
+    return "; ".join(faults)
 
 
 def faults_by_series(rows: Sequence[Row]) -> dict[str, str]:
@@ -240,13 +242,16 @@ def _row(group: list[Run]) -> Row:
 
 def _notes(run: Run) -> Iterator[str]:
     if run.kind.reports(REREADS) and run.quotes is None:
-        yield "Re-reads and quotes were not measured in runs of an earlier release: replay again."
+        yield (
+            "Re-reads and quotes were not measured, because an earlier release made these runs. "
+            "Replay the logs again to measure them."
+        )
     elif run.kind.reports(REREADS) and run.rereads is None:
         yield f"{run.series}: {run.reason}"
     if run.output_estimated:
         yield (
-            "Cost and the recorded bill are estimates: for some calls the log has no true count of "
-            "the output, which was counted from its text, without any hidden reasoning."
+            "Cost and the recorded bill are estimates: for some calls the log has no count of the "
+            "output tokens. They were counted from the text, which leaves out hidden reasoning."
         )
     if run.price and run.price_is_guess and not run.call_models:
         yield f"Cost is an estimate: the log names no model, so {run.price.name}'s price is used."

@@ -40,7 +40,9 @@ def values_of(
     if "agent" in spec_type.model_fields:
         return values | {"agent": agent_values(arguments, file.values.get("agent"))}
     if "agent" in file.values:
-        raise InputError(f"{arguments.spec} names an agent: run it with `ctxsweep evaluate --spec`")
+        raise InputError(
+            f"{arguments.spec} describes an evaluation. Run it with `ctxsweep evaluate --spec`"
+        )
     return values | {"live": live_values(arguments, file.values.get("live"))}
 
 
@@ -85,7 +87,7 @@ def run_plan(
         _search(runner.store, results, arguments.workers)
     print_results(runner.store, results, as_json=arguments.json)
     if sweep.status != Status.DONE:
-        say(f"{sweep.message or sweep.status}. Go on with: ctxsweep resume {sweep.id}")
+        say(f"{sweep.message or sweep.status}. To continue, run: ctxsweep resume {sweep.id}")
         return INTERRUPTED if sweep.status == Status.INTERRUPTED else UNFINISHED
     below = shortfalls(results.rows, results.runs, floors)
     for shortfall in below:

@@ -24,65 +24,110 @@ _AGENT_FIELDS = (
 
 
 def add_live(parser: argparse.ArgumentParser) -> None:
-    """For `sweep` and `replay`."""
-    group = parser.add_argument_group("a real model")
+    """Add the flags with which `sweep` and `replay` use a real model."""
+    group = parser.add_argument_group("using a real model")
     group.add_argument(
-        "--model", metavar="NAME", help="run on this model or provider:model, which may cost money"
+        "--model",
+        metavar="NAME",
+        help="call this real model, given as MODEL or PROVIDER:MODEL. This may cost money",
     )
-    group.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible endpoint")
+    group.add_argument(
+        "--base-url",
+        metavar="URL",
+        help="the model's address, if it is on an OpenAI-compatible server",
+    )
     if parser.prog.endswith("replay"):
         group.add_argument(
-            "--turns", type=whole_number(1), metavar="N", help="sampled per trace (default: 10)"
+            "--turns",
+            type=whole_number(1),
+            metavar="N",
+            help="how many turns of each conversation to send to the model (default: 10)",
         )
     else:
         group.add_argument(
             "--live",
             dest="mode",
             choices=("agent", "reader"),
-            help="the model drives the graph (default), or only answers the graded questions",
+            help="agent (default): the model does the whole task. reader: it only answers the "
+            "graded questions, which costs less",
         )
         group.add_argument(
             "--batch",
             type=whole_number(1, 100),
             metavar="N",
-            help="questions that a reader gets in one call (default: 20); 1 suits tiny models",
+            help="with --live reader, how many questions to ask in one call (default: 20). Use 1 "
+            "for very small models",
         )
     for flag, text in (
-        ("--dry-run", "print the estimate, and make no call"),
-        ("--no-check", "start without the trial calls"),
-        ("--yes", "do not ask before starting; only a terminal is ever asked"),
+        ("--dry-run", "estimate the cost and time, without calling the model"),
+        ("--no-check", "skip the few calls that first check the key and the model"),
+        ("--yes", "start without asking. Outside a terminal, it never asks"),
     ):
         group.add_argument(flag, action="store_true", help=text)
     add_live_limits(parser)
 
 
 def add_live_limits(parser: argparse.ArgumentParser, *, caps_only: bool = False) -> None:
-    """For `resume` too: the limits that may be raised."""
+    """Add the limits on a real model, which `resume` can raise."""
     group = parser.add_argument_group("limits on a real model")
-    for flag, kind, metavar, text in (
-        ("--max-cost", _above_zero, "USD", "pause before the whole sweep passes this (default: 1)"),
-        ("--max-total-tokens", whole_number(1, 10**12), "N", "the same cap, in tokens"),
-        ("--max-output-tokens", whole_number(1), "N", "of one reply (default: 2048)"),
-        ("--concurrency", whole_number(1, 64), "N", "calls at a time (default: 4)"),
-        ("--deadline", _above_zero, "SECONDS", "for one call with its retries (default: 300)"),
-    )[: 3 if caps_only else None]:
-        group.add_argument(flag, type=kind, metavar=metavar, help=text)
+    group.add_argument(
+        "--max-cost",
+        type=_above_zero,
+        metavar="USD",
+        help="pause before the sweep spends more than this in total (default: 1)",
+    )
+    group.add_argument(
+        "--max-total-tokens",
+        type=whole_number(1, 10**12),
+        metavar="N",
+        help="pause before the sweep uses more tokens than this in total",
+    )
+    group.add_argument(
+        "--max-output-tokens",
+        type=whole_number(1),
+        metavar="N",
+        help="the most tokens in one reply (default: 2048)",
+    )
+    if caps_only:
+        return
+    group.add_argument(
+        "--concurrency",
+        type=whole_number(1, 64),
+        metavar="N",
+        help="how many calls to make at a time (default: 4)",
+    )
+    group.add_argument(
+        "--deadline",
+        type=_above_zero,
+        metavar="SECONDS",
+        help="the time allowed for one call, including retries (default: 300)",
+    )
 
 
 def add_run_limits(parser: argparse.ArgumentParser) -> None:
-    """For `evaluate` and `resume`."""
+    """Add the limits on one run of an evaluation, for `evaluate` and `resume`."""
     group = parser.add_argument_group("limits on one run of your agent")
     group.add_argument(
-        "--max-turns", type=whole_number(1), metavar="N", help="model calls (default: 200)"
+        "--max-turns",
+        type=whole_number(1),
+        metavar="N",
+        help="end a run after this many model calls (default: 200)",
     )
-    group.add_argument("--timeout", type=_above_zero, metavar="SECONDS", help="default: 900")
+    group.add_argument(
+        "--timeout",
+        type=_above_zero,
+        metavar="SECONDS",
+        help="end a run after this long (default: 900)",
+    )
 
 
 def agent_values(arguments: argparse.Namespace, known: dict[str, Any] | None) -> dict[str, Any]:
     """The fields of `AgentSpec`, as `live_values` gives those of `LiveSpec`."""
     for name in ("concurrency", "deadline", "scheduler"):
         if getattr(arguments, name, None):
-            raise InputError(f"an evaluation takes no --{name}: see --workers and --timeout")
+            raise InputError(
+                f"--{name} does not apply to an evaluation. Use --workers and --timeout"
+            )
     given = {name: getattr(arguments, name, None) for name in _AGENT_FIELDS}
     return (known or {}) | {name: value for name, value in given.items() if value is not None}
 
@@ -95,7 +140,7 @@ def live_values(
     values = (known or {}) | {name: value for name, value in given.items() if value is not None}
     if "model" not in values and (values or getattr(arguments, "dry_run", False)):
         flag = next(iter(values), "dry-run").replace("mode", "live").replace("_", "-")
-        raise InputError(f"--{flag} is for a sweep on a real model, which --model names")
+        raise InputError(f"--{flag} only applies to a real model. Name one with --model")
     return values or None
 
 
@@ -107,8 +152,8 @@ def before_live(plan: "Plan", arguments: argparse.Namespace) -> bool:
     if hasattr(arguments, "sweep"):
         if not named_sweep(arguments)[1].local:
             raise InputError(
-                "an imported live sweep cannot be resumed: it would send your key to a server that "
-                "someone else chose. Start one of your own"
+                "an imported live sweep cannot be resumed, because that would send your API key to "
+                "a server that someone else chose. Start a new sweep instead"
             )
         prepare(plan, None)
         return True

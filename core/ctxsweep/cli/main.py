@@ -1,3 +1,5 @@
+"""The `ctxsweep` command: it builds the parser, runs a command and reports errors."""
+
 import argparse
 import logging
 import os
@@ -20,8 +22,10 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="ctxsweep",
-        description="Measure how an agent should manage its history: which strategy, "
-        "at what budget, at what cost, and what it forgets.",
+        description="Find out how your agent should manage its message history: which strategy "
+        "to use, at what budget, what it costs and what it forgets.",
+        epilog="To start, run `ctxsweep dashboard`, or try `ctxsweep bill --sample` and "
+        "`ctxsweep advise --sample`. `ctxsweep COMMAND --help` explains each command.",
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     modules = {module.__name__.rpartition(".")[2]: module for module in modules_of(commands)}

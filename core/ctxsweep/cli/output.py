@@ -8,6 +8,7 @@ from ctxsweep.report.terminal import print_remarks, printable
 
 if TYPE_CHECKING:
     from ctxsweep.analysis.results import Results
+    from ctxsweep.analysis.summary import Row
     from ctxsweep.report.table import Column
     from ctxsweep.sweeps.store.database import Store
 
@@ -40,32 +41,41 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int 
 
 
 def print_results(store: "Store", results: "Results", *, as_json: bool) -> None:
-    """A sweep's table, and the recommendation from it."""
-    from ctxsweep.analysis.advice.today import with_today
+    """Print the recommendation from a sweep, and then the figures behind it."""
     from ctxsweep.report.advice_json import advice_as_json
     from ctxsweep.report.advice_report import stored_advice
-    from ctxsweep.report.headline import recorded_against_modelled
-    from ctxsweep.report.table import DIFFERENCES, columns_of_differences, columns_of_rows
 
     advice = stored_advice(store, results)
     if as_json:
         print_json(results.as_json() | {"advice": advice and advice_as_json(advice)})
     else:
         sweep, prices = results.sweep, ", ".join(results.prices) or "none known"
-        title = " ".join(filter(None, ["sweep", sweep.id, sweep.name and f"({sweep.name})"]))
-        title += f": {sweep.status}, {sweep.evidence}; means per run; prices: {prices}"
-        print(printable(title))
-        _print_columns(columns_of_rows(with_today(advice.rows if advice else results.rows)))
-        if columns := columns_of_differences(results.rows):
-            print(f"\n{DIFFERENCES}")
-            _print_columns(columns)
-        if sentence := recorded_against_modelled(results.runs):
-            print(sentence)
+        title = f"Sweep {sweep.id} ({sweep.name})" if sweep.name else f"Sweep {sweep.id}"
+        print(printable(f"{title}: {sweep.evidence}, {sweep.status}. Prices: {prices}."))
         if advice:
             print(f"\n{printable(advice.summary())}")
+        _print_figures(results, advice.rows if advice else results.rows)
     print_remarks(results.rows)
 
 
-def _print_columns(columns: Sequence["Column"]) -> None:
+def _print_figures(results: "Results", rows: "list[Row]") -> None:
+    from ctxsweep.analysis.advice.today import with_today
+    from ctxsweep.report import table
+    from ctxsweep.report.headline import recorded_against_modelled
+
+    if differences := table.columns_of_differences(results.rows):
+        print(f"\n{table.DIFFERENCES}:")
+        _print_columns(differences, left=2)
+    columns = table.columns_of_rows(with_today(rows))
+    print(f"\n{table.AVERAGES}:")
+    _print_columns(columns)
+    print()
+    for title, meaning in table.key_to(columns, results.sweep.kind).items():
+        print(f"  {title}: {meaning}")
+    if sentence := recorded_against_modelled(results.runs):
+        print(f"\n{printable(sentence)}")
+
+
+def _print_columns(columns: Sequence["Column"], left: int = 1) -> None:
     cells = zip(*(column.texts() for column in columns), strict=True)
-    print_table([column.title for column in columns], list(cells))
+    print_table([column.title for column in columns], list(cells), left)

@@ -11,25 +11,29 @@ from ctxsweep.runtime.errors import InputError
 if TYPE_CHECKING:
     from ctxsweep.logs.trace import LogSettings, Trace
 
-LOGS_HELP = "files, folders, langsmith://PROJECT, langfuse:// or a postgresql:// URL"
+LOGS_HELP = (
+    "your agent's logs: files, folders, langsmith://PROJECT, langfuse:// or a postgresql:// URL"
+)
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the logs")
-    group.add_argument("--system-prompt", metavar="FILE", help="for conversations that lack one")
     group.add_argument(
-        "--tools", metavar="FILE", help="JSON schemas, for conversations that lack them"
+        "--system-prompt", metavar="FILE", help="the system prompt, for logs that do not include it"
+    )
+    group.add_argument(
+        "--tools", metavar="FILE", help="the tools' JSON schemas, for logs that do not include them"
     )
     group.add_argument(
         "--limit",
         type=flags.whole_number(1),
         metavar="N",
-        help="a seeded sample of N conversations",
+        help="use a random sample of N conversations, the same one each time",
     )
     group.add_argument(
         "--since",
         metavar="PERIOD",
-        help="the period to fetch from LangSmith or Langfuse: 12h, 7d (default), 2w or a date",
+        help="how far back to fetch from LangSmith or Langfuse: 12h, 7d (default), 2w or a date",
     )
     group.add_argument(
         "--strict",
@@ -44,7 +48,7 @@ def read_named(
     arguments: argparse.Namespace | None = None,
     from_file: "LogSettings | None" = None,
 ) -> "list[Trace]":
-    """A bad file within a folder is skipped with a warning. One named outright is bad input."""
+    """Read logs. A bad file in a folder is skipped with a warning; a named one is an error."""
     from ctxsweep.logs import read
     from ctxsweep.logs.files import read_bytes
     from ctxsweep.logs.overview import overview

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from ctxsweep.analysis.evaluation import compared_in, difference_in
 from ctxsweep.analysis.summary import Row
+from ctxsweep.report.evaluation import quality_verdict
+from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import (
     COST_WITH_REREADS,
     MEASURES,
@@ -15,7 +17,30 @@ from ctxsweep.runs.measures.measure import (
     Unit,
 )
 
-DIFFERENCES = "Minus the baseline, task by task, with 95% intervals"
+AVERAGES = "Averages per run (the baseline keeps everything)"
+DIFFERENCES = "Each strategy minus the baseline, as an average per task with its 95% interval"
+_MEANINGS = {
+    "length": "how much unrelated material was added to the task",
+    "on figures": "quality on the facts that are numbers",
+    "on words": "quality on the facts that are words",
+    "retention": "of the values that the agent used later (ids, paths), the share in its prompt",
+    "in context": "the share of those values that also kept the text around them",
+    "quotes": "of the lines that the agent quoted later, the share in its prompt",
+    "passages": "the same for passages of several lines, such as the old text of an edit",
+    "re-reads/100": "extra calls to fetch something that had been dropped, per 100 turns",
+    "input": "input tokens over all turns",
+    "reported": "input tokens as the provider counted them",
+    "estimated": "input tokens as they were estimated beforehand",
+    "peak": "tokens in the largest prompt",
+    "cost": "with the provider's prompt cache",
+    "with re-reads": "that cost, with the re-reads added",
+    "with caching on": "that cost again, once the middleware has turned caching on",
+    "uncached": "the cost without any cache",
+    "per solved": "the cost per solved task",
+    "repeated calls": "tool calls that the agent had already made with the same arguments",
+    "spent": "what was really paid for the calls",
+    "faulty": "prompts, in all runs, that were invalid, over budget or lacked a required message",
+}
 
 
 @dataclass(frozen=True)
@@ -57,13 +82,25 @@ def columns_of_rows(rows: Sequence[Row]) -> list[Column]:
             columns.append(
                 Column("95% interval", [b and f"{b[0]:.2f} to {b[1]:.2f}" for b in bounds])
             )
-    return [*columns, Column("flagged", [row.flagged_turns_total for row in rows], Unit.COUNT)]
+    return [*columns, Column("faulty", [row.flagged_turns_total for row in rows], Unit.COUNT)]
+
+
+def key_to(columns: Sequence[Column], kind: Kind) -> dict[str, str]:
+    """What each column means, by its title, for the titles that do not explain themselves."""
+    quality = "your check's score" if kind.tasks else "the share of answers that were right"
+    meanings = _MEANINGS | {QUALITY.title: f"{quality}, from 0 to 1"}
+    return {column.title: meanings[column.title] for column in columns if column.title in meanings}
 
 
 def columns_of_differences(rows: Sequence[Row]) -> list[Column]:
     """The columns of differences from the baseline. Empty where no row has any."""
     rows = [row for row in rows if difference_in(QUALITY) in row.figures]
-    columns = [Column("strategy", [row.series for row in rows])] if rows else []
+    if not rows:
+        return []
+    columns = [
+        Column("strategy", [row.series for row in rows]),
+        Column("verdict on quality", list(map(quality_verdict, rows))),
+    ]
     for measure in dict.fromkeys(m for row in rows for m in compared_in(row)):
         own = difference_in(measure)
         if any(row[own] is not None for row in rows):

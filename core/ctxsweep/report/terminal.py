@@ -62,4 +62,4 @@ def print_remarks(rows: Sequence["Row"]) -> None:
     for note in notes_of(rows):
         say(f"note: {note}")
     for series, faults in faults_by_series(rows).items():
-        say(f"warning: {series}: {faults}. Its lower cost is no saving.")
+        say(f"warning: {series}: {faults}. A lower cost is therefore not a real saving.")

@@ -27,14 +27,14 @@ class Ending(StrEnum):
         return {
             Ending.DONE: "finished its task",
             Ending.INCOMPLETE: "stopped with part of the task undone",
-            Ending.STEP_CAP: "reached the step cap",
-            Ending.CONTEXT_OVERFLOW: "overflowed the model's context",
-            Ending.REJECTED_VIEW: "sent a view that the model refused",
+            Ending.STEP_CAP: "reached the limit on turns",
+            Ending.CONTEXT_OVERFLOW: "overflowed the model's context window",
+            Ending.REJECTED_VIEW: "sent a prompt that the model rejected",
             Ending.MALFORMED_CALL: "made a tool call that could not be read",
             Ending.CALL_AS_TEXT: "wrote a tool call as plain text",
             Ending.AGENT_ERROR: "raised an error in the agent",
             Ending.CHECK_ERROR: "raised an error in the check",
-            Ending.TIMEOUT: "passed the time limit",
+            Ending.TIMEOUT: "ran out of time",
             Ending.FAILED: "failed in its strategy",
             Ending.ERROR: "was cut off by an outage",
         }[self]

@@ -11,7 +11,7 @@ from ctxsweep.analysis.summary import Row
 from ctxsweep.analysis.tasks import Outcome, task_results
 from ctxsweep.report.charts.curves import budget_curves
 from ctxsweep.report.charts.tasks import task_grid
-from ctxsweep.report.evaluation import OUTCOMES, quality_verdict
+from ctxsweep.report.evaluation import OUTCOMES
 from ctxsweep.report.names import counted, series_title
 from ctxsweep.report.table import columns_of_differences
 from ctxsweep.runs.measures.measure import COST, COST_PER_SOLVED, INPUT_TOKENS, QUALITY, Measure
@@ -53,10 +53,9 @@ def _show_verdicts(rows: Sequence[Row]) -> None:
     """The table of differences from the baseline. Its verdict comes first, to fit on a phone."""
     if not (columns := columns_of_differences(rows)):
         return
-    name, *figures = columns
-    compared = [row for row in rows if row.series in name.cells]
-    titles = [series_title(row.series) for row in compared]
-    table = {"Verdict on quality": list(map(quality_verdict, compared)), "Configuration": titles}
+    name, verdict, *figures = columns
+    titles = list(map(series_title, name.texts()))
+    table = {"Verdict on quality": verdict.texts(), "Configuration": titles}
     table |= {column.title.capitalize(): column.texts() for column in figures}
     with st.container(border=True, gap="xsmall"):
         st.markdown("**Each strategy compared with the baseline (keeps everything)**")

@@ -210,6 +210,6 @@ def test_a_failed_floor_names_the_measure_and_the_traces_that_lost_most(ctxsweep
     replay = ("replay", *logs, "--strategy=window:size=6")
     outcome = ctxsweep(*replay, "--max-rereads=0", "--fail-under=0.9")
     assert outcome.code == 1
-    assert "window:size=6: retention 0.500 is under 0.9; most in 1.json (0.000)" in outcome.err
+    assert "window:size=6: retention 0.500 is under 0.9; worst in 1.json (0.000)" in outcome.err
     assert "rereads_per_100_turns" in outcome.err and "0.json (" not in outcome.err
     assert ctxsweep(*replay, "--max-rereads=50").code == 0

@@ -42,9 +42,10 @@ def test_the_report_holds_its_own_scripts_and_shows_markup_as_text(store):
     sweep = begin(store, plan, name=MARKUP).run(workers=1)
     page = BeautifulSoup(export_text(store, sweep, "html"), "html.parser")
     assert page.h1.text == MARKUP
-    assert page.summary.text == "trimming:max_tokens=600 on trace 1"
+    assert page.select_one("details[open] summary").text == "trimming, 600 tokens on conversation 1"
     assert (len(page.select("script")), page.select("img, a, [src]")) == (2, [])
-    retention = json.loads(page.select_one("[data-figure]")["data-figure"])["data"][1]
+    first_curves = page.find("h2", string="Strategies").find_next(attrs={"data-figure": True})
+    retention = json.loads(first_curves["data-figure"])["data"][1]
     assert retention["y"] == [load_results(store, sweep).rows[1][RETENTION]]
 
 

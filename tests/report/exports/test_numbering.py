@@ -15,7 +15,7 @@ def sweep(store):
 
 def test_reports_number_the_traces_and_only_the_whole_export_names_them(store, sweep):
     html, markdown, whole = (export_text(store, sweep, form) for form in ("html", "md", "json"))
-    assert "trace 1; trace 2" in html and "on trace " in html
+    assert "conversation 1; conversation 2" in html and "on conversation " in html
     assert "customer.invalid" not in html + markdown
     assert "ann@customer.invalid" in whole
 

@@ -56,7 +56,9 @@ def test_one_flag_puts_a_real_model_in(example, ctxsweep, monkeypatch):
 
 def test_what_was_stored_is_gated_advised_on_shared_and_replayed(ctxsweep, file, tmp_path, store):
     gated = ctxsweep("evaluate", file, *GRID, "--max-tokens=9000", "--fail-under=0.9", "--name=e")
-    assert gated.code == 1 and "Minus the baseline" in gated.out and "hi\n" not in gated.out
+    assert gated.code == 1 and "hi\n" not in gated.out
+    assert 0 < gated.out.index("verdict on quality") < gated.out.index("Averages per run")
+    assert "quality: your check's score" in gated.out
     assert f"failed the check: trimming:max_tokens={BUDGET}" in gated.err
     assert "trimming:max_tokens=9000 never cut" in gated.err
     rows = ctxsweep("show", "e", "--json").json["rows"]

@@ -84,8 +84,8 @@ def test_a_terminal_is_asked_first(sweep, provider, monkeypatch, typed, starts):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--live=reader"], "--live is for a sweep on a real model"),
-        (["--dry-run"], "--dry-run is for a sweep on a real model"),
+        (["--live=reader"], "--live only applies to a real model"),
+        (["--dry-run"], "--dry-run only applies to a real model"),
         (["--model=gpt-4o", "--max-cost=0"], "above 0"),
         (["--model=gpt-4o", "--max-cost=nan"], "above 0"),
         (["--model= "], "should be a name"),

@@ -31,7 +31,7 @@ class SimulatedModel(BaseChatModel):
     def respond(self, view: Sequence[BaseMessage]) -> AIMessage:
         """`invoke` without the callback machinery. It refuses what a provider would."""
         if all(role_of(message) == "system" for message in view):
-            raise RunEnded(Ending.REJECTED_VIEW, "the view holds nothing beyond the system prompt")
+            raise RunEnded(Ending.REJECTED_VIEW, "only the system prompt was left")
         if broken := self.pairs.broken(list(view)):
             raise RunEnded(Ending.REJECTED_VIEW, broken)
         tokens = self.counter.total(view)

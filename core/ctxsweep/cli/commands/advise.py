@@ -22,9 +22,7 @@ _REPLAY_SHARE = 0.15
 def register(commands: flags.Commands) -> None:
     summary = "Recommend a strategy and a budget, and say what they would save."
     parser = flags.add_command(commands, "advise", summary, run)
-    parser.add_argument(
-        "sweep", nargs="?", metavar="SWEEP", help="an id or its start, a name, or `latest`"
-    )
+    parser.add_argument("sweep", nargs="?", metavar="SWEEP", help=flags.SWEEP_HELP)
     parser.add_argument(
         "--logs",
         nargs="+",
@@ -52,7 +50,10 @@ def register(commands: flags.Commands) -> None:
     flags.add_counter(parser)
     flags.add_price(parser)
     parser.add_argument(
-        "--workers", type=flags.whole_number(1, 256), metavar="N", help="default: one per core"
+        "--workers",
+        type=flags.whole_number(1, 256),
+        metavar="N",
+        help="how many processes to use (default: one per core)",
     )
     flags.add_db(parser)
     flags.add_json(parser)

@@ -21,16 +21,18 @@ _MOST_TOOLS = 3
 
 
 def register(commands: flags.Commands) -> None:
-    summary = "Show where the bill of some logs goes, and which change would save most."
+    summary = "Show where the money goes in your agent's logs, and which change would save most."
     parser = flags.add_command(commands, "bill", summary, _bill)
     parser.add_argument("paths", nargs="*", metavar="LOGS", help=LOGS_HELP)
-    parser.add_argument("--sample", action="store_true", help="use the built-in, made-up sample")
+    parser.add_argument(
+        "--sample", action="store_true", help="use the built-in, made-up sample logs"
+    )
     parser.add_argument(
         "--against",
         nargs="+",
         action="extend",
         metavar="OLD_LOGS",
-        help="show what changed since these logs, per conversation and per call",
+        help="show how the cost per conversation and per call changed since these older logs",
     )
     flags.add_price(parser)
     flags.add_json(parser)

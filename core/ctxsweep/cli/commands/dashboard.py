@@ -14,17 +14,23 @@ _UI = Path(__file__).parents[2] / "ui"
 
 
 def register(commands: flags.Commands) -> None:
-    parser = flags.add_command(commands, "dashboard", "Open the dashboard.", run)
+    parser = flags.add_command(
+        commands, "dashboard", "Start the dashboard and open it in a browser.", run
+    )
     flags.add_db(parser)
-    parser.add_argument("--port", type=flags.whole_number(1, 65535), help="default: 8501")
-    parser.add_argument("--host", metavar="ADDRESS", help="to listen on (default: 127.0.0.1)")
+    parser.add_argument(
+        "--port", type=flags.whole_number(1, 65535), help="the port to listen on (default: 8501)"
+    )
+    parser.add_argument(
+        "--host", metavar="ADDRESS", help="the address to listen on (default: 127.0.0.1)"
+    )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
     parser.add_argument(
         "--strategy",
         action="append",
         default=[],
         metavar="FILE.py:NAME",
-        help="offer a strategy of your own; repeat it for more",
+        help="add your own strategy to the dashboard. Repeat the flag to add several",
     )
 
 

@@ -1,3 +1,5 @@
+"""The `evaluate` command, which compares strategies on the user's own agent."""
+
 import argparse
 from typing import TYPE_CHECKING, cast
 
@@ -14,27 +16,37 @@ if TYPE_CHECKING:
 def register(commands: flags.Commands) -> None:
     summary = "Compare strategies on your own agent, with your own tasks and check."
     parser = flags.add_command(commands, "evaluate", summary, run)
-    parser.add_argument("file", metavar="FILE.py", help="defines make_agent, tasks and check")
+    parser.add_argument(
+        "file", metavar="FILE.py", help="a Python file that defines make_agent, tasks and check"
+    )
     parser.add_argument(
         *("--repeats", "--seeds"),
         type=flags.whole_number(1, 1000),
         metavar="N",
-        help="runs of each task (default: 1)",
+        help="how many times to run each task (default: 1)",
     )
     flags.add_grid(parser, strategies="batched and masking")
     own_help = {
-        "workers": "runs at a time (default: 1)",
-        "price": "whose prices to apply and to cap by (default: each call's own model); "
-        "override per million tokens as MODEL:input=2.5,output=10",
+        "workers": "how many tasks to run at a time (default: 1)",
+        "price": "use this model's prices, for --max-cost too (default: each call's own model). "
+        "To give your own, in dollars per million tokens, write NAME:input=2.5,output=10",
         "scheduler": argparse.SUPPRESS,
     }
     for action in parser._actions:
         action.help = own_help.get(action.dest, action.help)
-    group = parser.add_argument_group("a real model")
-    group.add_argument("--model", metavar="NAME", help="becomes strategy.model in make_agent")
-    group.add_argument("--base-url", metavar="URL", help="its OpenAI-compatible endpoint")
-    group.add_argument("--dry-run", action="store_true", help="check the file, and run no task")
-    group.add_argument("--yes", action="store_true", help="do not ask before starting")
+    group = parser.add_argument_group("using a real model")
+    group.add_argument(
+        "--model", metavar="NAME", help="a model for make_agent to use, as strategy.model"
+    )
+    group.add_argument(
+        "--base-url", metavar="URL", help="its address, if it is on an OpenAI-compatible server"
+    )
+    group.add_argument(
+        "--dry-run",
+        action="store_true",
+        help="check the file and build the agent, without running any task",
+    )
+    group.add_argument("--yes", action="store_true", help="start without asking")
     live_flags.add_live_limits(parser, caps_only=True)
     live_flags.add_run_limits(parser)
 
@@ -49,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     file = spec_file_of(arguments)
     if file.paths or file.sample or "live" in file.values:
-        raise InputError(f"{arguments.spec} names traces or a live model: it is no evaluation")
+        raise InputError(f"{arguments.spec} describes a replay or a live sweep, not an evaluation")
     spec = EvaluationSpec.from_values(values_of(EvaluationSpec, arguments, file), "bad evaluation")
     plan = make_plan(spec, trusted=True)
     if arguments.dry_run:
@@ -65,17 +77,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def describe(plan: "Plan") -> list[str]:
+    """What the evaluation will run, and its limits."""
+    from ctxsweep.report.names import counted
     from ctxsweep.runs.paid.spending import dollars
 
     agent = cast("Evaluation", plan.kind).spec.agent
-    tokens = f"{agent.token_cap:,} tokens"
+    tokens, cost = f"{agent.token_cap:,} tokens", dollars(agent.max_cost)
+    limit = f"{cost} or {tokens}"
+    if not agent.max_total_tokens:
+        limit = f"{cost} (or {tokens}, if the model has no known price)"
+    times = "once" if agent.repeats == 1 else f"{agent.repeats:,} times"
     return [
-        f"{plan.size:,} runs of your agent, with its real tools: {len(agent.tasks):,} × "
-        f"{agent.repeats} (tasks × repeats) for each of "
+        f"This makes {counted(plan.size, 'run')} of your agent, with its real tools. It runs "
+        f"{counted(len(agent.tasks), 'task')} {times} with each of: "
         f"{', '.join(own.spec for own in plan.configurations)}.",
-        f"The cap is {dollars(agent.max_cost)}"
-        + (f" and {tokens}" if agent.max_total_tokens else f", or with no known price {tokens}")
-        + f". A run ends at {agent.max_turns:,} model calls or {agent.timeout:g} s.",
+        f"It pauses before spending more than {limit}. "
+        f"A run ends after {agent.max_turns:,} model calls or {agent.timeout:g} seconds.",
     ]
 
 
@@ -90,5 +107,5 @@ def _rehearse(plan: "Plan", *, as_json: bool) -> None:
         series = [own.spec for own in plan.configurations]
         print_json({"runs": plan.size, "series": series} | kind.spec.agent.model_dump(mode="json"))
     else:
-        closing = "The agent was built, and nothing was run. An estimate follows the first runs."
+        closing = "The agent was built, but no task was run, so the cost cannot be estimated yet."
         print(printable("\n".join([*describe(plan), closing])))

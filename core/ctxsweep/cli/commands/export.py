@@ -14,25 +14,33 @@ _FORMATS = ("html", "md", "csv", "json")
 
 def register(commands: flags.Commands) -> None:
     parser = flags.add_command(
-        commands, "export", "Write a sweep as a report, table or file.", _export
+        commands, "export", "Export a sweep as a report, a table or a JSON file.", _export
     )
     flags.add_sweep_reference(parser)
     parser.add_argument(
         "--format",
         choices=_FORMATS,
-        help="html: a report with charts; md: a short one, for a pull request; csv: the rows; "
-        "json: the whole sweep, for `import` (default: by the suffix of --out, else json)",
+        help="html: a report with charts. md: a short report for a pull request. csv: the table of "
+        "results. json: the whole sweep, for `import` (default: the extension of --out, or json)",
     )
     parser.add_argument(
-        "--out", type=Path, metavar="PATH", help="default: standard output; .gz compresses"
+        "--out",
+        type=Path,
+        metavar="PATH",
+        help="the file to write, compressed if it ends in .gz (default: standard output)",
     )
     parser.add_argument(
-        "--against", type=Path, metavar="FILE", help="for md: show the change from this JSON export"
+        "--against",
+        type=Path,
+        metavar="FILE",
+        help="with --format md, also show what changed since this earlier JSON export",
     )
     flags.add_price(parser)
 
-    parser = flags.add_command(commands, "import", "Store a sweep from its JSON export.", _import)
-    parser.add_argument("file", type=Path, metavar="FILE", help="from `export --format json`")
+    parser = flags.add_command(commands, "import", "Import a sweep from its JSON export.", _import)
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="a file written by `ctxsweep export --format json`"
+    )
     flags.add_db(parser)
     flags.add_json(parser)
 
@@ -61,9 +69,9 @@ def _export(arguments: argparse.Namespace) -> None:
     if sweep.status != Status.DONE:
         say(f"warning: the sweep is {sweep.status}; only its finished runs are exported")
     if form == "json" and sweep.evidence is not Evidence.SIMULATED:
-        say(f"The export holds {sweep.kind.stored_text}.")
+        say(f"Be careful who you share it with. The export holds {sweep.kind.stored_text}.")
     if form == "json" and len(data) > MAX_BYTES:
-        say(f"warning: it is past the {MAX_BYTES >> 20} MiB that `ctxsweep import` reads")
+        say(f"warning: the file is too large for `ctxsweep import` ({MAX_BYTES >> 20} MiB at most)")
 
 
 def _import(arguments: argparse.Namespace) -> None:

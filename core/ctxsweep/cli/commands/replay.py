@@ -8,34 +8,57 @@ from ctxsweep.cli.traces import LOGS_HELP, add_reading, read_named
 from ctxsweep.runtime.errors import InputError
 
 _NONE_NAMED = (
-    "No --strategy was given, so it runs the defaults. To search all strategies and budgets: "
-    "ctxsweep advise --logs PATH"
+    "No --strategy was given, so the default strategies are used. To search all strategies and "
+    "budgets, run: ctxsweep advise --logs PATH"
 )
 
 
 def register(commands: flags.Commands) -> None:
-    parser = flags.add_command(commands, "replay", "Compare strategies on recorded runs.", _replay)
+    summary = "Compare strategies on your agent's logs. It calls no model unless you name one."
+    parser = flags.add_command(commands, "replay", summary, _replay)
     parser.add_argument("paths", nargs="*", metavar="PATH", help=LOGS_HELP)
-    parser.add_argument("--sample", action="store_true", help="use the built-in, made-up sample")
     parser.add_argument(
-        "--evaluation", metavar="SWEEP", help="use the baseline's runs of a stored evaluation"
+        "--sample", action="store_true", help="use the built-in, made-up sample logs"
+    )
+    parser.add_argument(
+        "--evaluation",
+        metavar="SWEEP",
+        help="use the baseline's runs from a stored evaluation as the logs",
     )
     add_reading(parser)
     flags.add_grid(
-        parser, strategies="trimming, batched and workset", max_tokens="three that fit the logs"
+        parser, strategies="trimming, batched and workset", max_tokens="three that suit the logs"
     )
     live_flags.add_live(parser)
 
-    summary = "Print each recorded turn's view, as a JSON array of OpenAI chat messages."
+    summary = "Print what a strategy would send the model on each turn of a log, as JSON lines."
     parser = flags.add_command(commands, "views", summary, _views)
-    parser.add_argument("path", metavar="PATH")
-    parser.add_argument("--strategy", required=True, metavar="SPEC")
-    parser.add_argument("--max-tokens", type=flags.budget, default=4000, metavar="N")
-    parser.add_argument("--window", type=flags.whole_number(1), default=10, metavar="N")
+    parser.add_argument("path", metavar="PATH", help="a log file or a folder of logs")
+    parser.add_argument(
+        "--strategy",
+        required=True,
+        metavar="SPEC",
+        help="NAME, NAME:key=value,... or your own FILE.py:NAME",
+    )
+    parser.add_argument(
+        "--max-tokens",
+        type=flags.budget,
+        default=4000,
+        metavar="N",
+        help="the budget (default: 4000)",
+    )
+    parser.add_argument(
+        "--window",
+        type=flags.whole_number(1),
+        default=10,
+        metavar="N",
+        help="the window strategy's size, in messages (default: 10)",
+    )
     parser.add_argument(
         "--rereads",
         action="store_true",
-        help="print the closed loop's views: a turn with a re-read has one before it and one after",
+        help="include re-reads. A turn on which the agent would fetch something again then has "
+        "two prompts, one before that and one after",
     )
     flags.add_counter(parser)
     add_reading(parser)
@@ -87,9 +110,9 @@ def _views(arguments: argparse.Namespace) -> None:
     axes = {"max_tokens": arguments.max_tokens, "size": arguments.window}
     strategy = parse_strategy(spec, **axes, trusted=True)
     for trace in map(with_output_usage, traces):
-        walk = ReplayPass(trace, strategy, counter_for(trace, arguments.counter or AUTO))
+        replay = ReplayPass(trace, strategy, counter_for(trace, arguments.counter or AUTO))
         try:
-            for view in walk.closed_loop_views() if arguments.rereads else walk.plain_views():
+            for view in replay.closed_loop_views() if arguments.rereads else replay.plain_views():
                 print(json.dumps([to_openai(message) for message in view], default=str))
         except RunEnded as ended:
             raise InputError(f"{strategy.label} failed on {trace.name}: {ended.reason}") from ended

@@ -13,11 +13,11 @@ def register(commands: flags.Commands) -> None:
     flags.add_db(parser)
     flags.add_json(parser)
     for name, summary, run in (
-        ("show", "Print a stored sweep's figures.", _show),
+        ("show", "Show a stored sweep's results.", _show),
         ("name", "Give a sweep a name.", _name),
-        ("publish", "Show a sweep, with its text, to the dashboard's visitors.", _publish),
+        ("publish", "Let the dashboard's visitors see a sweep, including its text.", _publish),
         ("unpublish", "Make a published sweep private again.", _unpublish),
-        ("delete", "Delete a sweep, and the runs and traces that no other uses.", _delete),
+        ("delete", "Delete a sweep, with any runs and logs that only it uses.", _delete),
     ):
         parser = flags.add_command(commands, name, summary, run)
         flags.add_sweep_reference(parser)
@@ -25,13 +25,17 @@ def register(commands: flags.Commands) -> None:
             flags.add_price(parser)
             flags.add_json(parser)
         if name == "name":
-            parser.add_argument("name", metavar="NAME", help="an empty one removes the name")
+            parser.add_argument(
+                "name", metavar="NAME", help='the new name, or "" to remove the name'
+            )
 
-    summary = "Save a live sweep's reading curve as a reader for the simulation."
+    summary = "Make a simulated model that reads long prompts as well as a real one did."
     parser = flags.add_command(commands, "calibrate", summary, _calibrate)
     flags.add_sweep_reference(parser)
-    parser.add_argument("--name", help="the reader's name (default: live-MODEL)")
-    parser.add_argument("--replace", action="store_true", help="replace a reader of that name")
+    parser.add_argument("--name", help="the name to give --reader later (default: live-MODEL)")
+    parser.add_argument(
+        "--replace", action="store_true", help="overwrite one that has the same name"
+    )
     flags.add_json(parser)
 
 
@@ -44,13 +48,13 @@ def _list(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json([sweep_as_json(sweep) for sweep in sweeps])
     elif not sweeps:
-        say(f"{store.path} holds no sweeps yet; `ctxsweep sweep` runs one")
+        say(f"{store.path} has no sweeps yet. Run one with `ctxsweep sweep`.")
     else:
         rows = [
             [s.id, f"{s.created_at:%Y-%m-%d %H:%M}", s.status, s.evidence, s.name, f"{s.planned:,}"]
             for s in sweeps
         ]
-        print_table(["id", "created (UTC)", "status", "evidence", "name", "runs"], rows, left=5)
+        print_table(["id", "created (UTC)", "status", "kind", "name", "runs"], rows, left=5)
 
 
 def _show(arguments: argparse.Namespace) -> None:
@@ -71,7 +75,11 @@ def _publish(arguments: argparse.Namespace) -> None:
 
     store, sweep = named_sweep(arguments)
     public = publish(store, sweep)
-    copy = "" if public.id == sweep.id else f" as {public.id}, without its folders and endpoints"
+    copy = (
+        ""
+        if public.id == sweep.id
+        else f" as {public.id}, a copy without your file paths and server addresses"
+    )
     say(f"published sweep {sweep.id}{copy}. Every visitor can now read {sweep.kind.stored_text}.")
 
 
@@ -104,5 +112,5 @@ def _calibrate(arguments: argparse.Namespace) -> None:
         print_json({"reader": path.stem, "path": str(path)} | curve.model_dump())
     else:
         rows = [[f"{p.tokens:,}", f"{p.accuracy:.2f}", f"{p.answers}"] for p in curve.points]
-        print_table(["view tokens", "read right", "answers"], rows, left=0)
+        print_table(["prompt tokens", "share answered right", "answers"], rows, left=0)
     say(f"saved {path}. Use it with: ctxsweep sweep --reader {path.stem}")

@@ -22,7 +22,8 @@ from ctxsweep.report.charts.style import colour_of
 from ctxsweep.report.charts.turns import dollar_deltas, token_deltas
 from ctxsweep.report.exports.numbering import with_numbered_traces
 from ctxsweep.report.headline import headline
-from ctxsweep.report.table import DIFFERENCES, columns_of_differences, columns_of_rows
+from ctxsweep.report.names import series_title
+from ctxsweep.report.table import DIFFERENCES, columns_of_differences, columns_of_rows, key_to
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, INPUT_TOKENS, REREADS
 from ctxsweep.sweeps.store.database import Store
 
@@ -76,6 +77,7 @@ def html_report(
         configurations=[_configuration(store, results, series) for series in compared],
         headings=[column.title for column in columns],
         table=zip(*(column.texts() for column in columns), map(faults_of, listed), strict=True),
+        key=key_to(columns, sweep.kind),
         differences=differences,
         differences_title=DIFFERENCES,
         difference_rows=zip(*(column.texts() for column in differences), strict=True),
@@ -112,7 +114,7 @@ def _curves(rows: list[Row], unit: str, bold: str | None) -> list[tuple[str, str
 def _configuration(store: Store, results: Results, series: str) -> dict[str, Any]:
     """A configuration's sentence, and its turns at the longest length or on the longest trace."""
     runs, unit = measured(of_series(results.runs, series)), results.sweep.length_unit
-    described: dict[str, Any] = {"series": series, "charts": []}
+    described: dict[str, Any] = {"series": series_title(series), "charts": []}
     described["headline"] = headline(results.runs, series, unit)
     if not runs:
         return described

@@ -15,7 +15,8 @@ from ctxsweep.report.bill.summary import BillSummary
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export_file
 from ctxsweep.report.exports.numbering import with_numbered_traces
-from ctxsweep.report.table import Column, columns_of_rows
+from ctxsweep.report.names import counted
+from ctxsweep.report.table import AVERAGES, Column, columns_of_rows, key_to
 from ctxsweep.runs.measures.measure import MEASURES, Better, Measure
 from ctxsweep.runtime.errors import InputError, printable
 from ctxsweep.sweeps.catalogue import protocol_differences
@@ -40,19 +41,28 @@ def markdown_report(
 ) -> str:
     results = with_numbered_traces(results)
     sweep, rows = results.sweep, advice.rows if advice else results.rows
-    about = f"**{sweep.evidence}**, {len(results.runs):,} runs; means per run; {_prices(results)}."
+    about = f"{counted(len(results.runs), f'**{sweep.evidence}** run')}. {_prices(results)}."
     parts = [f"## Context Sweep: {_code(sweep.name or sweep.id)}", f"{about} {sweep.kind.caveat}"]
     if sweep.status != Status.DONE:
         parts.append(f"**This sweep is {sweep.status}:** it planned {sweep.planned:,} runs.")
     parts += _recommendation(advice) if advice else []
     if rows:
-        parts.append(_table(columns_of_rows(with_today(rows))))
+        columns = columns_of_rows(with_today(rows))
+        parts += [f"### {AVERAGES}", _table(columns), _key(key_to(columns, sweep.kind))]
     faults = faults_by_series(rows).items()
-    warnings = [f"- {_code(series)} is no saving: {_code(why)}" for series, why in faults]
+    warnings = [
+        f"- {_code(series)} had problems, so a lower cost is not a real saving: {_code(why)}"
+        for series, why in faults
+    ]
     parts.append("\n".join(warnings + [f"- {_code(note)}" for note in notes_of(rows)]))
     parts += _changes(results, earlier) if earlier else []
     parts += _bill(bill) if bill else []
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _key(meanings: dict[str, str]) -> str:
+    lines = "\n".join(f"- **{title}**: {meaning}" for title, meaning in meanings.items())
+    return f"<details><summary>What the columns mean</summary>\n\n{lines}\n\n</details>"
 
 
 def _bill(bill: BillSummary) -> Iterator[str]:
@@ -92,7 +102,7 @@ def _changes(results: Results, earlier: Results) -> Iterator[str]:
                 if any(cells):
                     columns.append(Column(measure.title, cells))
         yield _table(columns)
-        yield "Bold is clear by the paired 95% interval, over the runs that both sweeps have."
+        yield "A change in bold is unlikely to be chance (95% interval, on the runs in both)."
     differences = protocol_differences([now, then])
     if results.prices != earlier.prices:
         differences.append("prices")
@@ -131,7 +141,6 @@ def _recommendation(advice: AdviceReport) -> Iterator[str]:
         if code:
             fence = _fence(code, 3)
             yield f"{fence}{language}\n{code.rstrip()}\n{fence}"
-    yield "### Means per run"
 
 
 def _table(columns: Sequence[Column]) -> str:
@@ -148,7 +157,7 @@ def _grid(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _prices(results: Results) -> str:
-    return f"prices: {', '.join(map(_code, results.prices)) or 'none known'}"
+    return f"Prices: {', '.join(map(_code, results.prices)) or 'none known'}"
 
 
 def _code(text: str) -> str:

@@ -12,12 +12,12 @@ _HIDDEN_REASON = "there was an error, which 'ctxsweep show' prints"
 
 
 def with_numbered_traces(results: Results) -> Results:
-    """The results with traces named "trace 1", "trace 2"..., and without error messages."""
+    """The results with traces named "conversation 1" and so on, and no error messages."""
     sweep, traces = results.sweep, results.sweep.kind.traces
     runs = [replace(run, reason=_HIDDEN_REASON) if run.reason else run for run in results.runs]
     if not traces:
         return replace(results, runs=runs)
-    names = {trace.digest: f"trace {number}" for number, trace in enumerate(traces, 1)}
+    names = {trace.digest: f"conversation {number}" for number, trace in enumerate(traces, 1)}
     numbered = tuple(trace.model_copy(update={"name": names[trace.digest]}) for trace in traces)
     spec = sweep.spec.model_copy(update={"traces": numbered})
     runs = [replace(run, trace_name=names.get(run.trace or "")) for run in runs]

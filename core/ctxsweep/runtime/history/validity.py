@@ -43,7 +43,9 @@ def check_view(
     over_budget = None
     if cap is not None:
         tokens = history.counter.total(view) if tokens is None else tokens
-        over_budget = f"{tokens} tokens, past the cap of {cap}" if tokens > cap else None
+        over_budget = (
+            f"{tokens} tokens, which is over the budget of {cap}" if tokens > cap else None
+        )
     return Findings(
         invalid=(pairs or PairCheck()).broken(view, lineage) or _lost_thinking(view, history),
         empty=_missing_ends(view, history),
@@ -143,4 +145,4 @@ def _lost_request(view: Sequence[BaseMessage], history: History) -> str | None:
         for message in view
     ):
         return None
-    return "the request is not in view word for word"
+    return "the user's latest message is missing or was changed"
