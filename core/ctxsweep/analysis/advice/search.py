@@ -160,9 +160,16 @@ class Search:
             # A larger budget forgets less. For the leader it may also empty the cache less often.
             if best is leader or not best.row.sound or (not holds and best.cost < bar):
                 yield from (_at(name, n) for n in self._ladder[place + 1 : place + 2])
-            # A simulated model reads a smaller prompt better, so there it may help the quality.
-            if best.row.sound and (holds or not best.row.kind.traces) and best.cost <= near:
+            if best.cost <= near and self._may_shrink(best):
                 yield from (_at(name, n) for n in self._ladder[:place][-1:])
+
+    def _may_shrink(self, candidate: Candidate) -> bool:
+        """Whether a smaller budget might hold the floors. It always means more re-reads."""
+        row = candidate.row
+        if not row.kind.traces:
+            return row.sound  # A simulated model reads a smaller prompt better.
+        limits = [_moved(f, -1) for f in self._applied_floors if f.measure is REREADS]
+        return self._holds(candidate) and not any(gaps(row, limits))
 
     def _confirm(self, few: set[Cell], every: set[Cell]) -> Iterator[Step]:
         """Run a safe candidate on all cases, and then each that might be clearly cheaper."""
