@@ -2,7 +2,7 @@
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import ModelFallbackMiddleware
+from langchain.agents.middleware import ModelFallbackMiddleware, wrap_model_call
 from langchain_aws.middleware.prompt_caching import BedrockPromptCachingMiddleware
 from langchain_core.messages import AIMessage
 
@@ -16,7 +16,6 @@ from tests.runtime.shipping.claude_hosts import (
     Gateway,
     anthropic_client,
     converse_client,
-    gateway_client,
     openai_client,
 )
 from tests.runtime.shipping.providers import ChatServer, Claude, Refused
@@ -125,11 +124,23 @@ def test_langchains_fallback_middleware_works_on_either_side(host, order, server
     assert len(second_server.mock.requests) == len(second_server.mock.replies)
 
 
-def test_a_fallback_middleware_before_ours_gets_the_fallbacks_own_marks(server, second_server):
-    server.mock, second_server.mock = Down(), Gateway(WORK)
-    layers = [ModelFallbackMiddleware(gateway_client(second_server)), ctxsweep.middleware(SPEC)]
-    play_with(layers, openai_client(server))
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("host", ["anthropic", "converse", "gateway"])
+def test_a_fallback_middleware_gets_the_fallbacks_own_marks(host, order, server, second_server):
+    kind, client = HOSTS[host]
+    server.mock, second_server.mock = Down(), kind(WORK)
+    layers = [ModelFallbackMiddleware(client(second_server)), ctxsweep.middleware(SPEC)]
+    play_with(layers[::order], openai_client(server))
     assert_cached(second_server.mock)
+
+
+@pytest.mark.parametrize("host", ["anthropic", "converse", "gateway"])
+def test_a_model_that_is_chosen_further_in_gets_none_of_claudes_marks(host, server, second_server):
+    second_server.mock, cheaper = ChatServer(WORK), openai_client(second_server)
+    router = wrap_model_call(lambda request, send: send(request.override(model=cheaper)))
+    play_with([ctxsweep.middleware(SPEC), router], HOSTS[host][1](server))
+    assert len(second_server.mock.requests) == len(second_server.mock.replies)
+    assert "cache_control" not in str(second_server.mock.requests)
 
 
 def test_geminis_signatures_outlive_a_cut():

@@ -11,6 +11,8 @@ _encode = json.JSONEncoder(default=str, skipkeys=True).encode
 
 
 class Growth:
+    """Follows a list of messages from call to call, and tells how much of it is unchanged."""
+
     def __init__(self) -> None:
         self.lineage = object()
         """The same object for as long as the lists only grow."""
@@ -20,7 +22,7 @@ class Growth:
     def unchanged(self, messages: list[BaseMessage], lineage: object = None) -> int:
         """The length of the list last given, if this one starts with it; else 0.
 
-        To give the same `lineage` as last time vouches for that, and spares the comparison.
+        A caller that knows it has only grown passes the same `lineage` again, to skip the check.
         """
         is_vouched, self._vouched = lineage is not None and lineage is self._vouched, lineage
         if not (count := self._shared(messages, is_vouched)):
@@ -41,7 +43,7 @@ class Growth:
 
 
 class Digests:
-    """Names what the first so many messages say, alike in every process."""
+    """Hashes of each prefix of a list of messages, which are the same in every process."""
 
     def __init__(self) -> None:
         self._growth = Growth()
@@ -58,13 +60,13 @@ class Digests:
             del self._digests[self._growth.unchanged(self._messages) + 1 :]
             self._is_checked = True
         for message in self._messages[len(self._digests) - 1 : count]:
-            said = f"{self._digests[-1]} {_said(message)}".encode(errors="surrogatepass")
-            self._digests.append(hashlib.sha256(said).hexdigest()[:24])
+            chained = f"{self._digests[-1]} {_hashed_text(message)}".encode(errors="surrogatepass")
+            self._digests.append(hashlib.sha256(chained).hexdigest()[:24])
         return self._digests[count]
 
 
-def _said(message: BaseMessage) -> str:
-    """Plain text is most of a thread, and is not worth the time that JSON takes."""
+def _hashed_text(message: BaseMessage) -> str:
+    """The message as text to hash. Plain text skips JSON, which is slow."""
     content, calls = message.content, calls_of(message)
     text, blocks = (content, None) if isinstance(content, str) else ("", content)
     reasoning, rest = message.additional_kwargs.get(REASONING), ""

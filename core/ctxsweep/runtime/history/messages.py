@@ -13,7 +13,7 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-from ctxsweep.runtime.history.blocks import text_in
+from ctxsweep.runtime.history.blocks import kind_of, text_in, unwrapped
 
 PIN = "ctxsweep_pin"
 """True in a message's `additional_kwargs` keeps it in every view."""
@@ -29,7 +29,7 @@ _ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant", "de
 
 
 def role_of(message: BaseMessage) -> str:
-    """`system`, `user`, `assistant` or `tool`."""
+    """The message's role: `system`, `user`, `assistant` or `tool`."""
     kind = message.type
     if kind == "chat":
         kind = str(getattr(message, "role", "user"))
@@ -67,6 +67,12 @@ def is_text_block(block: str | dict[Any, Any]) -> bool:
     return isinstance(block, str) or block.get("type") == "text"
 
 
+def block_kinds(message: BaseMessage) -> list[str]:
+    """The kinds of its content blocks, in the provider's own terms."""
+    blocks = [] if isinstance(message.content, str) else message.content
+    return [kind_of(unwrapped(block)) for block in blocks if isinstance(block, dict)]
+
+
 def calls_of(message: BaseMessage) -> list[ToolCall]:
     calls: list[ToolCall] = message.__dict__.get("tool_calls", [])
     return calls
@@ -91,7 +97,7 @@ def has_thinking(message: BaseMessage) -> bool:
 
 
 def _has_openrouter_thinking(message: BaseMessage) -> bool:
-    """Other models' details, such as Gemini's signatures, do not go stale and must be sent back."""
+    """Whether its details are Claude's. Others, such as Gemini's signatures, never go stale."""
     details = message.additional_kwargs.get(REASONING_DETAILS)
     return isinstance(details, list) and any(
         str(detail["format"]).startswith("anthropic")

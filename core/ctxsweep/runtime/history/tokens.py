@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage
 
 from ctxsweep.runtime.history.attachments import attachment_in
 from ctxsweep.runtime.history.blocks import Block, kind_of, text_in, unwrapped
-from ctxsweep.runtime.history.messages import CALL_BLOCKS, REASONING, calls_of, role_of
+from ctxsweep.runtime.history.messages import CALL_BLOCKS, REASONING, block_kinds, calls_of, role_of
 
 TOKENS_PER_MESSAGE = 3
 TOKENS_PER_ATTACHMENT = 85
@@ -162,10 +162,8 @@ def _reported_thinking(message: BaseMessage, visible: int) -> int:
 
 
 def _sends_thinking_back(message: BaseMessage) -> bool:
-    blocks = [] if isinstance(message.content, str) else message.content
-    kinds = [kind_of(unwrapped(block)) for block in blocks if isinstance(block, dict)]
     extras = map(message.additional_kwargs.get, _THINKING_EXTRAS)
-    return any(kind in _THINKING_BLOCKS for kind in kinds) or any(extras)
+    return any(kind in _THINKING_BLOCKS for kind in block_kinds(message)) or any(extras)
 
 
 def _block_text(block: dict[Any, Any]) -> str:

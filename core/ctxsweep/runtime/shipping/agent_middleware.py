@@ -3,9 +3,9 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypeVar
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
@@ -17,13 +17,16 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
 from ctxsweep.runtime.history.counters import AUTO
-from ctxsweep.runtime.shipping.cache_marks import marked_request
-from ctxsweep.runtime.shipping.clients import MarkForm
+from ctxsweep.runtime.shipping.cache_marks import marked_request, unmarked_request
+from ctxsweep.runtime.shipping.clients import MarkForm, destination_of
 from ctxsweep.runtime.shipping.events import TurnEvent
 from ctxsweep.runtime.shipping.fallbacks import has_fallbacks, with_own_marks
 from ctxsweep.runtime.shipping.manager import HistoryManager
 from ctxsweep.runtime.shipping.prepared_call import PreparedCall
 from ctxsweep.runtime.shipping.saved import SEPARATOR, merged
+from ctxsweep.runtime.strategies.base import View
+
+_Request = TypeVar("_Request", bound=ModelRequest[Any])
 
 _DEEP_SUMMARISER = "SummarizationMiddleware"
 """In deepagents, a middleware of this name replaces the summariser, in a subagent too."""
@@ -79,28 +82,57 @@ class StrategyMiddleware(AgentMiddleware[_State, Any]):
             manager._reporter.warn_once(_IN_A_DEEP_AGENT)
         tools = [(t.name, t.description) if isinstance(t, BaseTool) else t for t in request.tools]
         digest = hashlib.sha256(ascii(tools).encode()).hexdigest()[:12]
-        given = (request.state, request.system_message, request.messages, request.model, digest)
+        given = (request.state, _messages_of(request), request.model, digest)
         return PreparedCall(partial(manager._attempt, *given), manager._reporter)
 
     def _with_view(self, request: ModelRequest[Any], call: PreparedCall) -> ModelRequest[Any]:
         if self._manager._shadow:
             return request
-        view: list[Any] = call.view
-        model, settings, marks = request.model, request.model_settings, call._attempt.marks
-        if self._manager._cache and has_fallbacks(model):
-            model = with_own_marks(model)
-        elif marks:
-            # A deep agent adds to the system prompt further in and marks it, up to Claude's limit.
-            is_theirs = marks is MarkForm.ANTHROPIC and _runs_in_a_deep_agent()
-            view, settings = marked_request(
-                view, model, request.tools, settings, system=not is_theirs
-            )
-        system = None
-        if request.system_message and view and isinstance(view[0], SystemMessage):
-            system, *view = view
-        return request.override(
-            model=model, system_message=system, messages=view, model_settings=settings
+        request = _with_messages(request, call.view)
+        return _MarkedRequest.of(request) if self._manager._cache else request
+
+
+class _MarkedRequest(ModelRequest[Any]):
+    """A request whose cache marks follow its model.
+
+    A middleware further in may swap the model, for a fallback or a cheaper one. Its client may
+    need another form of mark, or refuse any.
+    """
+
+    @classmethod
+    def of(cls, request: ModelRequest[Any]) -> "_MarkedRequest":
+        marked = cls(**{field.name: getattr(request, field.name) for field in fields(request)})
+        if has_fallbacks(request.model):
+            return replace(marked, model=with_own_marks(request.model))
+        # A deep agent adds to the system prompt further in and marks it, up to Claude's limit.
+        is_anthropic = destination_of(request.model).marks is MarkForm.ANTHROPIC
+        view, settings = marked_request(
+            _messages_of(request),
+            request.model,
+            request.tools,
+            request.model_settings,
+            system=not (is_anthropic and _runs_in_a_deep_agent()),
         )
+        return replace(_with_messages(marked, view), model_settings=settings)
+
+    def override(self, **overrides: Any) -> ModelRequest[Any]:
+        request = super().override(**overrides)
+        if request.model is self.model:
+            return request
+        view, settings = unmarked_request(_messages_of(request), request.model_settings)
+        return self.of(replace(_with_messages(request, view), model_settings=settings))
+
+
+def _messages_of(request: ModelRequest[Any]) -> View:
+    system = request.system_message
+    return [system, *request.messages] if system else list(request.messages)
+
+
+def _with_messages(request: _Request, view: list[Any]) -> _Request:
+    """The request with this view, whose first message takes the place of its system prompt."""
+    if request.system_message and view and isinstance(view[0], SystemMessage):
+        return replace(request, system_message=view[0], messages=view[1:])
+    return replace(request, system_message=None, messages=view)
 
 
 def _runs_in_a_deep_agent() -> bool:

@@ -23,8 +23,8 @@ def marked_request(
 ) -> tuple[View, dict[str, Any]]:
     """The view and the model's settings, with marks for one client.
 
-    Where the client allows it, the newest message is marked by a setting. A caching middleware
-    further in replaces that setting, and `ModelFallbackMiddleware` removes it for other providers.
+    Where the client allows it, the newest message is marked by a setting, which a caching
+    middleware further in replaces.
     """
     form = destination_of(model).marks
     if form is None:
@@ -54,6 +54,23 @@ def marked_view(view: View, form: MarkForm, used: int = 0) -> View:
     if free > 0 and newest is not None and not any(map(_is_marked, view[newest:])):
         view[newest], free = _marked(view[newest], form, _FIVE_MINUTES), free - 1
     return _with_system_marked(view, form, theirs, free)
+
+
+def unmarked_request(view: View, settings: dict[str, Any]) -> tuple[View, dict[str, Any]]:
+    """The view and the settings without the marks of `marked_request`. Anyone else's stay."""
+    messages = []
+    for message in view:
+        if _is_marked(message):
+            blocks = [_without_our_mark(b) if isinstance(b, dict) else b for b in message.content]
+            message = with_blocks(message, blocks)
+        messages.append(message)
+    return messages, _without_our_mark(settings)
+
+
+def _without_our_mark(fields: dict[str, Any]) -> dict[str, Any]:
+    mark = fields.get(_MARK)
+    is_ours = mark is _FIVE_MINUTES or mark is _ONE_HOUR
+    return {key: value for key, value in fields.items() if key != _MARK} if is_ours else fields
 
 
 def _with_system_marked(view: View, form: MarkForm, later: list[Any], free: int) -> View:

@@ -37,7 +37,7 @@ class TurnEvent:
     def of(
         cls,
         history: History,
-        viewing: TurnView,
+        turn: TurnView,
         scale: float,
         seconds: float,
         thread_id: str | None,
@@ -46,12 +46,12 @@ class TurnEvent:
         results = {m.id: m.content for m in unseen if role_of(m) == "tool"}
         return cls(
             history_tokens=round(history.tokens() * scale),
-            view_tokens=round(viewing.tokens * scale),
-            cut=viewing.cut,
-            truncated=any(m.content != results[m.id] for m in viewing.view if m.id in results),
-            over_budget=viewing.cap is not None and viewing.tokens > viewing.cap,
+            view_tokens=round(turn.tokens * scale),
+            cut=turn.cut,
+            truncated=any(m.content != results[m.id] for m in turn.view if m.id in results),
+            over_budget=turn.cap is not None and turn.tokens > turn.cap,
             seconds=seconds,
-            fallback=viewing.spending.fallback,
+            fallback=turn.spending.fallback,
             thread_id=thread_id,
         )
 

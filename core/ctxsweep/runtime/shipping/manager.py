@@ -2,13 +2,9 @@
 
 import asyncio
 import re
-import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 from langchain_core.language_models import BaseChatModel
@@ -18,7 +14,7 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import MessagesState
 
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.history.counters import AUTO, FOLLOW_USAGE, check_counter, make_counter
+from ctxsweep.runtime.history.counters import AUTO, FOLLOW_USAGE, check_counter
 from ctxsweep.runtime.history.growth import Digests
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import role_of, same
@@ -37,14 +33,13 @@ from ctxsweep.runtime.shipping.saved import (
     field_of,
 )
 from ctxsweep.runtime.shipping.usage import UsageScale
+from ctxsweep.runtime.shipping.viewer_cache import ViewerCache
 from ctxsweep.runtime.strategies.base import State, View
 from ctxsweep.runtime.strategies.chain import Chain
-from ctxsweep.runtime.strategies.providers import Provider
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.users.guard import unguarded
-from ctxsweep.runtime.strategies.viewer import FITTING, CallDetails, TurnView, Viewer, deletions
+from ctxsweep.runtime.strategies.viewer import FITTING, CallDetails, TurnView, deletions
 
-_MOST_CACHED_VIEWERS = 64
 _FOLDER = re.compile(r"[^+=,]*[/\\]")
 _VIEW_IS_IGNORED = (
     "With use_previous_response_id=True the provider keeps the whole history and bills it, so "
@@ -77,16 +72,6 @@ class ManagedState(MessagesState):
     ctxsweep: Annotated[dict[str, Any], saving.merged]
 
 
-@dataclass
-class _CachedViewer:
-    """One conversation's viewer, kept in memory so that earlier turns' work is not repeated."""
-
-    viewer: Viewer
-    digests: Digests = field(default_factory=Digests)
-    contents: list[Any] = field(default_factory=list)
-    """To tell a message that was edited in place, which still equals itself."""
-
-
 class HistoryManager:
     """Makes each turn's view. One manager serves any number of threads at once.
 
@@ -106,8 +91,7 @@ class HistoryManager:
         name: str = "",
     ) -> None:
         strategy = parse_strategy(spec, trusted=True)
-        self._counter = counter
-        check_counter(self._counter, live=True)
+        check_counter(counter, live=True)
         # A chain keeps in its own state what its parts delete, and leaves the thread alone.
         self._strategy = Chain(parts=(strategy,)) if shadow and strategy.deletes else strategy
         # Without folders, so that the state outlives a move of the user's own file.
@@ -120,8 +104,7 @@ class HistoryManager:
         self._tools_are_taken = not self._tools
         self._watchers: list[Callable[[History, TurnView], object]] = []
         """For measuring. Each sees every call's history, view and spending, and may raise."""
-        self._viewers: OrderedDict[tuple[str | None, int, Provider], _CachedViewer] = OrderedDict()
-        self._lock = threading.Lock()
+        self._viewers = ViewerCache(self._strategy, counter)
 
     @property
     def tools(self) -> list[BaseTool]:
@@ -149,29 +132,23 @@ class HistoryManager:
         if not self._tools_are_taken:
             self._reporter.warn_once(_TOOLS_ARE_LEFT)
         system = SystemMessage(system_prompt) if isinstance(system_prompt, str) else system_prompt
-        unmarked = partial(self._attempt, state, system, field_of(state, "messages"), None, "")
+        messages = field_of(state, "messages")
+        asked = [system, *messages] if system else list(messages)
 
         def attempt(limit: int | None) -> Attempt:
-            made = unmarked(limit)
+            made = self._attempt(state, asked, None, "", limit)
             return replace(made, view=marked_view(made.view, made.marks)) if made.marks else made
 
         return PreparedCall(attempt, self._reporter)
 
     def _attempt(
-        self,
-        state: Any,
-        system: SystemMessage | None,
-        messages: Sequence[BaseMessage],
-        agents_model: Any,
-        tools: str,
-        limit: int | None,
+        self, state: Any, asked: View, agents_model: Any, tools: str, limit: int | None
     ) -> Attempt:
         """A view for one model call, without cache marks.
 
-        `messages` may hold some that the state does not, added for this call alone. `tools` is a
-        digest of the tools, and `limit` the size to stay under on a retry.
+        `asked` is the system prompt and the messages, with any that were added for this call alone.
+        `tools` is a digest of the tools, and `limit` the size to stay under on a retry.
         """
-        asked = [system, *messages] if system else list(messages)
         if setting(agents_model or self._model, "use_previous_response_id"):
             self._reporter.warn_once(_VIEW_IS_IGNORED)
         if not self._shadow:
@@ -196,32 +173,29 @@ class HistoryManager:
         destination = self._destination(agents_model, reply, stored)
         marks = destination.marks if self._cache else None
         given = _with_ids(asked, stored)
-        with self._cached_viewer(
-            stored, self._model or agents_model, destination.provider
-        ) as cached:
+        model = self._model or agents_model
+        with self._viewers.borrow(stored, model, destination.provider) as cached:
             edits: list[BaseMessage] = []
             if saved.is_outdated(cached.digests):
-                saved, edits = (
-                    saved.forgotten(),
-                    list(saving.outdated_carriers(stored, cached.digests)),
-                )
-            gauge = self._usage_scale(saved, reply, given, cached.viewer.counter, tools)
-            scale = gauge.scale if gauge else 1.0
+                saved = saved.forgotten()
+                edits = list(saving.outdated_carriers(stored, cached.digests))
+            usage = self._usage_scale(saved, reply, given, cached.viewer.counter, tools)
+            scale = usage.scale if usage else 1.0
             details = CallDetails(
                 preamble=f"{tools}marked " if marks else f"{tools} ",
-                scale=gauge.with_margin if gauge else 1.0,
+                scale=usage.with_margin if usage else 1.0,
                 after_others=bool(entries) or strategy.deletes or _has_carriers(stored, saved),
                 limit=limit or saved.limit,
             )
             with unguarded():
-                viewing = cached.viewer.view(given, saved.state | {FITTING: saved.fitting}, details)
+                turn = cached.viewer.view(given, saved.state | {FITTING: saved.fitting}, details)
             history, seconds = cached.viewer.history, time.perf_counter() - started
-            event = TurnEvent.of(history, viewing, scale, seconds, config.get("thread_id"))
+            event = TurnEvent.of(history, turn, scale, seconds, config.get("thread_id"))
             saved = replace(
-                self._advanced(saved, viewing.state, stored, cached.digests),
+                self._advanced(saved, turn.state, stored, cached.digests),
                 after=stored[-1].id if stored else None,
-                sent=history.tokens() if self._shadow else viewing.tokens,
-                gauge=gauge,
+                sent=history.tokens() if self._shadow else turn.tokens,
+                gauge=usage,
                 # Pinned messages can hold a view above the limit, which then says too little.
                 limit=max(limit, event.view_tokens) if limit else saved.limit,
             )
@@ -229,14 +203,14 @@ class HistoryManager:
                 self._key: asdict(saved)
             }
             for watcher in self._watchers:
-                watcher(history, viewing)
+                watcher(history, turn)
         # A deep agent's subagent runs as a subgraph, but has messages of its own.
         shares_messages = is_nested and config.get("ls_agent_type") != "subagent"
-        if strategy.deletes and (edits := _edits(stored, given, viewing.kept)) and shares_messages:
+        if strategy.deletes and (edits := _edits(stored, given, turn.kept)) and shares_messages:
             self._reporter.warn_once(_PARENT_KEEPS_ALL)
         carried = (self._key, saved) if is_nested else None
         size = min(filter(None, [event.view_tokens, strategy.cap, details.limit]), default=None)
-        return Attempt(viewing.view, entries, edits, carried, event, marks, size)
+        return Attempt(turn.view, entries, edits, carried, event, marks, size)
 
     def _destination(
         self, agents_model: Any, reply: BaseMessage | None, stored: View
@@ -270,26 +244,6 @@ class HistoryManager:
             return saved
         source = ThreadSnapshot.of(stored, digests) if self._strategy.keeps_text else None
         return replace(saved, state=own, since=saved.turn, source=source)
-
-    @contextmanager
-    def _cached_viewer(
-        self, stored: View, model: Any, provider: Provider
-    ) -> Iterator[_CachedViewer]:
-        # The key only finds a viewer, which checks for itself that the messages have grown.
-        key = (stored[0].id if stored else None, id(model), provider)
-        with self._lock:
-            cached = self._viewers.pop(key, None)
-        contents = [message.content for message in stored]
-        if cached is None or contents[: len(cached.contents)] != cached.contents:
-            counter = make_counter(self._counter, model)
-            cached = _CachedViewer(Viewer(self._strategy, counter, model, provider))
-        cached.contents = contents
-        cached.digests.follow(stored)
-        yield cached
-        with self._lock:
-            self._viewers[key] = cached
-            if len(self._viewers) > _MOST_CACHED_VIEWERS:
-                self._viewers.popitem(last=False)
 
 
 def _with_ids(asked: View, stored: View) -> View:

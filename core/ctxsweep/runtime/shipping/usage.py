@@ -6,8 +6,8 @@ from itertools import islice
 
 from langchain_core.messages import BaseMessage
 
-from ctxsweep.runtime.history.blocks import kind_of, unwrapped
 from ctxsweep.runtime.history.estimate import PLAUSIBLE_SCALES
+from ctxsweep.runtime.history.messages import block_kinds
 from ctxsweep.runtime.history.tokens import TokenCounter
 
 _MARGIN = 1.03
@@ -85,8 +85,7 @@ def _reported(reply: BaseMessage | None) -> int:
     usage = reply.__dict__.get("usage_metadata") if reply else None
     if reply is None or not usage:
         return 0
-    blocks = [] if isinstance(reply.content, str) else reply.content
     # The usage then adds up several prompts, which the provider made itself.
-    if any(kind_of(unwrapped(b)) in _SERVER_STEPS for b in blocks if isinstance(b, dict)):
+    if any(kind in _SERVER_STEPS for kind in block_kinds(reply)):
         return 0
     return int(usage["input_tokens"])

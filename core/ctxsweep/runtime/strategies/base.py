@@ -153,7 +153,7 @@ class Strategy(Parameters):
         return False
 
     @property
-    def is_mended(self) -> bool:
+    def repairs_views(self) -> bool:
         """Whether its views get pins, answers and role order put right. Users' own do not."""
         return True
 

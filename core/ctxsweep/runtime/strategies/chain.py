@@ -24,6 +24,8 @@ def lasting_cache(cache: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass
 class _Stage:
+    """One part's history and caches."""
+
     history: History
     context: Context
     written: dict[str, tuple[dict[str, Any], BaseMessage]] = field(default_factory=dict)
@@ -75,7 +77,10 @@ class _Stage:
 
 
 class Chain(Strategy):
-    """It never deletes from the graph's state: what a part deletes is kept in the chain's own."""
+    """Several strategies applied in order.
+
+    It never deletes from the graph's state: what a part deletes is recorded in the chain's own.
+    """
 
     parts: tuple[Strategy, ...]
 
@@ -100,7 +105,7 @@ class Chain(Strategy):
 
     @property
     def added_tools(self) -> tuple[ThreadTool, ...]:
-        """Of two with one name, the later part's."""
+        """The tools of all parts. Where two share a name, the later part's is used."""
         return tuple({t.name: t for part in self.parts for t in part.added_tools}.values())
 
     @property
@@ -108,8 +113,8 @@ class Chain(Strategy):
         return any(part.keeps_text or part.deletes for part in self.parts)
 
     @property
-    def is_mended(self) -> bool:
-        return self.parts[-1].is_mended
+    def repairs_views(self) -> bool:
+        return self.parts[-1].repairs_views
 
     @property
     def cap(self) -> int | None:

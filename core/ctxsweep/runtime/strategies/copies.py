@@ -11,7 +11,7 @@ from ctxsweep.runtime.strategies.base import Context, View
 
 
 def lend(history: History, context: Context) -> list[BaseMessage]:
-    """Deep copies. Each is made once, and again only if the borrower has changed it."""
+    """Deep copies of the messages. One is copied again only if the borrower has changed it."""
     copies: list[BaseMessage] = context.cache.get("copies", [])
     copies = [
         copies[i] if i < len(copies) and same(copies[i], message) else message.model_copy(deep=True)

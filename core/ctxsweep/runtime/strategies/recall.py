@@ -9,6 +9,7 @@ from langchain_core.messages import BaseMessage
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, is_note, role_of
 from ctxsweep.runtime.strategies.archive import Archive, Chunk, KeywordIndex
+from ctxsweep.runtime.strategies.essentials import call_answered_by
 from ctxsweep.runtime.strategies.terms import QUOTE, terms_of
 from ctxsweep.runtime.strategies.tools import ThreadTool
 
@@ -35,14 +36,14 @@ _PARAMETERS = {
 
 
 def recall_tool(tokens: int) -> ThreadTool:
-    """Its answers hold about so many tokens at most."""
+    """The recall tool, whose answers hold about `tokens` tokens at most."""
     # Counted in bytes, since a character of Chinese takes three, and most of a token.
     size = 4 * min(max(tokens, _LEAST_TOKENS), _MOST_TOKENS)
     return ThreadTool(RECALL, _DESCRIPTION, _PARAMETERS, partial(_recall, size))
 
 
 def handle_of(message: BaseMessage) -> str:
-    """It comes from the text, so it is the same in any process, and finds no edited message."""
+    """A short hash of the message's text, by which the recall tool finds it in any process."""
     if handle := message.additional_kwargs.get(_HANDLE):
         return str(handle)
     said = f"{role_of(message)} {full_text_of(message)}".encode(errors="replace")
@@ -65,13 +66,12 @@ def with_handle(result: BaseMessage) -> BaseMessage:
 
 def is_recalled(history: History, index: int) -> bool:
     """Whether the message is one of this tool's answers."""
-    call_id = history[index].__dict__.get("tool_call_id")
-    calls = calls_of(history[history.block_at(index).start]) if call_id else []
-    return any((call["id"], call["name"]) == (call_id, RECALL) for call in calls)
+    call = call_answered_by(history, index)
+    return call is not None and call["name"] == RECALL
 
 
 def _recall(size: int, messages: Sequence[BaseMessage], /, **arguments: object) -> str:
-    """A bad call is answered with what is wrong, for the model to put right."""
+    """Answer one call of the tool. A bad call gets an error that the model can act on."""
     handle, search = (str(arguments.get(name) or "").strip() for name in ("handle", "search"))
     start = str(arguments.get("start") or 0)
     if not (handle or search):
@@ -88,7 +88,7 @@ def _recall(size: int, messages: Sequence[BaseMessage], /, **arguments: object) 
 
 
 def _readable(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """Not the tool's own answers, nor notes: they may quote what the app has removed since."""
+    """The messages without notes and earlier recalls, which may quote what the app has removed."""
     history = History(messages)
     return [
         message

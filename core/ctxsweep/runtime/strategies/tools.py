@@ -9,6 +9,8 @@ Schema = dict[str, Any]
 
 @dataclass(frozen=True)
 class ThreadTool:
+    """A tool that answers from the messages of the thread that calls it."""
+
     name: str
     description: str
     parameters: Schema
@@ -23,6 +25,6 @@ class ThreadTool:
 
 
 def with_schemas(schemas: Sequence[Schema], added: Iterable[ThreadTool]) -> list[Schema]:
-    """All that a model is sent. The log of an agent that had the tool lists it already."""
+    """The agent's schemas with those of the added tools, unless its log lists them already."""
     names = {schema.get("function", schema).get("name") for schema in schemas}
     return [*schemas, *(tool.schema for tool in added if tool.name not in names)]

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 FITTING = "ctxsweep fitting"
 """The key, beside the strategy's own, under which the last step keeps its part of the state."""
-_ANSWER, _SHORTEST_ANSWER = 400, 80
+_LONGEST_ANSWER, _SHORTEST_ANSWER = 400, 80
 """Characters of the answer to a finished request."""
 _MOST_ATTEMPTS = 4
 _REMOVE_ALL = "__remove_all__"  # LangGraph's marker, spelled out to keep its import off this path.
@@ -107,7 +107,7 @@ class Viewer:
         known = self._given.unchanged(given, lineage)
         if known < len(self.history):
             self._restart()
-            # Or a system prompt that changes on every call would keep a history alive for each.
+            # Otherwise a system prompt that changes on every call keeps each history in memory.
             self.counter.keep_only(given)
         self.history.extend(messages[known:])
         spending = self._context.spending = Spending()
@@ -117,7 +117,7 @@ class Viewer:
         cap = _budget(details, 0, min(sizes)) if sizes else None
         own = {key: value for key, value in state.items() if key != FITTING}
         fitting, cut = dict(state.get(FITTING, {})), False
-        kept, view, own, is_whole = self._within(cap, details, own, fitting)
+        kept, view, own, is_whole = self._fitted_view(cap, details, own, fitting)
         if is_real_call or self.history.thinks:
             view, cut = self._without_stale_thinking(view, is_whole, fitting, details)
         seconds = time.perf_counter() - started
@@ -144,16 +144,17 @@ class Viewer:
         self._repair = ViewRepair(self.history, self.provider, deletes=self.strategy.deletes)
         self._stripper = ThinkingStripper()
 
-    def _within(
+    def _fitted_view(
         self, cap: int | None, details: CallDetails, state: State, fitting: State
     ) -> tuple[View, View, State, bool]:
         """Apply the strategy and repair its view, with less room if repairs would pass the cap.
 
         It returns what the strategy kept, the view, the state, and whether all was kept.
         """
-        spare, is_mended = fitting.get("reserve", 0), self.strategy.is_mended
-        needs_cut = details.limit and not (self.strategy.cap and is_mended)
-        answer = max(min((self.strategy.cap or _ANSWER * 5) // 5, _ANSWER), _SHORTEST_ANSWER)
+        spare, repairs = fitting.get("reserve", 0), self.strategy.repairs_views
+        needs_cut = details.limit and not (self.strategy.cap and repairs)
+        answer = self.strategy.cap // 5 if self.strategy.cap else _LONGEST_ANSWER
+        answer = max(min(answer, _LONGEST_ANSWER), _SHORTEST_ANSWER)
         for _ in range(_MOST_ATTEMPTS):
             strategy = self.strategy
             if spare or details.scale != 1 or details.limit:
@@ -161,9 +162,9 @@ class Viewer:
             kept, state = strategy.apply(self.history, state, self._context)
             made = self._cut_to(max(cap - spare, 1), kept, fitting) if cap and needs_cut else kept
             is_whole = self.history.is_all_of(made)
-            repaired = self._repair.repaired(made, answer, is_whole=is_whole) if is_mended else made
+            repaired = self._repair.repaired(made, answer, is_whole=is_whole) if repairs else made
             view = self._for_claude(repaired)
-            if cap is None or not is_mended or view is made or view == made:
+            if cap is None or not repairs or view is made or view == made:
                 break
             size, made_size = self.counter.total(view), self.counter.total(made)
             if size <= cap:
@@ -172,11 +173,11 @@ class Viewer:
                 view = self._for_claude(self._repair.repaired(made, 0, is_whole=is_whole))
                 break
             spare = size - made_size
-            # Kept for later turns, which would else be made twice, and cut back and forth.
+            # Without this reserve, each later view would be made twice and cut back and forth.
             lasting = self.counter.total(repaired) - made_size
             fitting["reserve"] = max(fitting.get("reserve", 0), min(lasting, cap // 4))
         # What a deleting strategy keeps is the thread itself, where an answer stays whole.
-        if is_mended and strategy.deletes and not is_whole:
+        if repairs and strategy.deletes and not is_whole:
             kept = with_server_tools_paired(self._repair.restored(kept, None), self.history)
             return kept, view, state, self.history.is_all_of(kept)
         return kept, view, state, is_whole
@@ -226,11 +227,11 @@ class ViewerSession:
         self._held.append(message)
 
     def view(self) -> TurnView:
-        viewing = self._viewer.view(self._held, self._state, lineage=self._lineage)
-        self._state = viewing.state
-        if self._viewer.strategy.deletes and not viewing.keeps_all:
-            self._held, self._lineage = list(viewing.kept), object()
-        return viewing
+        turn = self._viewer.view(self._held, self._state, lineage=self._lineage)
+        self._state = turn.state
+        if self._viewer.strategy.deletes and not turn.keeps_all:
+            self._held, self._lineage = list(turn.kept), object()
+        return turn
 
     def fork(self) -> "ViewerSession":
         viewer = self._viewer

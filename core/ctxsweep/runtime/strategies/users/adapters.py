@@ -42,7 +42,7 @@ class UsersCode(Strategy):
     takes_model: ClassVar[bool] = False
 
     @property
-    def is_mended(self) -> bool:
+    def repairs_views(self) -> bool:
         return False
 
     @property
