@@ -1,4 +1,5 @@
 import threading
+import zlib
 from dataclasses import replace
 from datetime import timedelta
 from types import SimpleNamespace
@@ -151,6 +152,21 @@ def test_visitors_oldest_sweeps_make_room_and_the_owners_stay(
     monkeypatch.setattr(limits, limit, two_newest if value is None else value)
     guard.check_launch(store, small_plan())
     assert [sweep.name for sweep in list_sweeps(store)] == [*left, "owner's"]
+
+
+def test_an_upload_is_erased_from_the_file_with_its_last_sweep(store, monkeypatch):
+    upload, other = trace("upload"), trace("other")
+    for logs, budget in ((upload, 1000), (upload, 2000), (other, 1000)):
+        begin(store, small_plan([logs], max_tokens=[budget]), owner="a").run(workers=1)
+    stored, file = zlib.compress(upload.content, 1), store.path.stat().st_ino
+    monkeypatch.setattr(limits, "KEPT_EACH", 2)
+    limits.evict(store)
+    assert (len(list_sweeps(store)), store.path.stat().st_ino) == (2, file)
+    assert stored in store.path.read_bytes()
+    monkeypatch.setattr(limits, "KEPT_EACH", 1)
+    limits.evict(store)
+    assert len(list_sweeps(store)) == 1
+    assert stored not in store.path.read_bytes()
 
 
 def test_the_last_of_the_disk_is_the_owners(store, monkeypatch):

@@ -3,7 +3,6 @@
 import shutil
 import threading
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from time import monotonic
@@ -17,7 +16,7 @@ from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store.blobs import bytes_of
 from ctxsweep.sweeps.store.database import Store
-from ctxsweep.sweeps.store.sweeps import OWNER, Sweep, delete_sweep, list_sweeps
+from ctxsweep.sweeps.store.sweeps import OWNER, Status, Sweep, list_sweeps, remove_sweeps
 from ctxsweep.ui.hosting.gate import UPLOAD_BYTES
 
 MAX_RUNS = 400
@@ -128,8 +127,9 @@ def evict(store: Store) -> None:
     """Delete visitors' sweeps that are too old, or past the limits on number and size."""
     counts: Counter[str] = Counter()
     kept: list[Sweep] = []
-    now = datetime.now(UTC).replace(tzinfo=None)
-    for sweep in list_sweeps(store):
+    unwanted: list[Sweep] = []
+    sweeps, now = list_sweeps(store), datetime.now(UTC).replace(tzinfo=None)
+    for sweep in sweeps:
         if sweep.owner == OWNER or sweep.published:
             continue
         counts[sweep.owner] += 1
@@ -137,11 +137,11 @@ def evict(store: Store) -> None:
         if has_room and now - sweep.created_at < KEPT_FOR:
             kept.append(sweep)
         else:
-            _delete(store, sweep)
+            unwanted.append(sweep)
     while kept and store.path.stat().st_size > KEPT_BYTES and _size(store, kept) > KEPT_BYTES:
         # Several at a time, since measuring reads all their text.
-        for _ in range(len(kept) // 10 + 1):
-            _delete(store, kept.pop())
+        unwanted += [kept.pop() for _ in range(len(kept) // 10 + 1)]
+    _delete(store, unwanted, sweeps)
 
 
 def check_disk(store: Store) -> None:
@@ -154,6 +154,13 @@ def _size(store: Store, sweeps: list[Sweep]) -> int:
     return bytes_of(store, [sweep.id for sweep in sweeps], traces)
 
 
-def _delete(store: Store, sweep: Sweep) -> None:
-    with suppress(InputError):  # It is running, and goes next time.
-        delete_sweep(store, sweep.id)
+def _delete(store: Store, unwanted: list[Sweep], sweeps: list[Sweep]) -> None:
+    """Delete the unwanted sweeps among `sweeps`. One that is running goes next time."""
+    ids = {sweep.id for sweep in unwanted if sweep.status != Status.RUNNING}
+    if not ids:
+        return
+    logs = {digest for sweep in sweeps for digest in sweep.trace_names}
+    logs_left = {digest for sweep in sweeps if sweep.id not in ids for digest in sweep.trace_names}
+    # Erasing rewrites the whole file, so it is done only when an upload's last sweep goes.
+    with store.writing() if logs_left == logs else store.erasing() as connection:
+        remove_sweeps(store, connection, sorted(ids))
