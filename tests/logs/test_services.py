@@ -1,5 +1,6 @@
 """The connectors, with the vendors' own SDKs, against local servers."""
 
+import json
 import sys
 from datetime import UTC, datetime
 
@@ -75,6 +76,41 @@ def test_since_sets_the_period_and_limit_the_conversations(service):
     # Six calls on two pages, and the empty page between them.
     assert sum(map(asks_for_messages, service.requests)) == 3
     assert fetched(service, limit=1).traces[0].digest == reading.traces[0].digest
+
+
+@pytest.mark.parametrize(
+    ("period", "names", "left_out"),
+    [("5d..", "ac", True), ("30d..5d", ["old"], True), ("50d..", [*"abc", "old"], False)],
+)
+def test_a_period_in_the_address_gives_the_conversations_that_lie_within_it(
+    service, period, names, left_out
+):
+    address = f"{service.address}/{period}".replace(":///", "://")
+    reading = checked(read_paths([address], ReadOptions(since="1h")))
+    assert sorted(map(texts, reading.traces)) == sorted(wording(conversation(n)) for n in names)
+    assert [warning.endswith("were left out: 1") for warning in reading.warnings] == (
+        [True] if left_out else []
+    )
+    assert reading.files == [address]
+
+
+@pytest.mark.parametrize(
+    ("period", "message"),
+    [
+        ("5d..9d", "must start before it ends"),
+        ("25d..15d", "no conversation lies wholly within"),
+        ("9d..8d", "it has no model calls since"),
+        ("..7d", "should be a length"),
+    ],
+)
+def test_a_period_that_gives_nothing_is_explained(service, period, message):
+    assert message in read_paths([f"{service.address}/{period}"]).unread[0]
+
+
+def test_a_bill_compares_two_periods_of_one_project(service, ctxsweep):
+    new, old = (f"{service.address}/{period}" for period in ("5d..", "15d..5d"))
+    bill = json.loads(ctxsweep("bill", new, "--against", old, "--json").out)
+    assert (bill["traces"], bill["against"]["traces"]) == (2, 1)
 
 
 def test_a_rate_limit_is_waited_for(service):

@@ -59,7 +59,7 @@ def blocks_of(content: Any) -> list[Record]:
 
 
 def result_blocks(content: Any) -> list[Record]:
-    """As `blocks_of`, but a tool's own rows are data even where they have a `type` column."""
+    """A tool result's content as blocks. Rows of data stay text, even with a `type` column."""
     blocks = blocks_of(content)
     known = ("text", "image_url", "file", "input_file", "document", "audio", "video")
     if blocks and not any(block["type"] in known for block in blocks):

@@ -1,4 +1,4 @@
-"""The period that `--since` names, such as `7d` or `2026-12-01`."""
+"""The period to fetch: from `--since`, such as `7d`, or from an address, such as `14d..7d`."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -30,3 +30,12 @@ def start_of(since: str, now: datetime) -> datetime:
             f"the period `{brief(since)}` must start within the last {LONGEST_PERIOD.days} days"
         )
     return now - period
+
+
+def range_of(period: str, now: datetime) -> tuple[datetime, datetime | None]:
+    """The start and the end of `FROM..TO`. The end is None where `TO` is left out."""
+    since, _, until = period.partition("..")
+    start, end = start_of(since, now), start_of(until, now) if until.strip() else None
+    if end and end <= start:
+        raise InputError(f"the period `{brief(period)}` must start before it ends, as in 14d..7d")
+    return start, end

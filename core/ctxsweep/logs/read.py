@@ -3,16 +3,23 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 
 from ctxsweep.logs import archives, files
 from ctxsweep.logs.cursor import Cursor, Record
 from ctxsweep.logs.draft import Draft
+from ctxsweep.logs.file_types import (
+    START_BYTES,
+    first_bytes,
+    may_be_a_log,
+    read_file,
+    unpacked_start,
+)
 from ctxsweep.logs.finish import finish, has_turn
-from ctxsweep.logs.formats import langfuse_csv, postgres_saver
-from ctxsweep.logs.formats.known import FORMAT_NAMES, file_format, read_values
+from ctxsweep.logs.formats import postgres_saver
+from ctxsweep.logs.formats.known import FORMAT_NAMES
 from ctxsweep.logs.json_text import json_values
 from ctxsweep.logs.period import start_of
 from ctxsweep.logs.rebuild import rebuild
@@ -25,15 +32,8 @@ from ctxsweep.pricing.fields import dig
 from ctxsweep.runtime.errors import InputError, printable
 
 MAX_SUPPLIED_BYTES = 5_000_000
-_LOG_SUFFIXES = (
-    *(".json", ".jsonl", ".ndjson", ".traj", ".eval", ".parquet"),
-    *(".zip", ".tar", ".tgz"),
-    *(".gz", ".zst", ".db", ".sqlite", ".sqlite3"),
-)
 _AS_THEY_ARE = ReadOptions()
 _UNKNOWN_FORMAT = re.compile("no list of messages|not a message or|this is not a log")
-_START_BYTES = 2**16
-_JSON_PADDING = b" \t\r\n\x00\x1e\xef\xbb\xbf\xff\xfe"
 
 
 def read_paths(
@@ -52,7 +52,7 @@ def read_paths(
         sources: list[Cursor | InputError] = []
         named.append(sources)
         if fetch.is_service(given):
-            sources.append(logs.fetch(str(given), progress))
+            sources.append(logs.add_service(fetch.Address.parse(str(given)), progress))
         elif is_address(given):
             shown = postgres_saver.without_password(str(given))
             database = shown.partition("?")[0].rpartition("/")[2].rpartition("@")[2]
@@ -150,24 +150,22 @@ class _LogReader:
             else:
                 if isinstance(source, Path) and not source.is_file():
                     source = files.read_bytes(source, self.limit)  # A pipe can be read only once.
-                start = _unpacked_start(source, cursor)
+                start = unpacked_start(source, cursor)
                 if (members := archives.members_of(source, start, cursor)) is not None:
                     return self._add_members(members, cursor)
-                self._keep(_drafts(source, start, cursor), cursor)
+                self._keep(read_file(source, start, cursor), cursor)
         self.listed[cursor] = listed_as or name
         return [cursor]
 
-    def fetch(self, address: str, progress: Progress) -> Cursor:
-        shown = fetch.shown_address(address)
-        service, _, project = shown.partition("://")
-        cursor = Cursor(shown, project or service, self.limit, self.options.limit)
-        self.listed[cursor] = shown
+    def add_service(self, address: fetch.Address, progress: Progress) -> Cursor:
+        cursor = Cursor(str(address), address.name, self.limit, self.options.limit)
+        self.listed[cursor] = str(address)
         with self._reading(cursor):
             self._keep(fetch.read(address, self.options.since, cursor, progress), cursor)
         return cursor
 
     def _add_members(self, members: dict[str, bytes], archive: Cursor) -> list[Cursor | InputError]:
-        found = [name for name, data in members.items() if _may_be_a_log(name, data[:_START_BYTES])]
+        found = [name for name, data in members.items() if may_be_a_log(name, data[:START_BYTES])]
         if not found:
             return [self.refuse(archive.error("there are no logs in this archive"))]
         self.pass_over(archive.file, sorted(members.keys() - found))
@@ -178,7 +176,7 @@ class _LogReader:
             with self._reading(cursor):
                 if archives.is_archive(data) and not name.lower().endswith(".eval"):
                     raise cursor.error("an archive inside an archive is not read. Unpack it first")
-                self._keep(_drafts(data, data[:_START_BYTES], cursor), cursor)
+                self._keep(read_file(data, data[:START_BYTES], cursor), cursor)
             self.listed[cursor], self.archives[cursor] = archive.name, archive
             cursors.append(cursor)
         return cursors
@@ -249,34 +247,10 @@ class _LogReader:
         return {draft.origin for draft in answered + others}
 
 
-def _unpacked_start(source: Path | bytes, cursor: Cursor) -> bytes:
-    # A database or a Parquet file is read in place, so it may be larger than the limit.
-    if isinstance(source, Path) and file_format(start := _first_bytes(source)):
-        return start
-    return next(files.unpacked(source, cursor.file, cursor.limit), b"")[:_START_BYTES]
-
-
-def _drafts(source: Path | bytes, start: bytes, cursor: Cursor) -> list[Draft]:
-    def whole() -> bytes:
-        return b"".join(files.unpacked(source, cursor.file, cursor.limit))
-
-    if form := file_format(start):
-        in_place = isinstance(source, Path) and file_format(_first_bytes(source))
-        return form.read(source if in_place else whole(), cursor)
-    if start.translate(None, _JSON_PADDING)[:1] in (b"", b"{", b"["):
-        return read_values(cursor.parse(source), cursor, are_lines=True)
-    if langfuse_csv.is_export(start):
-        return langfuse_csv.read(whole(), cursor)
-    raise cursor.error(
-        "this is not a log: it does not start as JSON, JSON Lines, Parquet, SQLite "
-        "or Langfuse's CSV export of observations does"
-    )
-
-
 def _logs_in(folder: Path, logs: _LogReader, sources: list[Cursor | InputError]) -> list[Path]:
     found, others = [], []
     for path, why in files.walk(folder, lambda error: sources.append(logs.refuse(error))):
-        if why is None and _may_be_a_log(path.name, _first_bytes(path)):
+        if why is None and may_be_a_log(path.name, first_bytes(path)):
             found.append(path)
         elif why is not files.LeftOut.HIDDEN and not path.name.endswith(("-wal", "-shm")):
             others.append(path.relative_to(folder).as_posix())
@@ -285,20 +259,3 @@ def _logs_in(folder: Path, logs: _LogReader, sources: list[Cursor | InputError])
     else:
         logs.pass_over(folder, others)
     return found
-
-
-def _may_be_a_log(name: str, start: bytes) -> bool:
-    """Whether a file's suffix or start suggests a log. Office files also start as zips do."""
-    return (
-        name.lower().endswith(_LOG_SUFFIXES)
-        or start.translate(None, _JSON_PADDING).startswith((b'{"', b"[{", b"[[{"))
-        or start.startswith((files.GZIP, files.ZSTANDARD))
-        or bool(file_format(start) and not start.startswith(files.ZIP))
-        or langfuse_csv.is_export(start)
-    )
-
-
-def _first_bytes(path: Path) -> bytes:
-    with suppress(OSError), path.open("rb") as stream:
-        return stream.read(_START_BYTES)
-    return b""

@@ -10,19 +10,24 @@ from dataclasses import replace
 
 from ctxsweep.logs.content import plain_text
 from ctxsweep.logs.draft import Draft, LogEntry, SpanKind, fingerprints
+from ctxsweep.logs.matching import (
+    NodeIndex,
+    are_related,
+    ids_differ,
+    is_one_call,
+    is_same_reply,
+    likeliest,
+)
 from ctxsweep.logs.side_calls import is_same_agent, is_summary, summary_quote, take_side_calls
 from ctxsweep.logs.spans import (
     ReplyNode,
     SpanRecord,
-    is_distinctive,
     link_windows,
     without_wrappers,
 )
 from ctxsweep.logs.trace import Call
 
-_MOST_CANDIDATES = 200
 _QUOTE_LENGTH = 120
-_MOST_SECONDS_APART = 5
 
 
 def rebuild(drafts: list[Draft]) -> list[Draft]:
@@ -59,10 +64,10 @@ class _ReplyTrees:
     def __init__(self) -> None:
         self.nodes: list[ReplyNode] = []
         # Each by a thread, or by None for all threads, and a fingerprint or an id.
-        self.by_history = _NodeIndex()
-        self.by_request = _NodeIndex()
-        self.by_reply = _NodeIndex()
-        self.by_id = _NodeIndex()
+        self.by_history = NodeIndex()
+        self.by_request = NodeIndex()
+        self.by_reply = NodeIndex()
+        self.by_id = NodeIndex()
         self.latest: dict[str, ReplyNode] = {}
         """By thread, of the replies that only a state has shown."""
         self.by_thread: dict[str, list[ReplyNode]] = defaultdict(list)
@@ -79,8 +84,8 @@ class _ReplyTrees:
         body = record.draft.body
         for entry, mark in zip(body, fingerprints(body), strict=True):
             alike = self.by_history.find(record, mark) if entry.is_turn else []
-            alike = [node for node in alike if _are_related(node.record, record)]
-            if node := _likeliest(alike, record, entry):
+            alike = [node for node in alike if are_related(node.record, record)]
+            if node := likeliest(alike, record, entry):
                 node.reply = replace(node.reply, call=node.reply.call.filled_from(entry.call))
                 node.in_state = True
 
@@ -185,10 +190,10 @@ class _ReplyTrees:
     def _is_known(self, record: SpanRecord, mark: int) -> bool:
         """Merge a call that is logged again, or that a later request has shown. False if new."""
         for node in self.by_history.find(record, mark):
-            if not node.logged and not _ids_differ(node.reply, record.draft.entries[-1]):
+            if not node.logged and not ids_differ(node.reply, record.draft.entries[-1]):
                 self._log(node, record, ([0, *fingerprints(record.draft.body)])[-2])
                 return True
-            if node.logged and _is_one_call(node.record, record):
+            if node.logged and is_one_call(node.record, record):
                 call = node.reply.call.filled_from(record.draft.entries[-1].call)
                 node.reply = replace(node.reply, call=call.filled_from(record.span.call))
                 return True
@@ -203,8 +208,8 @@ class _ReplyTrees:
         exact, start = None, 0
         for at in places:
             alike = self.by_history.find(record, marks[at])
-            if exact := _likeliest(
-                [n for n in alike if n.logged or not _ids_differ(n.reply, body[at])],
+            if exact := likeliest(
+                [n for n in alike if n.logged or not ids_differ(n.reply, body[at])],
                 record,
                 body[at],
             ):
@@ -235,13 +240,13 @@ class _ReplyTrees:
         """Find a reply's node although the agent edited the history before it, or the reply."""
         entry = body[at]
         alike = self.by_reply.find(record, entry.wording)
-        alike = [n for n in alike if n.number > later_than and _goes_on(n, record, body, at)]
-        if node := _likeliest(alike, record, entry):
+        alike = [n for n in alike if n.number > later_than and is_same_reply(n, record, body, at)]
+        if node := likeliest(alike, record, entry):
             return node
-        edited = [n for n in self.by_id.find(record, entry.id) if _are_related(n.record, record)]
+        edited = [n for n in self.by_id.find(record, entry.id) if are_related(n.record, record)]
         if record.is_call and at and not edited:
             edited = [n for n in self.by_request.find(record, marks[at - 1]) if not n.children]
-        if node := _likeliest([n for n in edited if n.number > later_than], record, entry):
+        if node := likeliest([n for n in edited if n.number > later_than], record, entry):
             # The history goes on from this wording, whatever the model wrote.
             node.reply = replace(entry, call=node.reply.call, id=node.reply.id)
             self.by_reply.add(record, entry.wording, node)
@@ -262,74 +267,6 @@ class _ReplyTrees:
                     path.append(max(reversed(children), key=lambda child: heights[child.number]))
                 taken.update(path)
                 yield _conversation(path)
-
-
-class _NodeIndex:
-    """Finds nodes by a key, within a thread."""
-
-    def __init__(self) -> None:
-        self._nodes: dict[tuple[str | None, object], list[ReplyNode]] = defaultdict(list)
-
-    def add(self, record: SpanRecord, key: object, node: ReplyNode) -> None:
-        for thread in (record.draft.thread, None):
-            self._nodes[thread, key].append(node)
-
-    def find(self, record: SpanRecord, key: object) -> list[ReplyNode]:
-        """The latest nodes under a key, leaving out those of other threads."""
-        threads = ("", record.draft.thread) if record.draft.thread else (None,)
-        return [n for t in threads for n in self._nodes.get((t, key), [])[-_MOST_CANDIDATES:]]
-
-
-def _likeliest(nodes: list[ReplyNode], record: SpanRecord, entry: LogEntry) -> ReplyNode | None:
-    def likelihood(node: ReplyNode) -> tuple[bool | int, ...]:
-        near = bool(record.span.trace) and node.record.span.trace == record.span.trace
-        return _share_an_id(node.reply, entry), near, not node.children, node.number
-
-    return max(nodes, key=likelihood, default=None)
-
-
-def _goes_on(node: ReplyNode, record: SpanRecord, body: list[LogEntry], at: int) -> bool:
-    """Whether `body[at]`, which reads like the node's reply, is that reply."""
-    entry, related = body[at], _are_related(node.record, record)
-    if not node.logged and _ids_differ(node.reply, entry):
-        return False
-    if _share_an_id(node.reply, entry, least=1 if related else 12):
-        return True
-    follows = at == 0 or [e.wording for e in node.before[-1:]] == [body[at - 1].wording]
-    is_open = record.is_call and node.logged and not node.children
-    if related:
-        return follows or is_open
-    earlier = next((e for e in reversed(body[:at]) if e.role == "assistant"), None)
-    in_line = not earlier or (
-        node.parent is not None and node.parent.reply.wording == earlier.wording
-    )
-    return is_open and in_line and (follows or is_distinctive(entry))
-
-
-def _are_related(one: SpanRecord, other: SpanRecord) -> bool:
-    pairs = ((one.draft.thread, other.draft.thread), (one.span.trace, other.span.trace))
-    return any(mine and mine == theirs for mine, theirs in pairs)
-
-
-def _ids_differ(one: LogEntry, other: LogEntry) -> bool:
-    return bool(one.id and other.id and one.id != other.id)
-
-
-def _share_an_id(one: LogEntry, other: LogEntry, least: int = 1) -> bool:
-    mine, theirs = ({e.id, *(call.id for call in e.tool_calls)} for e in (one, other))
-    return any(len(shared) >= least for shared in mine & theirs)
-
-
-def _is_one_call(one: SpanRecord, other: SpanRecord) -> bool:
-    """Whether two records with the same request and the same reply are the same call."""
-    if one.span.response and other.span.response:
-        return one.span.response == other.span.response
-    mine, theirs = one.span.call.timestamp, other.span.call.timestamp
-    if (one.draft.format, one.span.name) != (other.draft.format, other.span.name):
-        # Two libraries traced it, each in its own way.
-        return not (mine and theirs) or abs(mine - theirs) < _MOST_SECONDS_APART
-    has_ids = one.span.id and other.span.id
-    return not has_ids and one.draft.origin is not other.draft.origin and mine == theirs
 
 
 def _match_call_ids(node: ReplyNode, results: list[LogEntry], history: list[LogEntry]) -> None:

@@ -1,7 +1,7 @@
 """Counts each model call once where conversations overlap, in one file or in several."""
 
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from ctxsweep.logs.draft import Draft, LogEntry, fingerprints
 from ctxsweep.logs.trace import Call
@@ -47,7 +47,7 @@ def _is_start_of(draft: Draft, whole: Draft) -> bool:
     return not any(
         (one.is_turn and not other.is_turn)
         or _differ(one.id, other.id)
-        or any(map(_differ, one.call.as_json().values(), other.call.as_json().values()))
+        or _calls_differ(one.call, other.call)
         for one, other in zip(mine, theirs, strict=False)
         if one.role == "assistant"
     )
@@ -55,6 +55,12 @@ def _is_start_of(draft: Draft, whole: Draft) -> bool:
 
 def _differ(one: object, other: object) -> bool:
     return bool(one and other and one != other)
+
+
+def _calls_differ(one: Call, other: Call) -> bool:
+    return any(
+        _differ(getattr(one, field.name), getattr(other, field.name)) for field in fields(Call)
+    )
 
 
 def _merge(draft: Draft, whole: Draft) -> None:
@@ -70,23 +76,23 @@ def _merge(draft: Draft, whole: Draft) -> None:
     whole.tools, whole.model = whole.tools or draft.tools, whole.model or draft.model
     whole.side_calls += draft.side_calls
     if len(draft.body) == len(body):
-        _tell(draft, "the same conversation as {}; counted once", whole)
+        _warn(draft, "the same conversation as {}; counted once", whole)
     elif any(entry.is_turn for entry in draft.entries):
-        _tell(draft, "this conversation goes on in {}; its calls are counted once", whole)
+        _warn(draft, "this conversation goes on in {}; its calls are counted once", whole)
 
 
 def _give_up_repeats(draft: Draft, marks: list[int], owners: dict[object, Draft]) -> bool:
     """Turn the calls that a longer draft has into history. False if none of its own remain."""
     body = draft.body
-    proofs = {at: _proofs(body, at, marks[at]) for at, entry in enumerate(body) if entry.is_turn}
-    repeated = {
-        at: owners[proof] for at, found in proofs.items() for proof in found if proof in owners
+    keys = {
+        at: _keys_of_call(body, at, marks[at]) for at, entry in enumerate(body) if entry.is_turn
     }
-    for at in proofs.keys() - repeated.keys():
-        owners.update(dict.fromkeys(proofs[at], draft))
+    repeated = {at: owners[key] for at, found in keys.items() for key in found if key in owners}
+    for at in keys.keys() - repeated.keys():
+        owners.update(dict.fromkeys(keys[at], draft))
     if not repeated:
         return True
-    own = [at for at in proofs if at not in repeated and body[at].id]
+    own = [at for at in keys if at not in repeated and body[at].id]
     start = max((at + 1 for at in repeated if not own or at < own[0]), default=0)
     stop = min((at for at in repeated if own and at > own[-1]), default=len(body))
     body = [entry.carry() for entry in body[:start]] + body[start:stop]
@@ -94,26 +100,26 @@ def _give_up_repeats(draft: Draft, marks: list[int], owners: dict[object, Draft]
     owner = next(iter(repeated.values()))
     if between := [at for at in repeated if start <= at < stop]:
         text = "calls that {} also has stand between its own, and are replayed twice: {}"
-        _tell(draft, text, owner, len(between))
+        _warn(draft, text, owner, len(between))
     if once := len(repeated) - len(between):
-        _tell(draft, "calls that {} also has are counted there alone: {}", owner, once)
+        _warn(draft, "calls that {} also has are counted there alone: {}", owner, once)
     has_own_calls = any(entry.is_turn for entry in body)
     if not has_own_calls:
         owner.side_calls += draft.side_calls
     return has_own_calls
 
 
-def _proofs(body: list[LogEntry], at: int, mark: int) -> list[object]:
+def _keys_of_call(body: list[LogEntry], at: int, mark: int) -> list[object]:
     """Keys that identify a call. Two runs may share words, but not an id or an instant too."""
     reply = body[at]
     if reply.id:
         return [(reply.id, reply.wording, body[at - 1].wording if at else 0)]
     ids = [call.id for call in reply.tool_calls if len(call.id) >= 16]
     time = reply.call.timestamp
-    return [(mark, proof) for proof in [*ids[:1], *([time] if time and time % 1 else [])]]
+    return [(mark, key) for key in [*ids[:1], *([time] if time and time % 1 else [])]]
 
 
-def _tell(draft: Draft, template: str, other: Draft, *details: object) -> None:
+def _warn(draft: Draft, template: str, other: Draft, *details: object) -> None:
     file = "" if other.origin is draft.origin else other.origin.name
     where = ", ".join(filter(None, [file, other.place])) or "another part of the file"
     draft.origin.warn(template, where, *details, place=draft.place)

@@ -14,7 +14,7 @@ _COSTS = ("cost", "cost_usd", "total_cost")
 
 
 def seconds(value: Any) -> float | None:
-    """From ISO 8601, or seconds to nanoseconds since the epoch. A time with no zone is UTC."""
+    """Seconds since the epoch, from ISO 8601 or a number in any unit. No zone means UTC."""
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):

@@ -36,11 +36,11 @@ def entries_of(record: Record, cursor: Cursor) -> list[LogEntry]:
 
 def with_results(entries: list[LogEntry]) -> list[LogEntry]:
     """Turn the results in the user's text into tool messages. Each runs to the next heading."""
-    mended: list[LogEntry] = []
+    paired: list[LogEntry] = []
     for entry in entries:
-        reply = mended[-1] if mended and mended[-1].role == "assistant" else None
+        reply = paired[-1] if paired and paired[-1].role == "assistant" else None
         if not reply or entry.role != "user":
-            mended.append(entry)
+            paired.append(entry)
             continue
         results: list[LogEntry] = []
         others: list[Record] = []
@@ -51,8 +51,8 @@ def with_results(entries: list[LogEntry]) -> list[LogEntry]:
             (results[-1].blocks if results else others).append(block)
         if not results and len(reply.tool_calls) == 1:  # A refusal or an error has no heading.
             results, others = [replace(entry, role="tool", answers=reply.tool_calls[0].id)], []
-        mended += results + ([replace(entry, blocks=others)] if others else [])
-    return mended
+        paired += results + ([replace(entry, blocks=others)] if others else [])
+    return paired
 
 
 def _call_of(reply: LogEntry, tool: str, results: list[LogEntry]) -> ToolCall | None:

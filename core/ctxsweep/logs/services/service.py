@@ -14,7 +14,7 @@ from ctxsweep.logs.draft import Draft
 from ctxsweep.pricing.fields import amount
 
 Progress = Callable[[str], None]
-"""SpanKind one line that says how far a fetch has come."""
+"""Shows one line that says how far a fetch has come."""
 Page = tuple[list[Record], str | None]
 """Records, and the cursor of the next page if there is one."""
 

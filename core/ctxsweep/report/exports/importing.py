@@ -15,7 +15,7 @@ from ctxsweep.sweeps.store.sweeps import (
     OWNER,
     Status,
     Sweep,
-    is_being_run,
+    check_not_running,
     put_sweep,
     sweep_with_id,
 )
@@ -23,6 +23,8 @@ from ctxsweep.sweeps.store.sweeps import (
 
 @dataclass(frozen=True)
 class Imported:
+    """The outcome of importing one sweep."""
+
     """The result of importing one export."""
 
     sweep: Sweep
@@ -31,12 +33,14 @@ class Imported:
 
     @property
     def words(self) -> str:
-        withdrawn = ", and no longer published: look it over, and publish it again"
-        return f"{self.sweep.id}: {self.outcome}{withdrawn * self.was_published}"
+        outcome = f"{self.sweep.id}: {self.outcome}"
+        if self.was_published:
+            return f"{outcome}, and no longer published: look it over, and publish it again"
+        return outcome
 
 
 def import_bundle(store: Store, bundle: Bundle) -> Imported:
-    """A sweep that was run here is never changed. An import gives way to a later export of it."""
+    """Store an exported sweep. It replaces an earlier import of it, but never a sweep run here."""
     # A file must not choose the endpoint that this machine's key would be sent to.
     bundle = redacted(bundle)
     sweep = _as_imported(bundle)
@@ -47,8 +51,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
         return Imported(held, "already stored")
     runs = [replace(run, key=imported_key(run.key, sweep.id)) for run in bundle.runs]
     with store.writing() as connection:
-        if is_being_run(store, sweep.id):
-            raise InputError(f"sweep {sweep.id} is running: cancel it first")
+        check_not_running(store, sweep.id)
         if held and held.owner == OWNER and count_runs(connection, sweep.id) > len(runs):
             return Imported(held, "already stored")
         drop_imported_runs(connection, imported_key("", sweep.id))
