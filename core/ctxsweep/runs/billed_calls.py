@@ -80,7 +80,7 @@ def _today_figures(trace: Trace, calls: list[BilledCall]) -> dict[str, float]:
     )
     listed = sum(billed.usd / billed.price_factor for billed in turns)
     figures = {
-        SIDE_COST.key: sum(billed.usd for billed in others),
+        SIDE_COST.key: sum((billed.usd for billed in others), 0.0),
         RECORDED_SHARE.key: fmean(billed.is_recorded for billed in calls),
         MANAGED_TODAY.key: float(is_managed),
         PRICE_FACTOR.key: sum(billed.usd for billed in turns) / listed if listed else 1.0,
