@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cache
 
+import certifi
 import pytest
 from streamlit.components.v2 import manifest_scanner
 
@@ -21,10 +22,13 @@ def pytest_collection_modifyitems(items):
 
     They then share a dashboard, and they go first, since they take longest.
     """
-    items.sort(key=lambda item: item.path.parent.name != "browser")
+    items.sort(key=lambda item: not _in_browser(item))
     for item in items:
-        in_browser = item.path.parent.name == "browser"
-        item.add_marker(pytest.mark.xdist_group("browser" if in_browser else str(item.path)))
+        item.add_marker(pytest.mark.xdist_group("browser" if _in_browser(item) else str(item.path)))
+
+
+def _in_browser(item):
+    return item.path.parent.name == "browser"
 
 
 def pytest_collection_finish():
@@ -35,7 +39,8 @@ def pytest_collection_finish():
 def pytest_runtest_setup(item):
     """The browser tests are the longest chain, so the other workers take the time they leave."""
     is_shared = "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "nice")
-    if is_shared and item.path.parent.name != "browser" and os.nice(0) < 5:
+    gives_way = _in_browser(item.session.items[0]) and not _in_browser(item)
+    if is_shared and gives_way and os.nice(0) < 5:
         os.nice(5)
 
 
@@ -45,6 +50,17 @@ def _one_search_for_components():
     with pytest.MonkeyPatch.context() as patch:
         scan = cache(manifest_scanner.scan_component_manifests)
         patch.setattr(manifest_scanner, "scan_component_manifests", scan)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_trusted_certificate(tmp_path_factory):
+    """Every new HTTP client would parse over a hundred, and no test's server uses TLS."""
+    first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----")
+    path = tmp_path_factory.mktemp("tls") / "trusted.pem"
+    path.write_text(first + end)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(path))
         yield
 
 
