@@ -14,7 +14,7 @@ from ctxsweep.agent.scenarios.report.wording import WORDINGS
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.records import RunEnded
-from tests.agent.scenarios.report_runs import (
+from tests.agent.scenarios.report.runs import (
     calls,
     job_for,
     model_for,

@@ -11,7 +11,7 @@ from ctxsweep.runtime.strategies.notes import sources
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.viewer import Viewer
 from tests.histories import conversation, exchange, turns_of
-from tests.runtime.strategies.test_ledger import PROSE, filler, note_in, said
+from tests.runtime.strategies.builtin.test_ledger import PROSE, filler, note_in, said
 
 pytestmark = pytest.mark.parametrize("spec", ["ledger:max_tokens=1000", "workset:max_tokens=1000"])
 KEY = exchange("a", f"{PROSE}\nThe key is in cfg/keys.toml now.", "grep", {"for": "key"})

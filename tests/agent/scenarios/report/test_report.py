@@ -9,7 +9,7 @@ from ctxsweep.runs.play import play, simulated
 from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.plan import make_plan
-from tests.agent.scenarios.report_runs import (
+from tests.agent.scenarios.report.runs import (
     calls,
     documents_read,
     job_for,

@@ -15,8 +15,8 @@ from ctxsweep.logs.formats.postgres_saver import without_password
 from ctxsweep.logs.read import read_paths
 from ctxsweep.logs.trace import ReadOptions
 from ctxsweep.runtime.history.messages import PIN
+from tests.logs.formats.test_checkpoints import ROUNDS, agent, in_batches
 from tests.logs.logs import checked, counts, read, texts
-from tests.logs.test_checkpoints import ROUNDS, agent, in_batches
 from tests.postgres import PASSWORD, postgres
 
 

@@ -10,7 +10,7 @@ from ctxsweep.agent.scenarios.report import ReportScenario
 from ctxsweep.cli.main import main
 from ctxsweep.runtime.errors import InputError
 from tests.agent.documents.files import folder_of, pdf_of
-from tests.agent.scenarios.report_runs import (
+from tests.agent.scenarios.report.runs import (
     documents_read,
     job_for,
     model_for,

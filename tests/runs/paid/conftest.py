@@ -1,0 +1,3 @@
+from tests.runs.live.conftest import provider, resume, sweep
+
+__all__ = ["provider", "resume", "sweep"]
