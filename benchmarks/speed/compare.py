@@ -48,7 +48,7 @@ def open_compare(page, server, links):
     def open_it():
         page.goto(f"{server.url}/compare?{next(links)}")
         page.locator(".st-key-curves .legendtext").first.wait_for()
-        page.get_by_text("Use it in your agent").wait_for()
+        page.get_by_role("tab", name="StateGraph").wait_for()
 
     return seconds(open_it)
 

@@ -17,7 +17,7 @@ from tests.release.surfaces import browser
 with browser() as visit:
     page = visit(f"/?sweep={sys.argv[1]}")
     page.select_slider("max_tokens").set_value(4000).run()
-    assert "batched:max_tokens=4000 keeps" in text_of(page)
+    assert "batched (4,000 tokens) keeps" in text_of(page)
     assert max(len(box.options) for box in page.selectbox) <= 40
     for name in ("costs", "inspect", "compare"):
         visit(f"/{name}?sweep={sys.argv[1]}")

@@ -8,5 +8,5 @@ from ctxsweep.runtime.budgets import STOPS
 st.set_page_config(layout="wide")
 place = st.columns([1, 3])[0]
 budget = place.select_slider("max_tokens", STOPS, 3000, "{:,}".format, key="max_tokens")
-curve = go.Scatter(x=[0, 10, 25, 50], y=[1, 2, 3, budget], name=f"trimming:max_tokens={budget}")
+curve = go.Scatter(x=[0, 10, 25, 50], y=[1, 2, 3, budget], name=f"trimming, {budget:,} tokens")
 st.plotly_chart(go.Figure(curve).update_layout(showlegend=True), key="curves")

@@ -42,7 +42,7 @@ def drag_to(page, stops, budget, name):
     page.mouse.down()
     page.mouse.move(track["x"] + track["width"] * share, level, steps=3)
     assert slider.get_by_test_id("stSliderThumbValue").inner_text() == f"{budget:,}"
-    page.evaluate(_WATCH, [f"{name}:max_tokens={budget}", "pointerup"])
+    page.evaluate(_WATCH, [f"{name}, {budget:,} tokens", "pointerup"])
     page.mouse.up()
     return _drawn(page)
 
@@ -50,7 +50,7 @@ def drag_to(page, stops, budget, name):
 def type_in(page, budget, name):
     box = page.locator(".st-key-typed_budget input")
     box.fill(str(budget))
-    page.evaluate(_WATCH, [f"{name}:max_tokens={budget}", "keydown"])
+    page.evaluate(_WATCH, [f"{name}, {budget:,} tokens", "keydown"])
     box.press("Enter")
     return _drawn(page)
 

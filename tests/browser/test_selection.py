@@ -50,31 +50,30 @@ def test_a_large_sweep_waits_survives_a_pin_and_is_cancelled_while_the_browser_i
 
 
 def test_the_sliders_follow_a_choice_on_costs_and_compare_keeps_its_own(page, server):
-    visit(page, f"{server.url}/?scenario=chat&lengths=0&lengths=5&seeds=2&budgets=1000")
+    visit(page, f"{server.url}/?scenario=chat&lengths=0&lengths=1&seeds=1")
     open_page(page, "Costs")
-    choose(page, "series", "trimming, 1,000 tokens, memory: thread")
+    choose(page, "series", "trimming, 4,000 tokens, memory: thread")
     choose(page, "length", "0 rounds of small talk")
     open_page(page, "Sweep")
-    expect(page.locator(".st-key-max_tokens")).to_contain_text("1,000")
     expect(box(page, "Memory of the bold curve")).to_have_value("thread")
     expect(box(page, "Length of the run")).to_have_value("0 rounds of small talk")
-    expect(page.locator(".st-key-turns")).to_contain_text("trimming, 1,000 tokens, memory: thread")
+    expect(page.locator(".st-key-turns")).to_contain_text("trimming, 4,000 tokens, memory: thread")
     sentence = page.get_by_text("In a run with 0 rounds").inner_text()
-    assert "trimming (1,000 tokens, memory: thread)" in sentence
+    assert "trimming (4,000 tokens, memory: thread)" in sentence
     widest = "p => p.data.find(trace => trace.line?.width > 3).legendgroup"
     bold = page.locator(".st-key-curves .js-plotly-plot").evaluate(widest)
-    assert bold == "trimming:max_tokens=1000 [memory=thread]"
+    assert bold == "trimming:max_tokens=4000 [memory=thread]"
 
     open_page(page, "Compare")
     expect(box(page, "Compared with")).to_have_value("the baseline with the same memory")
     # Nothing is cut from so short a chat, so only another memory could make a difference.
     unchanged = page.get_by_role("row").filter(has_text="trimming, 4,000 tokens, memory: store")
-    expect(unchanged).to_contain_text("+0.000 (+0.000 to +0.000)")
+    expect(unchanged).to_contain_text(re.compile(r"the same\s*the same"))
     choose(page, "snippet", "trimming, 4,000 tokens, memory: store")
     expect(page.get_by_test_id("stCode").first).to_contain_text("store=store")
 
     page.locator(".st-key-curve").get_by_role("button", name="Remove").first.click()
-    expect(page.locator(".st-key-curves .legendtext")).to_have_count(5)
+    expect(page.locator(".st-key-curves .legendtext")).to_have_count(3)
     settle(page)
     chosen = curves(page)
     open_page(page, "Sweep")

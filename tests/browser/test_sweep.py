@@ -96,7 +96,7 @@ def test_the_sliders_move_the_curves_and_a_typing_mistake_changes_nothing(page, 
 def test_compare_overlays_budgets_and_warns_of_other_conditions_and_of_problems(page, server):
     small = f"{server.url}/?lengths=3&seeds=2&max_tokens=1500"
     visit(page, f"{small}&reader=perfect&strategy=trimming-recipe")
-    expect(page.locator(".legendtext", has_text="trimming-recipe")).to_contain_text("problems")
+    assert curves(page)["had problems"] == curves(page)["trimming-recipe:max_tokens=1500"]
     expect(page.get_by_text("Its lower cost is not a real saving")).to_be_visible()
 
     visit(page, f"{small}&budgets=1000")

@@ -19,12 +19,12 @@ def plan():
 
 def test_what_is_asked_for_comes_first_then_the_nearest_and_a_move_changes_that(store, monkeypatch):
     own, order = launch.begin(store, plan()), []
-    own.agenda = JobOrder("batched:max_tokens=4000", 4000, lambda: True)
+    own.job_order = JobOrder("batched:max_tokens=4000", 4000, lambda: True)
 
     def work(job):
         order.append(job.configuration.spec.replace(":max_tokens=", " "))
         if len(order) == 4:
-            own.agenda.spec, own.agenda.budget = "trimming:max_tokens=500", 500
+            own.job_order.spec, own.job_order.budget = "trimming:max_tokens=500", 500
         return run_offline(job)
 
     monkeypatch.setattr(runner, "run_offline", work)
@@ -38,7 +38,7 @@ def test_what_is_asked_for_comes_first_then_the_nearest_and_a_move_changes_that(
 def test_a_runner_is_ahead_only_once_what_its_agenda_asks_for_is_done(store, monkeypatch):
     own, were_ahead = launch.begin(store, plan()), []
     assert not own.is_ahead
-    own.agenda = JobOrder("batched:max_tokens=4000", 4000, lambda: True)
+    own.job_order = JobOrder("batched:max_tokens=4000", 4000, lambda: True)
 
     def work(job):
         were_ahead.append(own.is_ahead)
@@ -52,7 +52,7 @@ def test_a_runner_is_ahead_only_once_what_its_agenda_asks_for_is_done(store, mon
 def test_work_ahead_waits_for_others_but_what_is_asked_for_is_stored_at_once(store, monkeypatch):
     monkeypatch.setattr(runner, "SAVE_SECONDS", 1000)
     own, free = launch.begin(store, plan()), threading.Event()
-    own.agenda = JobOrder("batched:max_tokens=1000", 1000, free.is_set)
+    own.job_order = JobOrder("batched:max_tokens=1000", 1000, free.is_set)
     launch.start(own)
     wait_until(lambda: own.progress.finished)
     early = load_results(store, own.sweep)
@@ -66,22 +66,22 @@ def test_work_ahead_waits_for_others_but_what_is_asked_for_is_stored_at_once(sto
 
 
 def test_work_ahead_leaves_a_worker_free():
-    agenda = JobOrder("baseline", 1000, lambda: True)
-    agenda.fill(job for job in plan().jobs() if job.configuration.max_tokens)
-    jobs = agenda.jobs(workers=3)
+    job_order = JobOrder("baseline", 1000, lambda: True)
+    job_order.fill(job for job in plan().jobs() if job.configuration.max_tokens)
+    jobs = job_order.jobs(workers=3)
     first, second, third = next(jobs), next(jobs), next(jobs)
     assert first and second and third is None
-    agenda.finished([first.result(Ending.DONE)])
+    job_order.finished([first.result(Ending.DONE)])
     assert next(jobs)
 
 
 def test_work_ahead_lets_the_page_draw_first(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 100)
     monkeypatch.setattr("ctxsweep.sweeps.job_order.time", clock)
-    agenda = JobOrder("baseline", 1000, lambda: True)
-    agenda.fill(plan().jobs())
-    jobs = agenda.jobs(workers=2)
-    assert agenda.finished([next(jobs).result(Ending.DONE)])
+    job_order = JobOrder("baseline", 1000, lambda: True)
+    job_order.fill(plan().jobs())
+    jobs = job_order.jobs(workers=2)
+    assert job_order.finished([next(jobs).result(Ending.DONE)])
     assert next(jobs) is None
     clock.monotonic = lambda: 101
     assert next(jobs)

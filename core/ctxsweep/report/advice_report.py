@@ -71,6 +71,7 @@ class AdviceReport:
             deep_agent=kind.is_deep_agent,
             subagents=any(trace.subagents for trace in kind.traces),
             replaces=found.today.manages_history,
+            memory=found.choice.row.memory,
         )
 
     @property

@@ -37,6 +37,8 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
         return f"{kept} Its lower cost is not a real saving: {faults_of(row)}."
     if any(run.ending != Ending.DONE for run in base):
         return f"{kept} For the baseline, {faults_of(base_row)}."
+    if row[INPUT_TOKENS] == base_row[INPUT_TOKENS]:
+        return f"{kept} It cuts nothing here, so it costs the same."
     sentence = f"{kept} It sends {_change(row, base_row, INPUT_TOKENS, 'fewer', 'more')} tokens"
     looped = _change(row, base_row, COST_WITH_REREADS, "less", "more")
     if row[REREADS] and looped:
@@ -45,7 +47,7 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
     cost = _change(row, base_row, COST, "less", "more")
     if (row[COST] or 0) > (base_row[COST] or 0) and _is_smaller(row, base_row):
         return f"{sentence}, yet costs {cost}, since less of each prompt comes from the cache."
-    return f"{sentence} and costs {cost}." if cost else f"{sentence}."
+    return f"{sentence} than the baseline and costs {cost}." if cost else f"{sentence}."
 
 
 def _is_smaller(row: Row, base: Row) -> bool:

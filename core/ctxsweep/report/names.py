@@ -59,8 +59,13 @@ def _part_title(part: Part) -> str:
 def data_title(sweep: Sweep) -> str:
     """What a sweep ran on, such as "report scenario" or "monday.json and 2 more"."""
     if sweep.kind.traces:
-        first, *others = sweep.trace_names.values()
-        return f"{first} and {len(others):,} more" if others else first
+        # The conversations of one file are named `file#thread`.
+        first, *others = dict.fromkeys(n.partition("#")[0] for n in sweep.trace_names.values())
+        title, count = (
+            f"{first} and {len(others):,} more" if others else first,
+            len(sweep.trace_names),
+        )
+        return f"{title} ({count:,} conversations)" if count > 1 + len(others) else title
     if not isinstance(sweep.spec, SimulationSpec):
         return sweep.kind.subject
     changed = [f"{name}={value}" for name, value in sweep.spec.options.items()]

@@ -52,7 +52,7 @@ class Runner:
     def __init__(self, store: Store, sweep: Sweep, plan: Plan, lock: BaseFileLock) -> None:
         self.store, self.sweep, self.plan = store, sweep, plan
         self.progress = Progress(0, plan.size)
-        self.agenda: JobOrder | None = None
+        self.job_order: JobOrder | None = None
         """With none, jobs run in the order planned."""
         self._lock = lock
         self._cancel_file = job_file(store, sweep.id, "cancel")
@@ -64,7 +64,7 @@ class Runner:
     @property
     def is_ahead(self) -> bool:
         """Whether all that it has left is work ahead of a slider."""
-        return self.agenda is not None and self.agenda.is_ahead
+        return self.job_order is not None and self.job_order.is_ahead
 
     def interrupt(self) -> None:
         """Stop soon, keeping what has finished. Safe in a signal handler."""
@@ -127,9 +127,9 @@ class Runner:
         self.progress = Progress(len(stored), self.plan.size, reused=len(stored))
         on_progress(self.progress)
         left = (job for job in self.plan.jobs(self.sweep.id) if job.key not in stored)
-        if agenda := self.agenda:
-            agenda.fill(left)
-        jobs = agenda.jobs(pool.workers) if agenda else left
+        if job_order := self.job_order:
+            job_order.fill(left)
+        jobs = job_order.jobs(pool.workers) if job_order else left
         is_paid = self.plan.kind.spends
         started = saved_at = time.monotonic()
         unsaved: list[RunResult] = []
@@ -147,7 +147,7 @@ class Runner:
         try:
             for results in dispatch(pool, work, jobs, self._stopped, drain=is_paid):
                 unsaved += results
-                is_awaited = agenda.finished(results) if agenda else is_paid
+                is_awaited = job_order.finished(results) if job_order else is_paid
                 if unsaved and (is_awaited or time.monotonic() - saved_at > SAVE_SECONDS):
                     save()
                     saved_at = time.monotonic()

@@ -6,6 +6,7 @@ import streamlit as st
 from ctxsweep.analysis.bill.bill import Bill
 from ctxsweep.report.bill import sentences, tables
 from ctxsweep.report.charts.bill import parts_chart
+from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import chart
 
@@ -32,6 +33,7 @@ def _show_levers(bill: Bill) -> None:
         for number, saving in enumerate(bill.levers, 1)
     ]
     st.markdown("\n".join(lines) or "No change to caching, tools or history would save anything.")
+    link_to("sweep", ":primary[See what a strategy would really save, on the Sweep page]")
     for misses in bill.misses:
         if difference := misses.difference:
             st.caption(sentences.first_difference(misses.cause))

@@ -114,7 +114,7 @@ def start(
     name: str = "",
     purpose: Purpose = Purpose.USER,
     api_key: str | None = None,
-    agenda: JobOrder | None = None,
+    job_order: JobOrder | None = None,
 ) -> Sweep:
     """Store the plan and run it in the background. `source` is the sweep that it was made from."""
     check_launch(store(), plan)
@@ -125,7 +125,7 @@ def start(
     started = launch.begin(
         store(), plan, name=name, owner=owner, source=followed, purpose=purpose, advises_on=advised
     )
-    started.agenda = agenda
+    started.job_order = job_order
     launch.start(started, api_key)
     return started.sweep
 
@@ -142,14 +142,14 @@ def resume(
 
 
 def start_in(
-    sweep: Sweep, plan: Plan, api_key: str | None = None, agenda: JobOrder | None = None
+    sweep: Sweep, plan: Plan, api_key: str | None = None, job_order: JobOrder | None = None
 ) -> Sweep:
     """Run the plan under that sweep's id, in place of what it held."""
     if not may_steer(get_sweep(sweep.id)):
         require_owner("resume this sweep")
     check_launch(store(), plan)
     resumed = launch.resume(store(), sweep, plan)
-    resumed.agenda = agenda
+    resumed.job_order = job_order
     launch.start(resumed, api_key)
     return resumed.sweep
 
@@ -167,7 +167,7 @@ def stop_background_work(sweep: Sweep) -> JobOrder | None:
         return None
     job.runner.interrupt()
     job.thread.join()
-    order = job.runner.agenda
+    order = job.runner.job_order
     return order and JobOrder(order.spec, order.budget, launch.nobody_waits)
 
 

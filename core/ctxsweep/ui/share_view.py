@@ -196,7 +196,7 @@ def _ask_to_publish(sweep: Sweep) -> None:
         order = data.stop_background_work(sweep)
         publishing.publish(data.store(), data.get_sweep(sweep.id))
         if order:
-            data.start_in(data.get_sweep(sweep.id), data.replan(sweep), agenda=order)
+            data.start_in(data.get_sweep(sweep.id), data.replan(sweep), job_order=order)
         st.rerun()
 
 
@@ -205,7 +205,7 @@ def _ask_to_delete(sweep: Sweep) -> None:
     require_owner("delete a sweep")
     st.text(sweep_title(sweep))
     paid = " These runs were paid for, so export them first." if sweep.kind.spends else ""
-    st.warning(f"Its runs and logs are erased too, unless another saved sweep uses them.{paid}")
+    st.warning(f"Its runs and logs are erased too, unless another stored sweep uses them.{paid}")
     if st.button("Delete it", type="primary"):
         data.stop_background_work(sweep)
         manage.delete(data.store(), sweep)

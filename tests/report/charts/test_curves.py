@@ -21,15 +21,14 @@ def test_curves_carry_the_rows_their_evidence_and_their_flags(store):
         store, strategies=("trimming", "trimming-recipe:max_tokens=900"), max_tokens=(900, 2000)
     ).rows
     figure = length_curves(rows, "documents")
-    baseline, small, large, recipe = named(figure).values()
+    baseline, small, large, recipe, crosses = named(figure).values()
     assert figure.to_dict()["layout"]["annotations"][0]["text"] == "simulated"
     assert baseline["y"] == [row[QUALITY] for row in rows[:2]]
     assert baseline["line"]["color"] == GREY
     assert small["line"]["color"] == large["line"]["color"]
     assert small["line"]["dash"] != large["line"]["dash"]
     assert "95% confidence interval" in small["hovertext"][0]
-    assert recipe["name"].endswith("(had problems)")
-    assert recipe["marker"]["symbol"] == ["x", "x"]
+    assert (crosses["name"], crosses["y"]) == ("had problems", recipe["y"])
 
 
 def test_budgets_of_one_strategy_join_in_a_curve_and_names_stay_text(store):

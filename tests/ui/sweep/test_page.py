@@ -12,6 +12,7 @@ from ctxsweep.analysis.results import load_results
 from ctxsweep.logs.trace import Trace
 from ctxsweep.report.advice_report import stored_advice
 from ctxsweep.report.exports.publishing import publish
+from ctxsweep.report.names import series_title
 from ctxsweep.runs.measures.measure import COST_WITH_REREADS, PEAK
 from ctxsweep.sweeps import launch, manage
 from ctxsweep.sweeps.store.sweeps import Status, list_sweeps, sweep_with_id, update_sweep
@@ -78,7 +79,12 @@ def test_the_slider_fits_the_logs_and_the_page_has_the_commands_figures(store, l
     assert drawn(page)["ring"][0] == [750] and "batched (750 tokens) keeps" in text_of(page)
     assert visit(link(page, "Costs")).selectbox("series").value == "batched:max_tokens=750"
 
-    page.text_input("typed_budget").set_value("1.2k").run()
+    next(b for b in page.button if b.label == "Move the sliders to it").click().run()
+    choice = advice.recommendation.choice.row
+    assert page.select_slider("strategy").value == choice.strategy
+    assert drawn(page)["ring"][0] == [page.select_slider("max_tokens").value] == [choice.max_tokens]
+
+    page.text_input("typed_budget").set_value("1,200").run()
     assert drawn(finished(page))["ring"][0] == [1200]
     assert drawn(visit(link(page, "Sweep"))) == drawn(page)
 
@@ -86,8 +92,9 @@ def test_the_slider_fits_the_logs_and_the_page_has_the_commands_figures(store, l
 def test_compare_shows_what_the_sliders_did_and_old_links_land_on_sweep(store, logs, visit):
     page = finished(visit(f"/?data=logs&traces={logs.id}&strategy=batched&max_tokens=750"))
     compare, before = visit(link(page, "Compare")), store.stamp()
-    assert list(drawn(compare)) == ["baseline", "trimming", "batched", "workset"]
-    assert drawn(compare)["workset"][0] == drawn(page)["workset"][1]
+    at_the_budget = [f"{name}, 750 tokens" for name in ("trimming", "batched", "workset")]
+    assert list(drawn(compare)) == ["baseline", *at_the_budget]
+    assert drawn(compare)["workset, 750 tokens"][0] == [drawn(page)["workset"][1][1]]
     assert drawn(visit(link(compare, "Sweep"))) == drawn(page)
     assert drawn(visit(f"/replay?traces={logs.id}"))["workset"] == drawn(page)["workset"]
     advise = visit(f"/advise?sweep={list_sweeps(store)[0].id}")
@@ -133,6 +140,36 @@ def test_slider_moves_are_not_listed_and_go_with_their_logs(store, logs, visit):
     assert len([b for b in share.button if b.label == "Delete"]) == 4
     manage.delete(store, logs)
     assert list_sweeps(store) == []
+
+
+@pytest.mark.parametrize(
+    ("series", "strategy", "budget"),
+    [
+        ("baseline", "baseline", 400),
+        ("trimming:max_tokens=900", "trimming", 900),
+        ("ledger:max_tokens=600", "ledger", 600),
+        ("selective:scope=section", "selective", 400),
+        ("window:size=3", "window", 400),
+        ("selective+batched:max_tokens=400", "selective+batched", 400),
+    ],
+)
+def test_the_sliders_name_the_curve_that_another_page_chose(visit, series, strategy, budget):
+    tiny = "lengths=0&seeds=1&report.subtopics=2&report.items=4&report.document_tokens=60"
+    page = finished(visit(f"/?{tiny}&max_tokens=400&budgets=900&series={quote(series)}"))
+    sliders = [page.select_slider(name).value for name in ("strategy", "max_tokens")]
+    assert sliders == [strategy, budget]
+    assert visit(link(page, "Costs")).selectbox("series").value == series
+    assert f"Turn by turn: {series_title(series)}," in text_of(page)
+
+
+def test_settings_that_cannot_run_keep_their_panel_and_show_no_other_sweep(store, visit):
+    swept(store, lengths=0, seeds=1)
+    page = visit("/?lengths=0&seeds=1")
+    page.slider("report.middle").set_value(95).run()
+    assert "past 100" in page.error[0].value and page.select_slider("max_tokens").value == 4000
+    for name in ("Costs", "Compare", "Inspect"):
+        other = visit(link(page, name))
+        assert "not been run yet" in text_of(other) and not other.get("plotly_chart")
 
 
 def test_a_visitor_gets_as_many_stops_as_their_limits_allow(store, logs, visit, monkeypatch):

@@ -51,6 +51,7 @@ def length_curves(
         traces.append(_curve(series, points, lengths, measure, look, 3.5 if series == focus else 2))
         ringed = (row for row in points if (row.series, row.length) == (focus, length))
         traces += [_ring(length, row[measure], look) for row in ringed]
+    traces += _crosses([(row.length, row[measure]) for row in rows if not row.sound])
     ticks = sorted({row.length or 0 for row in rows})
     axis = {"tickvals": ticks} if len(ticks) <= 8 else {}
     return _figure(traces, rows, f"length of the run ({unit})", measure, 400, axis)
@@ -77,6 +78,8 @@ def budget_curves(
             traces.append(_curve(family, points, places, measure, look, 2 + bolder))
         ringed = (row for row in points if row.series == focus and row.max_tokens)
         traces += [_ring(row.max_tokens, row[measure], look) for row in ringed]
+    faulty = (row for row in rows if not row.sound and row[measure] is not None)
+    traces += _crosses([(row.max_tokens or budgets[0], row[measure]) for row in faulty])
     if (today := today_row(rows)) and today[measure] is not None:
         line = _curve(TODAY, [today] * 2, ends, measure, _TODAY_LOOK, 2)
         traces.append(line | {"mode": "lines"})
@@ -163,21 +166,31 @@ def _curve(
     return {
         "type": "scatter",
         "mode": "lines+markers",
-        "name": legend_name(name) + ("" if all(row.sound for row in points) else " (had problems)"),
+        "name": legend_name(name),
         "legendgroup": name,
         "x": x,
         "y": [row[measure] for row in points],
         "line": {"color": look.colour, "dash": look.dash, "width": width},
         "marker": {
             "color": look.colour,
-            "symbol": [look.symbol if row.sound else "x" for row in points],
-            "size": [8 if row.sound else 12 for row in points],
+            "symbol": look.symbol,
+            "size": 8,
         },
         "unselected": {"marker": {"opacity": 1}},
         "customdata": [[row.series, row.length] for row in points],
         "hovertext": [hover(row, measure) for row in points],
         "hoverinfo": "text",
     }
+
+
+def _crosses(places: Sequence[tuple[float | None, float | None]]) -> list[_Trace]:
+    """A cross on each point whose runs had problems, with one entry in the legend."""
+    if not places:
+        return []
+    marker = {"symbol": "x-thin-open", "size": 12, "color": RED, "line": {"width": 2.5}}
+    xs, ys = map(list, zip(*places, strict=True))
+    at = {"x": xs, "y": ys, "cliponaxis": False, "hoverinfo": "skip"}
+    return [at | {"type": "scatter", "mode": "markers", "name": "had problems", "marker": marker}]
 
 
 def _ring(x: int | None, y: float | None, look: Look) -> _Trace:

@@ -7,7 +7,8 @@ from typing import Any
 import streamlit as st
 
 from ctxsweep.analysis.summary import Run, of_series
-from ctxsweep.report.names import data_title, series_title
+from ctxsweep.report.charts.curves import MOST_IN_A_LEGEND
+from ctxsweep.report.names import budget_of, data_title, series_title
 from ctxsweep.sweeps.catalogue import Stored, catalogue
 from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
@@ -17,7 +18,7 @@ from ctxsweep.ui.widgets import named
 
 
 def configurations_control(sweep: Sweep | None) -> dict[str, Stored]:
-    """The chosen configurations, by the names to show them under. At first, the sweep's own."""
+    """The chosen configurations, by the names to show them under. At first, from `sweep`."""
     others = [other for other in data.visible_sweeps() if not (sweep and other.id == sweep.id)]
     stored = catalogue([sweep, *others] if sweep else others)
     own = {each.series: label for label, each in stored.items() if sweep and each.is_in(sweep)}
@@ -32,7 +33,7 @@ def configurations_control(sweep: Sweep | None) -> dict[str, Stored]:
         "Configurations to compare",
         "curve",
         list(stored),
-        list(own.values()),
+        [own[series] for series in _first_choice(list(own))],
         format_func=title,
         help="Everything that you have tried on the Sweep page is listed. Those that were run on "
         "other data or with other settings say so after their name.",
@@ -51,6 +52,16 @@ def configurations_control(sweep: Sweep | None) -> dict[str, Stored]:
     if len({each.protocol for each in chosen}) == 1:
         return {each.series: each for each in chosen}
     return {f"{series_title(each.series)} · {setups[each.protocol]}": each for each in chosen}
+
+
+def _first_choice(names: list[str]) -> list[str]:
+    """All of a sweep's configurations, or of many, those at the bold one's budget."""
+    if len(names) <= MOST_IN_A_LEGEND:
+        return names
+    budgets = [budget for name in names if (budget := budget_of(name))]
+    bold = budget_of(selection().series or "")
+    budget = bold if bold in budgets else next(iter(budgets), None)
+    return [name for name in names if budget_of(name) in (None, budget)]
 
 
 def _setup_titles(stored: Iterable[Stored]) -> dict[str, str]:

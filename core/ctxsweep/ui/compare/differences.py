@@ -65,7 +65,7 @@ def show_differences(
         table.append(
             {
                 "Configuration": f"{named(name)}  \n:small[on {cases}]",
-                main.title.capitalize(): _cell(verdict(gain, "better", "worse"), gain, main),
+                main.axis.capitalize(): _cell(verdict(gain, "better", "worse"), gain, main),
                 cost.axis.capitalize(): _cell(on_cost, extra, cost),
             }
         )
@@ -82,6 +82,8 @@ def show_differences(
 def _cell(word: str, difference: Estimate, measure: Measure) -> str:
     if difference.mean is None:
         return "not measured"
+    if difference.mean == 0 and not (difference.low or difference.high):
+        return "**the same**"
     figure = measure.unit.text(difference.mean, "+")
     if difference.low is not None and difference.high is not None:
         ends = (measure.unit.text(end, "+") for end in (difference.low, difference.high))

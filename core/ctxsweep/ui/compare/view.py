@@ -95,7 +95,7 @@ def _show_alike(
         with columns[0]:
             _show_curves(chosen, rows, unit, main, bold)
     with columns[-1]:
-        st.markdown(f"**{main.title.capitalize()} against cost.** Up and to the left is better.")
+        st.markdown("**What each keeps, against what it costs.** Up and to the left is better.")
         chart(against_cost(at_length, main, cost), f"{kind.name}_against_cost")
     return references
 

@@ -67,9 +67,9 @@ def chosen_logs() -> Logs:
             "These are **made-up sample logs** of a coding agent, shown until you add your own. "
             "The **baseline** keeps the whole history."
         )
-    summary = st.container()
+    summary, row = st.container(), st.container(horizontal=True, key="about_logs", gap="small")
     title = "Add your logs" if logs.is_sample else "Add more logs, or switch to others"
-    with st.expander(title, logs.is_sample, type="compact", icon=":material/upload:"):
+    with row.expander(title, logs.is_sample, type="compact", icon=":material/upload:"):
         choices = _adding_controls()
     addition: _Addition | None = st.session_state.get(_ADDITION)
     if addition and addition.is_unread:
@@ -81,8 +81,11 @@ def chosen_logs() -> Logs:
     if mistake := mistakes().get(_ADDITION):
         st.error(plain(mistake), icon=":material/error:")
     if not logs.is_sample:
-        with summary:
-            _show_reading(logs.reading)
+        traces = logs.reading.traces
+        lines = _overview(Reading(traces), tuple(trace.digest for trace in traces))
+        summary.caption(plain(" ".join(lines)))
+        with row:
+            _show_notes(logs.reading)
     return logs
 
 
@@ -91,7 +94,7 @@ def store_logs(logs: Logs, plan: Plan, order: JobOrder) -> NoReturn:
     try:
         sweep = data.sweep_of(plan)
         if sweep is None or sweep.is_trial or sweep.source or not data.is_own(sweep):
-            sweep = data.start(plan, None, agenda=order)
+            sweep = data.start(plan, None, job_order=order)
         data.note_reading(sweep, logs.reading)
     except InputError as error:
         mistakes()[_ADDITION] = f"These logs were not added. {error}"
@@ -239,9 +242,7 @@ def _stored_logs(sweep_id: str | None) -> Logs:
     return Logs(reading, sweep)
 
 
-def _show_reading(reading: Reading) -> None:
-    lines = _overview(Reading(reading.traces), tuple(trace.digest for trace in reading.traces))
-    st.caption(plain(" ".join(lines)))
+def _show_notes(reading: Reading) -> None:
     found = {"skipped file": reading.errors, "warning": reading.warnings}
     if title := " and ".join(counted(len(notes), noun) for noun, notes in found.items() if notes):
         with st.expander(f":orange[{title}]", type="compact", icon=":material/warning:"):

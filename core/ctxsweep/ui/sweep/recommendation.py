@@ -16,7 +16,8 @@ from ctxsweep.runs.measures.measure import QUALITY, REREADS
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.guard import current_access
-from ctxsweep.ui.navigation import link_to
+from ctxsweep.ui.navigation import change, link_to, selection
+from ctxsweep.ui.selection import SLIDERS
 from ctxsweep.ui.sweep.search import budgets_worth_trying, search_control
 from ctxsweep.ui.tables import rows_table
 from ctxsweep.ui.text import plain
@@ -33,7 +34,7 @@ def show_recommendation(results: Results, *, searches: bool) -> None:
         with st.container(horizontal=True, key="advice_actions"):
             title = "Full code, thresholds and method"
             method = st.expander(title, key="method", type="compact", on_change="rerun")
-            button = st.container(width="content")
+            button = st.container(width="content", horizontal=True)
         with method:
             floors, monthly = _thresholds(kind)
         try:
@@ -47,6 +48,8 @@ def show_recommendation(results: Results, *, searches: bool) -> None:
             report = replace(report, recommendation=found, provisional=not searching.is_over)
         with answer:
             _show_answer(report)
+        with button:
+            _offer_to_draw(report)
         if report and method.open:
             with method:
                 _show_method(report)
@@ -106,6 +109,22 @@ def _show_answer(report: AdviceReport | None) -> None:
         code.code(call[0], "python", wrap_lines=True)
     if report.cautions:
         st.caption(plain(" ".join(report.cautions)))
+
+
+def _offer_to_draw(report: AdviceReport | None) -> None:
+    """A button that moves the sliders to the recommended configuration."""
+    choice, shown = report.recommendation.choice if report else None, selection()
+    if not (report and choice) or choice.is_baseline or choice.row.series == shown.series:
+        return
+    if shown.via == SLIDERS or choice.row.series in report.results.sweep.series:
+        st.button(
+            "Move the sliders to it",
+            type="tertiary",
+            size="small",
+            icon=":material/tune:",
+            on_click=change,
+            args=[{"series": choice.row.series}],
+        )
 
 
 def _show_method(report: AdviceReport) -> None:

@@ -54,7 +54,7 @@ def explore_scenario(areas: Areas) -> Shown | None:
 
     opening, each = scenario.rough_tokens
     longest = opening + each * max(values["lengths"] or scenario.default_lengths)
-    stops = stops_between(STOPS[0], round(1.2 * longest))
+    stops = stops_between(STOPS[0], max(round(1.2 * longest), DEFAULT_MAX_TOKENS))
     usual = [strategy for strategy in scenario.default_strategies if ":" not in strategy]
     sliders = strategy_sliders(
         areas.sliders, sliders_settings, stops, DEFAULT_MAX_TOKENS, usual, usual[0]

@@ -24,7 +24,7 @@ class Source(StrEnum):
 _LABELS = {
     Source.SCENARIO: "A simulation",
     Source.LOGS: "Your own logs",
-    Source.STORED: "Saved sweeps",
+    Source.STORED: "Stored sweeps",
 }
 
 

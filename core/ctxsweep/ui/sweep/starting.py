@@ -58,23 +58,23 @@ def _start(
         return data.start(plan, source, api_key=live.api_key) if live_preview(plan, live) else None
     runs, turns = _left_to_run(plan, order)
     if turns <= AUTOMATIC_TURNS:
-        return data.start(plan, source, purpose=Purpose.SLIDERS, agenda=order)
+        return data.start(plan, source, purpose=Purpose.SLIDERS, job_order=order)
     st.info(
         f"These settings need {runs:,} new runs, about {turns:,} turns in all, which will take "
         "a while. They run offline and cost nothing."
     )
     if st.button("Run the sweep", type="primary", icon=":material/play_arrow:"):
-        return data.start(plan, source, agenda=order)
+        return data.start(plan, source, job_order=order)
     return None
 
 
 def _follow(sweep: Sweep, plan: Plan, order: JobOrder | None, *, has_moved: bool) -> None:
     """Have a running sweep do the bold configuration next, or take up one that was left."""
     if job := launch.running(sweep.id):
-        if order and (running := job.runner.agenda):
+        if order and (running := job.runner.job_order):
             running.spec, running.budget = order.spec, order.budget
     elif has_moved and sweep.status == Status.INTERRUPTED and not sweep.message:
-        data.start_in(sweep, plan, agenda=order)
+        data.start_in(sweep, plan, job_order=order)
 
 
 def _stop_left_behind(sweep_id: str) -> None:

@@ -1,4 +1,4 @@
-"""The Sweep page on a saved sweep. Its sliders stop where it has runs, and start nothing."""
+"""The Sweep page on a stored sweep. Its sliders stop where it has runs, and start nothing."""
 
 import streamlit as st
 
@@ -20,7 +20,7 @@ from ctxsweep.ui.widgets import first_series, named, price_control, sweep_picker
 def explore_stored(areas: Areas) -> Shown | None:
     with areas.about:
         if not (selection().sweep or data.listed_sweeps()):
-            st.info("No sweep is saved yet. Choose a simulation or your own logs above.")
+            st.info("No sweep is stored yet. Choose a simulation or your own logs above.")
             return None
         sweep = sweep_picker(label_visibility="collapsed")
         if scenario := available_scenarios().get(sweep.scenario_name):
@@ -32,7 +32,7 @@ def explore_stored(areas: Areas) -> Shown | None:
         _sliders(sweep, focus)
         price = price_control()
         if sweep.kind.traces or sweep.scenario_name:
-            st.caption("These sliders stop where the saved sweep has results, and run nothing.")
+            st.caption("These sliders stop where the stored sweep has results, and run nothing.")
             again = with_settings_of(sweep, selection())
             link_to("sweep", ":primary[Try other settings on this data]", again)
             if lacking := beyond_sliders(sweep):
