@@ -1,5 +1,5 @@
 from ctxsweep.sweeps.store.sweeps import list_sweeps
-from tests.pages import downloaded, link, opened, table_with, text_of
+from tests.pages import downloaded, link, opened, text_of
 from tests.runs.evaluation.agents import BUDGET, evaluated, tasks
 
 TRIMMED = f"trimming:max_tokens={BUDGET}"
@@ -19,7 +19,7 @@ def test_every_page_shows_an_evaluation_and_none_runs_it(store):
     assert f"resume='{report.id}'" in text_of(pages["sweep"])
     assert "never cut" in text_of(pages["sweep"]) and "never cut" in text_of(pages["compare"])
     assert f"page 1,{TRIMMED},0.0,worse than" in downloaded(pages["sweep"], "Download as CSV")
-    assert table_with(pages["compare"], "quality (95%)")["quality (95%)"][0].startswith("-0.500")
+    assert "-0.500" in pages["compare"].table[0].value.iloc[0, 1].replace("\\", "")
     assert "first differs from the baseline on turn 5" in text_of(pages["inspect"])
     assert "The prompt lacked code-1" in text_of(pages["inspect"]).replace("\u2060", "")
     assert [sweep.status for sweep in list_sweeps(store)] == ["paused"]

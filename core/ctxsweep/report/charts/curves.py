@@ -109,6 +109,7 @@ def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) ->
                 "width": 3,
             }
         traces.append(trace)
+    traces += _crosses([(row[cost], row[measure]) for row in rows if not row.sound])
     layout: dict[str, Any] = {"x": from_zero(cost), "shapes": _today_lines(rows, cost)}
     return figure(traces, evidence_of(rows), cost.axis, measure.axis, height=400, **layout)
 
