@@ -38,14 +38,19 @@ def shorten_to_fit(
     # Signed thinking cannot be shortened, and it is stale in a view that has been.
     whole = {i: without_thinking(view[i]) for i in loose}
 
+    lengths = {i: _length(message) for i, message in whole.items()}
+    sizes = {i: counter(m) if m is view[i] else counter.measure(m) for i, m in whole.items()}
+
     def at(characters: int) -> dict[int, BaseMessage]:
-        return {i: _shortened(message, characters) for i, message in whole.items()}
+        """Only the messages that are long enough to change, which most are not."""
+        return {i: _shortened(whole[i], characters) for i in loose if lengths[i] > characters}
 
     def overflows(characters: int) -> bool:
-        return sum(map(counter.measure, at(characters).values())) > room
+        changed = {i: counter.measure(message) for i, message in at(characters).items()}
+        return sum((sizes | changed).values()) > room
 
-    longest = max(map(_length, whole.values()), default=0)
-    shortened = at(max(bisect_left(range(longest + 1), True, key=overflows) - 1, 0))
+    longest = max(lengths.values(), default=0)
+    shortened = whole | at(max(bisect_left(range(longest + 1), True, key=overflows) - 1, 0))
     return [shortened.get(i, message) for i, message in enumerate(view)]
 
 
