@@ -14,6 +14,7 @@ from ctxsweep.runs.measures.measure import (
     CUT_TURNS,
     INPUT_TOKENS,
     MANAGED_TURNS,
+    PROVIDER_EDITS,
     QUALITY,
     REPEATED_CALLS,
     SCORE,
@@ -49,7 +50,7 @@ def against_baseline(rows: list[Row], runs: Sequence[Run]) -> list[Row]:
     compared = []
     for row in rows:
         own = of_series(runs, row.series)
-        notes = [*_on_figures(own)]
+        notes = [*_on_figures(own), *_on_provider(row, own)]
         if row.spec.is_baseline:
             notes += _on_baseline(own)
         else:
@@ -84,6 +85,15 @@ def _on_figures(runs: Sequence[Run]) -> Iterator[str]:
         )
 
 
+def _on_provider(row: Row, runs: Sequence[Run]) -> Iterator[str]:
+    if edits := sum(run[PROVIDER_EDITS] or 0 for run in runs):
+        calls = sum(run[TURNS] or 0 for run in runs)
+        yield (
+            f"{row.series}: the provider itself cleared or compacted the history on {edits:,.0f} "
+            f"of {calls:,.0f} calls, so the model saw less than the views that are shown."
+        )
+
+
 def _on_baseline(runs: Sequence[Run]) -> Iterator[str]:
     best: dict[str | None, float] = {}
     for run in runs:
@@ -109,12 +119,16 @@ def _on_strategies(left: _BySeries, baseline: Sequence[Run]) -> Iterator[tuple[_
     unseen, left = _split(left, lambda runs: not any(run[TURNS] for run in runs))
     unattached, left = _split(left, is_unattached)
     uncut, left = _split(left, never_cut)
+    edited, uncut = _split(uncut, lambda runs: any(run[PROVIDER_EDITS] for run in runs))
     if unseen:
         why = "No call to a LangChain model was seen, so the strategy had no effect"
         yield unseen, f"{why} ({_named(unseen)})."
     if unattached:
         why = "The strategy was never attached to the agent, so its runs show nothing"
         yield unattached, f"{why} ({_named(unattached)}). To attach it, {HOW_TO_ATTACH}."
+    if edited:
+        advice = "To measure the strategy, turn that editing off or use a smaller budget."
+        yield edited, f"Under {_named(edited)}, only the provider cut the history. {advice}"
     if uncut:
         managed = [run for runs in uncut.values() for run in runs if run[MANAGED_TURNS]]
         longest = max(run.history_tokens for run in managed)

@@ -157,6 +157,54 @@ def test_the_users_own_middleware_is_evaluated_as_it_ships(tmp_path):
     assert 0 < row["cut_turns"] < TURNS
 
 
+def cleared(*edits):
+    return {"response_metadata": {"context_management": {"applied_edits": list(edits)}}}
+
+
+CLEARED = cleared({"type": "clear_tool_uses_20250919", "cleared_tool_uses": 2})
+COMPACTED = {"content": [{"type": "compaction", "content": "Two pages are read."}]}
+
+
+class Editing(Reader):
+    """If it is asked to manage its context, it reports an edit on the call that has two results."""
+
+    change: dict
+    always: bool = False
+
+    def bind_tools(self, tools, context_management=None, **options):
+        return super().bind_tools(tools).bind(manages=self.always or context_management)
+
+    def _generate(self, messages, stop=None, run_manager=None, **options):
+        result = super()._generate(messages, **options)
+        [generation] = result.generations
+        is_due = options["manages"] and [m.type for m in messages].count("tool") == 2
+        update = self.change if is_due else cleared()
+        generation.message = generation.message.model_copy(update=update)
+        return result
+
+
+@pytest.mark.parametrize("change", [CLEARED, COMPACTED])
+def test_an_edit_that_the_users_middleware_asks_the_provider_for_is_its_cut(change, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from langchain.agents.middleware import wrap_model_call\n"
+        "@wrap_model_call\n"
+        "def edit(request, handler):\n"
+        "    return handler(request.override(model_settings={'context_management': True}))\n"
+    )
+    spec = f"{tmp_path / 'own.py'}:edit"
+    report = evaluated(lambda own: agent_with(own, Editing(change=change)), strategies=[spec])
+    counts = [(row["cut_turns"], row["provider_edited_turns"]) for row in report.rows]
+    assert counts == [(0, 0), (1, 1)]
+    assert not any("never cut" in note for note in report.notes)
+
+
+def test_a_model_that_edits_under_every_strategy_is_noted():
+    model = Editing(change=CLEARED, always=True)
+    notes = "\n".join(evaluated(lambda own: agent_with(own, model), max_tokens=[9000]).notes)
+    assert "baseline: the provider itself cleared or compacted the history on 1 of 5" in notes
+    assert "only the provider cut the history" in notes and "never cut" not in notes
+
+
 def test_missing_usage_is_counted_and_marked():
     report = evaluated(lambda own: agent_with(own, Reader(usage=False)), strategies=[])
     assert report.rows[0]["calls_without_usage"] == TURNS

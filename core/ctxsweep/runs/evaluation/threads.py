@@ -15,6 +15,7 @@ from ctxsweep.runs.measures import measure
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runtime.history.counters import AUTO, auto_counter
 from ctxsweep.runtime.history.messages import calls_of, full_text_of, role_of, same
+from ctxsweep.runtime.history.server_blocks import compaction_in
 from ctxsweep.runtime.history.tokens import TokenCounter
 from ctxsweep.runtime.history.validity import broken_pairs
 from ctxsweep.runtime.strategies.base import Spending
@@ -23,7 +24,7 @@ from ctxsweep.runtime.strategies.viewer import TurnView
 _POSITIONAL = "ctxsweep-"
 """How the ids start that the manager gives to messages which have none."""
 _COUNTED = (
-    *(measure.MANAGED_TURNS, measure.CUT_TURNS, measure.IGNORED_VIEWS),
+    *(measure.MANAGED_TURNS, measure.CUT_TURNS, measure.IGNORED_VIEWS, measure.PROVIDER_EDITS),
     *(measure.TOOL_CALLS, measure.REPEATED_CALLS),
 )
 
@@ -106,11 +107,13 @@ class RunRecording:
         prompt = list(map(id, _system_prompt(step.history.values()))) if thread.messages else []
         self._add(thread, {key: m for key, m in new.items() if id(m) not in prompt})
         view = self._view(step, thread)
+        is_edited = call.reply is not None and _reports_an_edit(call.reply)
         if viewing and call.made:
             is_managed, is_cut = True, viewing.kept != call.made.history
         else:
             is_managed = self._log.is_opaque and call.node_path.rpartition("/")[2] == "model"
-            is_cut = is_managed and _texts(view) != _texts(thread.messages.values())
+            # The user's own middleware may cut by asking the provider to.
+            is_cut = is_managed and (is_edited or _texts(view) != _texts(thread.messages.values()))
             viewing = TurnView(view, {}, step.spending, 0.0, None, 0)
         turn = recorder.viewed(replace(viewing, view=view, spending=step.spending))
         turn.model = self._log.limit.served_as.get(call.model, call.model)
@@ -128,6 +131,7 @@ class RunRecording:
         self.main = self.main or (call if is_managed else None)
         self.counts[measure.MANAGED_TURNS.key] += is_managed
         self.counts[measure.CUT_TURNS.key] += is_cut
+        self.counts[measure.PROVIDER_EDITS.key] += is_edited
         self.counts[measure.IGNORED_VIEWS.key] += bool(call.made and not step.viewing)
 
     def _view(self, step: _Step, thread: _CallThread) -> list[BaseMessage]:
@@ -204,6 +208,13 @@ def _threads(steps: Sequence[_Step]) -> dict[_Step, _CallThread]:
             threads.append(thread := _CallThread(name, step))
         thread.latest, found[step] = step, thread
     return found
+
+
+def _reports_an_edit(reply: BaseMessage) -> bool:
+    """Whether the provider says that it cleared or compacted a part of the history itself."""
+    management = reply.response_metadata.get("context_management")
+    is_cleared = isinstance(management, dict) and management.get("applied_edits")
+    return bool(is_cleared or compaction_in(reply))
 
 
 def _keys(messages: Sequence[BaseMessage]) -> list[Hashable]:
