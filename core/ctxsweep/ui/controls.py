@@ -151,7 +151,7 @@ def number(
     also: Callable[[Any], Changes] | None = None,
     **look: Any,
 ) -> _Number:
-    value = _linked_number(name, type(default), least, most)
+    value = linked_number(name, type(default), least, most)
     value = default if value is None else value
     (widget or st.number_input)(label, least, most, value, **following(name, value, also), **look)
     return value
@@ -159,7 +159,7 @@ def number(
 
 def optional_number(label: str, name: str, most: float | None, **look: Any) -> float | None:
     """A number from 0, or None while the field is empty."""
-    value = _linked_number(name, float, 0.0, most)
+    value = linked_number(name, float, 0.0, most)
     st.number_input(label, 0.0, most, None, **following(name, value), **look)
     return value
 
@@ -180,9 +180,10 @@ def warn(text: str) -> None:
     st.warning(plain(text), icon=":material/warning:")
 
 
-def _linked_number(
+def linked_number(
     name: str, kind: type[_Number], least: _Number | None, most: _Number | None
 ) -> _Number | None:
+    """The number that the URL gives, if it is within the bounds. Any other gets a warning."""
     if not (linked := asked(name)):
         return None
     try:

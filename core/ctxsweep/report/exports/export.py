@@ -17,6 +17,7 @@ from ctxsweep.report.bill.summary import summary_of
 from ctxsweep.report.exports.bundle import Redaction, load_bundle, redacted
 from ctxsweep.report.exports.json_writing import json_text
 from ctxsweep.report.exports.markdown import earlier_results, markdown_report
+from ctxsweep.report.exports.numbering import with_numbered_traces, without_errors
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import Sweep
@@ -46,7 +47,9 @@ def export_text(
         return json_text(redacted(load_bundle(store, sweep)), figures)
     bill = stored_bill(store, sweep, price)
     summary = summary_of(bill, redaction.text) if bill else None
-    found = recommend(list(map(redaction.priced, stored_candidates(store, own))))
+    # The reports are passed around, so nothing in them may come from the logs' text.
+    results = with_numbered_traces(results)
+    found = recommend(without_errors(map(redaction.priced, stored_candidates(store, own))))
     advice = AdviceReport(results, found, bill) if found and found.has_alternatives else None
     if form == "md":
         return markdown_report(

@@ -20,7 +20,6 @@ from ctxsweep.report.charts.curves import against_cost, budget_curves, length_cu
 from ctxsweep.report.charts.rereads import BOTH_COSTS, has_rereads, on_one_scale
 from ctxsweep.report.charts.style import colour_of
 from ctxsweep.report.charts.turns import dollar_deltas, token_deltas
-from ctxsweep.report.exports.numbering import with_numbered_traces
 from ctxsweep.report.headline import headline
 from ctxsweep.report.names import series_title
 from ctxsweep.report.table import DIFFERENCES, columns_of_differences, columns_of_rows, key_to
@@ -54,7 +53,6 @@ def html_report(
     bill: BillSummary | None,
     bold: str | None = None,
 ) -> str:
-    results = with_numbered_traces(results)
     sweep, rows = results.sweep, results.rows
     compared = list(dict.fromkeys(row.series for row in rows if not row.spec.is_baseline))
     compared.sort(key=lambda series: series != bold)

@@ -14,7 +14,6 @@ from ctxsweep.report.advice_report import AdviceReport
 from ctxsweep.report.bill.summary import BillSummary
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export_file
-from ctxsweep.report.exports.numbering import with_numbered_traces
 from ctxsweep.report.names import counted
 from ctxsweep.report.table import AVERAGES, Column, columns_of_rows, key_to
 from ctxsweep.runs.measures.measure import MEASURES, Better, Measure
@@ -39,7 +38,6 @@ def earlier_results(path: Path, like: Results) -> Results:
 def markdown_report(
     results: Results, advice: AdviceReport | None, bill: BillSummary | None, earlier: Results | None
 ) -> str:
-    results = with_numbered_traces(results)
     sweep, rows = results.sweep, advice.rows if advice else results.rows
     about = f"{counted(len(results.runs), f'**{sweep.evidence}** run')}. {_prices(results)}."
     parts = [f"## Context Sweep: {_code(sweep.name or sweep.id)}", f"{about} {sweep.kind.caveat}"]

@@ -4,17 +4,24 @@ A trace is often named by its thread id, which may be a customer's e-mail addres
 may quote whatever the failing code was reading.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import Run
 
 _HIDDEN_REASON = "there was an error, which 'ctxsweep show' prints"
+
+
+def without_errors(runs: Iterable[Run]) -> list[Run]:
+    """The runs, with a fixed text in place of any error message."""
+    return [replace(run, reason=_HIDDEN_REASON) if run.reason else run for run in runs]
 
 
 def with_numbered_traces(results: Results) -> Results:
     """The results with traces named "conversation 1" and so on, and no error messages."""
     sweep, traces = results.sweep, results.sweep.kind.traces
-    runs = [replace(run, reason=_HIDDEN_REASON) if run.reason else run for run in results.runs]
+    runs = without_errors(results.runs)
     if not traces:
         return replace(results, runs=runs)
     names = {trace.digest: f"conversation {number}" for number, trace in enumerate(traces, 1)}

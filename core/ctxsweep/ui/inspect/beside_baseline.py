@@ -7,12 +7,12 @@ from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Run
 from ctxsweep.analysis.tasks import Gap, first_difference, gap_at_the_end
 from ctxsweep.report.evaluation import gap_in_words
-from ctxsweep.report.names import series_title
 from ctxsweep.ui.inspect.choice import Opened, open_run
 from ctxsweep.ui.inspect.message_list import Listed, show_messages
 from ctxsweep.ui.inspect.turns import listed_view, reply_to
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.text import plain
+from ctxsweep.ui.widgets import named
 
 
 def show_beside_baseline(results: Results, chosen: Run, opened: Opened) -> int | None:
@@ -57,7 +57,7 @@ def _show_cut_messages(opened: Opened, gap: Gap) -> None:
 
 def _show_side(run: Run, opened: Opened, gap: Gap) -> None:
     score = "no score" if run.quality is None else f"score {run.quality:.2f}"
-    st.markdown(f"**{plain(series_title(run.series))}** ({score})")
+    st.markdown(f"**{named(run.series)}** ({score})")
     if reply := reply_to(opened.presence, gap.turn):
         st.caption(f"Its reply on turn {gap.turn}:")
         show_messages([reply], unfolded=True)

@@ -16,6 +16,7 @@ from ctxsweep.runtime.history.transcript import Transcript
 from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choice
+from ctxsweep.ui.widgets import worst_first
 
 _MOST_BUTTONS = 20
 
@@ -34,7 +35,7 @@ def run_control(runs: Sequence[Run]) -> Run:
     if runs[0].seed is None:
         return runs[0]
     by_seed = {str(run.seed): run for run in sorted(runs, key=lambda run: run.seed or 0)}
-    worst = min(by_seed, key=lambda s: (is_sound([by_seed[s]]), by_seed[s][QUALITY] or 0))
+    worst = str(worst_first(by_seed.values())[0].seed)
 
     def title(seed: str) -> str:
         run = by_seed[seed]

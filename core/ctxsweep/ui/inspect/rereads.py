@@ -11,7 +11,7 @@ from ctxsweep.runs.records import RunResult
 from ctxsweep.ui import data
 from ctxsweep.ui.tables import download_csv
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import priced
+from ctxsweep.ui.widgets import WHAT_A_REREAD_IS, priced
 
 _number = st.column_config.NumberColumn
 _COLUMNS = {
@@ -43,9 +43,8 @@ def show_rereads(chosen: Run, run: RunResult) -> None:
         table = reread_table(run, data.turns_of([chosen]))
         st.dataframe(table, hide_index=True, placeholder="", column_config=_COLUMNS)
         st.caption(
-            "A re-read is an extra model call to fetch something that was dropped. What it "
-            "fetches stays in the history, so later cuts can differ from those in the chart "
-            f"below, which leaves re-reads out. {priced([chosen])}"
+            f"{WHAT_A_REREAD_IS} What it fetches stays in the history, so later cuts can differ "
+            f"from those in the chart below, which leaves re-reads out. {priced([chosen])}"
         )
         prices = ", ".join(prices_of([chosen]))
         download_csv(table.assign(evidence=chosen.kind.evidence, prices=prices), "rereads.csv")
