@@ -30,6 +30,7 @@ def run(reader: str, middle: int, early: int, seeds: int, max_tokens: int) -> Ru
         lengths=LENGTHS,
         seeds=seeds,
         reader=reader,
+        counter="approximate",
     )
     runs: Runs = defaultdict(list)
     for job in make_plan(spec).jobs():
