@@ -41,8 +41,7 @@ def baseline(results):
 def test_the_recorded_and_the_modelled_bill_are_right(store, name, usd):
     row = baseline(replay_of(store, name))
     assert row["recorded_cost_usd"] == approx(usd, abs=5e-5)
-    # The fast call asked for no caching, which one call cannot show, so it is modelled as a write.
-    assert row["cost_usd"] == approx(usd + 0.25 if name == "fast-mode" else usd, rel=0.05)
+    assert row["cost_usd"] == approx(usd, rel=0.05)
 
 
 def test_the_recorded_bill_has_every_step(store):
