@@ -177,5 +177,7 @@ def test_a_log_without_tool_calls_says_why_it_has_no_rereads(store):
     chat = Trace(
         "chat", conversation([AIMessage("open a.py"), HumanMessage("a.py"), AIMessage("ok")])
     )
-    assert "no re-read can be charged" in swept(store, [chat], strategies="window").rows[1].notes[0]
-    assert swept(store, [chat, Trace("t", FORGETS)], strategies="window").rows[1].notes == ()
+    options = {"strategies": "window", "price": "gpt-4o"}
+    (note,) = swept(store, [chat], **options).rows[1].notes
+    assert "no re-read can be charged" in note
+    assert swept(store, [chat, Trace("t", FORGETS)], **options).rows[1].notes == ()
