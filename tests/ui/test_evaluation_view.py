@@ -1,3 +1,4 @@
+from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.store.sweeps import list_sweeps
 from tests.pages import downloaded, link, opened, text_of
 from tests.runs.evaluation.agents import BUDGET, evaluated, tasks
@@ -17,7 +18,9 @@ def test_every_page_shows_an_evaluation_and_none_runs_it(store):
         assert "evaluated" in text_of(page), name
         assert "Resume" not in [button.label for button in page.button], name
     assert f"resume='{report.id}'" in text_of(pages["sweep"])
-    assert "never cut" in text_of(pages["sweep"]) and "never cut" in text_of(pages["compare"])
+    assert text_of(pages["sweep"]).count("never cut") == 1 and "never cut" in text_of(
+        pages["compare"]
+    )
     assert f"page 1,{TRIMMED},0.0,worse than" in downloaded(pages["sweep"], "Download as CSV")
     assert "-0.500" in pages["compare"].table[0].value.iloc[0, 1].replace("\\", "")
     assert "first differs from the baseline on turn 5" in text_of(pages["inspect"])
@@ -27,3 +30,5 @@ def test_every_page_shows_an_evaluation_and_none_runs_it(store):
     assert link(pages["sweep"], "Replay the baseline") == f"/sweep?traces={report.id}&data=logs"
     assert not opened("sweep", traces=report.id, data="logs").exception
     assert "page 1" in list_sweeps(store)[0].trace_names.values()
+    for job in launch.all_running():
+        job.thread.join()

@@ -25,6 +25,8 @@ from ctxsweep.runs.records import Cell
 from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.strategies.spec import Spec
 
+_UNATTACHED = "the strategy was never attached"
+
 
 @dataclass(frozen=True)
 class _Configured:
@@ -193,7 +195,7 @@ def faults_of(*rows: Row) -> str:
         f"{n} of {runs} runs {end.words}" for end, n in endings.items() if end != Ending.DONE
     ]
     if not faults and is_unattached(rows):
-        return "the strategy was never attached"
+        return _UNATTACHED
     return "; ".join(faults)
 
 
@@ -202,7 +204,8 @@ def faults_by_series(rows: Sequence[Row]) -> dict[str, str]:
     found = {}
     for series in dict.fromkeys(row.series for row in rows):
         own = [row for row in rows if row.series == series]
-        if faults := faults_of(*own):
+        # A strategy that was never attached has a note of its own, which says what to do.
+        if (faults := faults_of(*own)) not in ("", _UNATTACHED):
             found[series] = faults + next((f" ({why})" for row in own for why in row.reasons), "")
     return found
 

@@ -14,6 +14,7 @@ OUTCOMES = {
     Outcome.UNSOLVED: "not solved, same as the baseline",
     Outcome.BETTER: "better than the baseline",
 }
+CHECKS_SCORE = "quality (your check's score)"
 _MOST_NAMED = 8
 
 

@@ -37,7 +37,7 @@ def _verdict(trial: Trial) -> str:
     if trial.helped and trial.meets_floors:
         return "It helped."
     if trial.helped:
-        return f"It helped, but not enough to be recommended, which takes {floors}."
+        return f"It helped, but not enough to be recommended, which requires {floors}."
     if trial.meets_floors:
         return "It did not help: the current settings lose little enough, and cost no more."
     return f"It did not help. To be recommended, it would need {floors}."
@@ -59,7 +59,8 @@ def _figures(trial: Trial) -> Iterator[str]:
     if trial.cost.unit is Unit.DOLLARS and (old := before[trial.cost]):
         new = after[trial.cost] or 0
         remark = f"{new / old - 1:+.0%}" if before.sound else "the earlier runs were faulty"
-        yield f"The cost of a run goes from {money(old)} to {money(new)} ({remark})."
+        was, now = (money(cost, beside=min(old, new)) for cost in (old, new))
+        yield f"The cost of a run goes from {was} to {now} ({remark})."
 
 
 def _certainty(trial: Trial) -> str:

@@ -11,7 +11,7 @@ from ctxsweep.analysis.summary import Row
 from ctxsweep.analysis.tasks import Outcome, task_results
 from ctxsweep.report.charts.curves import budget_curves
 from ctxsweep.report.charts.tasks import task_grid
-from ctxsweep.report.evaluation import OUTCOMES
+from ctxsweep.report.evaluation import CHECKS_SCORE, OUTCOMES
 from ctxsweep.report.names import counted, series_title
 from ctxsweep.report.table import columns_of_differences
 from ctxsweep.runs.measures.measure import COST, COST_PER_SOLVED, INPUT_TOKENS, QUALITY, Measure
@@ -20,8 +20,7 @@ from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.navigation import go_to, link_to
 from ctxsweep.ui.selection import Selection
 from ctxsweep.ui.tables import download_csv, name_column, rows_table
-from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import CHART_CONFIG, chart, evidence_note, flag_warnings
+from ctxsweep.ui.widgets import CHART_CONFIG, chart, evidence_note, flag_warnings, named
 
 MOST_TASKS = 60
 
@@ -38,7 +37,7 @@ def show_evaluation(results: Results, focus: str) -> None:
         with left:
             st.markdown("**Quality at each budget**")
             curves = budget_curves(rows, QUALITY, focus)
-            chart(curves.update_yaxes(title_text="quality (your check's score)"), "curves")
+            chart(curves.update_yaxes(title_text=CHECKS_SCORE), "curves")
         with right:
             chart(budget_curves(rows, _second_measure(results), focus), "second_curves")
         evidence_note(results.sweep.kind, results.prices)
@@ -81,7 +80,7 @@ def _show_tasks(results: Results, focus: str) -> None:
     tasks = list(dict.fromkeys(result.task for result in found))
     outcomes = [result.outcome for result in found if result.series == focus]
     st.markdown(
-        f"**Task by task:** {plain(series_title(focus))} did worse than the baseline on "
+        f"**Task by task.** With {named(focus)}, the agent did worse than the baseline on "
         f"{outcomes.count(Outcome.WORSE):,} of {counted(len(outcomes), 'task')}."
     )
     shown = [result for result in found if result.task in tasks[:MOST_TASKS]]

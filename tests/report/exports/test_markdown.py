@@ -28,7 +28,7 @@ def logs(*sizes):
     return [replace(late_need(between=size), name=f"{size}.json") for size in sizes]
 
 
-def test_it_has_the_table_the_change_and_the_code(store, ctxsweep, tmp_path):
+def test_it_has_the_answer_the_table_and_the_change(store, ctxsweep, tmp_path):
     swept(store, logs(1, 2), strategies=("window:size=8", "batched"), price="gpt-4o-mini")
     ctxsweep("export", "latest", "--out", tmp_path / "main.json.gz")
     rows = swept(
@@ -45,16 +45,20 @@ def test_it_has_the_table_the_change_and_the_code(store, ctxsweep, tmp_path):
         "same",
     )
     assert all(said in page.text for said in ("replayed", "differ in their logs.", "Gone: batched"))
-    assert 'middleware("window:size=40")' in page.select_one("pre").text
+    assert "Keep everything" in page.text and not page.select("pre")
     assert len(ctxsweep("list", "--json").json) == 2
 
 
 def test_users_text_stays_text(store, ctxsweep):
-    spec = "selective:read_tool=<b>a|`x`|\\|@me,write_tool=```"
-    rename(store, swept(store, logs(1), strategies=spec).sweep, HOSTILE)
+    spec = "selective:read_tool=<b>a|`x`|\\|@me,write_tool=```+ledger:max_tokens=600"
+    rename(
+        store, swept(store, logs(9), strategies=spec, price="flat:input=1,output=1").sweep, HOSTILE
+    )
     page = rendered(ctxsweep("export", "latest", "--format=md"))
     assert page.h2.code.text == HOSTILE and spec in table(page, 0)
-    assert not page.select("img, a, b") and len(page.select("pre")) == 1
+    assert not page.select("img, a, b")
+    snippet, command = (block.text for block in page.select("pre"))
+    assert "ctxsweep.middleware(" in snippet and spec in command
     for code in page.select("code"):
         code.decompose()
     assert "@" not in page.text

@@ -20,6 +20,7 @@ from ctxsweep.report.charts.curves import against_cost, budget_curves, length_cu
 from ctxsweep.report.charts.rereads import BOTH_COSTS, has_rereads, on_one_scale
 from ctxsweep.report.charts.style import colour_of
 from ctxsweep.report.charts.turns import dollar_deltas, token_deltas
+from ctxsweep.report.evaluation import CHECKS_SCORE
 from ctxsweep.report.headline import headline
 from ctxsweep.report.names import series_title
 from ctxsweep.report.table import DIFFERENCES, columns_of_differences, columns_of_rows, key_to
@@ -103,6 +104,9 @@ def _curves(rows: list[Row], unit: str, bold: str | None) -> list[tuple[str, str
         titles.append(REREADS.axis.capitalize())
     figures.append(against_cost(rows, main, COST_WITH_REREADS if has_rereads(rows) else COST))
     titles.append(f"{main.title.capitalize()} against cost{where}")
+    if rows[0].kind.tasks:
+        for figure in (figures[0], figures[-1]):
+            figure.update_yaxes(title_text=CHECKS_SCORE)
     return [
         (title, figure.to_json(validate=False))
         for title, figure in zip(titles, figures, strict=True)

@@ -32,7 +32,7 @@ class Opened:
 
 def run_control(runs: Sequence[Run]) -> Run:
     """Let the user choose among a point's runs, starting with the one that did worst."""
-    if runs[0].seed is None:
+    if runs[0].seed is None or len(runs) == 1:
         return runs[0]
     by_seed = {str(run.seed): run for run in sorted(runs, key=lambda run: run.seed or 0)}
     worst = str(worst_first(by_seed.values())[0].seed)

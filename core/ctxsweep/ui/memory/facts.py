@@ -22,7 +22,7 @@ def show_facts(conversation: "Conversation") -> None:
     facts = conversation.facts.all()
     st.caption(
         f"The store has {counted(len(facts), 'fact')} about this user. "
-        "They are added to the prompt in all of this user's threads."
+        "Stored facts are added to the prompt in all of this user's threads."
     )
     if deleted := st.session_state.pop("deleted_fact", None):
         _explain_deletion(deleted, conversation)

@@ -8,6 +8,7 @@ import streamlit as st
 from ctxsweep.analysis.advice.stored import search_sweep
 from ctxsweep.analysis.floor import DEFAULT_FLOOR, DEFAULT_REREADS, Floor, floors_for, lost_most
 from ctxsweep.analysis.results import Results
+from ctxsweep.analysis.summary import notes_of
 from ctxsweep.report import advice_text as words
 from ctxsweep.report.advice_report import DEFAULT_MONTHLY, AdviceReport
 from ctxsweep.report.charts.curves import frontier_chart
@@ -137,7 +138,9 @@ def _show_method(report: AdviceReport) -> None:
         st.code(report.evaluate_command, "shell", wrap_lines=True)
     budgets = budgets_worth_trying(results)
     reasons = replace(report, budgets=budgets).range_reasons.values()
-    lines = [*report.details, " ".join([words.range_headline(budgets), *reasons])]
+    notes = notes_of(results.rows)  # The page shows these beside the results.
+    details = [line for line in report.details if line not in notes]
+    lines = [*details, " ".join([words.range_headline(budgets), *reasons])]
     why, frontier = st.columns([2, 3], gap="medium")
     with why:
         st.markdown("**How it was chosen**\n" + "\n".join(f"- {plain(line)}" for line in lines))
