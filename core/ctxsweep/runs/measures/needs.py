@@ -45,7 +45,7 @@ class Fetch:
 
 
 class Needs:
-    """Of one recording. A *position* is the index of a turn's reply."""
+    """The needs of one recording. A *position* is the index of a turn's reply."""
 
     def __init__(self, messages: Sequence[BaseMessage]) -> None:
         self.texts = list(map(full_text_of, messages))

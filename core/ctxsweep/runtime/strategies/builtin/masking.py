@@ -13,7 +13,7 @@ _LONGEST_ARGUMENT = 0.2
 
 
 class Masking(Capped):
-    """A view has three stretches: dropped before `start`, stubbed up to `whole`, then untouched."""
+    """Stubs for old results. Messages go before `start`, and are stubbed up to `whole`."""
 
     name = "masking"
     summary = "Keeps every call, and replaces old results with a short stub, in batches."
