@@ -27,14 +27,14 @@ def rows_of(title, parameters):
         if parameter.kind is float:
             notes.append(f"From {parameter.minimum} to {parameter.maximum}.")
         if parameter.trusted_only:
-            notes.append("Not from a page.")
+            notes.append("It cannot be set on the dashboard.")
         yield f"| {title} | `{parameter.name}={default}` | {' '.join(notes)} |"
         title = ""
 
 
 def with_current_tables(text):
     rows = ["<!-- parameters -->", "| strategy | default | meaning |", "| --- | --- | --- |"]
-    rows += rows_of("all with a cap", Capped.describe())
+    rows += rows_of("all with a budget", Capped.describe())
     for name, kind in builtin_strategies().items():
         shared = Capped.describe() if issubclass(kind, Capped) else []
         rows += rows_of(f"`{name}`", [own for own in kind.describe() if own not in shared])

@@ -35,7 +35,7 @@ _ESSENTIAL_SHARE = 0.5
 """The most of the room that plans, answers, skills and `keep_tools` may take together."""
 
 MaxTokens = Annotated[
-    int, Field(ge=1, le=MAX_BUDGET, description="The most tokens that a view's messages may hold.")
+    int, Field(ge=1, le=MAX_BUDGET, description="The most tokens that a prompt may have.")
 ]
 PinTask = Annotated[bool, Field(description="Always keep the first and the latest human message.")]
 KeepShare = Annotated[
@@ -43,8 +43,8 @@ KeepShare = Annotated[
     Field(
         ge=0,
         le=0.9,
-        description="How much of the room stays filled with recent messages after a cut. "
-        "Less means rarer cuts.",
+        description="The share of the room that recent messages fill after a cut. "
+        "A smaller share makes cuts rarer.",
     ),
 ]
 
@@ -200,10 +200,10 @@ class Capped(Strategy):
     pin_task: PinTask = True
     recall: bool = Field(False, description="Give the agent a tool that reads cut messages back.")
     keep_tools: str = Field(
-        "", description="Tools whose calls and results survive a cut; `a|b` for two."
+        "", description="Tools whose calls and results survive a cut, written as `a|b`."
     )
     drop_tools: str = Field(
-        "", description="Tools whose results are cut first, and never kept; `a|b` for two."
+        "", description="Tools whose results are cut first and never kept, written as `a|b`."
     )
     _asked: int | None = None
 

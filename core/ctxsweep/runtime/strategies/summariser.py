@@ -20,7 +20,7 @@ EXTRACTED = "The summariser failed, so the summary was extracted"
 
 Writer = Annotated[
     Literal["model", "extractive"],
-    Field(description="Who summarises. Where no model is live, `model` is `extractive` too."),
+    Field(description="What writes the summary. Offline runs always use `extractive`."),
 ]
 
 _PROMPT = """\

@@ -12,7 +12,7 @@ from ctxsweep.runtime.strategies.copies import take_back
 from ctxsweep.runtime.strategies.summariser import EXTRACTED, Writer, summary_in
 
 Trigger = Annotated[
-    int, Field(ge=1, le=MAX_BUDGET, description="The size that sets it off. It is not a cap.")
+    int, Field(ge=1, le=MAX_BUDGET, description="The size that triggers it. Prompts may be larger.")
 ]
 
 
@@ -21,14 +21,16 @@ class LangchainSummarization(Strategy):
     summary = "LangChain's `SummarizationMiddleware`: replaces older messages with a summary."
 
     max_tokens: Trigger = 4000
-    keep: int = Field(20, ge=1, le=MAX_BUDGET, description="How much stays beside the summary.")
+    keep: int = Field(
+        20, ge=1, le=MAX_BUDGET, description="How many recent messages or tokens to keep."
+    )
     keep_unit: Literal["messages", "tokens"] = Field("messages", description="The unit of `keep`.")
     trim_tokens_to_summarize: int = Field(
-        4000, ge=0, le=MAX_BUDGET, description="The most that the summariser reads; 0 for all."
+        4000, ge=0, le=MAX_BUDGET, description="The most tokens to summarise, or 0 for no limit."
     )
     writer: Writer = "model"
     extractive_tokens: int = Field(
-        500, ge=50, le=100_000, description="The most that an extractive summary may hold."
+        500, ge=50, le=100_000, description="The most tokens in an extractive summary."
     )
 
     @property
@@ -84,11 +86,11 @@ class LangchainEditing(Strategy):
     max_tokens: Trigger = 4000
     keep: int = Field(3, ge=0, le=100_000, description="How many of the newest results stay.")
     clear_at_least: int = Field(
-        0, ge=0, le=MAX_BUDGET, description="Stop once this many tokens are freed; 0 clears all."
+        0, ge=0, le=MAX_BUDGET, description="Stop after freeing this many tokens. 0 clears all."
     )
     clear_tool_inputs: bool = Field(False, description="Also clear the arguments of the calls.")
-    exclude_tools: str = Field("", description="Tools whose results stay; `a|b` for two.")
-    placeholder: str = Field("[cleared]", description="What stands in for a cleared result.")
+    exclude_tools: str = Field("", description="Tools whose results stay, written as `a|b`.")
+    placeholder: str = Field("[cleared]", description="The text that replaces a cleared result.")
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:
         from langchain.agents.middleware import (

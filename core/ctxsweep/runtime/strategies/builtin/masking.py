@@ -20,7 +20,7 @@ class Masking(Capped):
 
     keep_share: KeepShare = 0.4
     stub: str = Field(
-        "[old result cleared]", min_length=1, description="What stands in for an old result."
+        "[old result cleared]", min_length=1, description="The text that replaces an old result."
     )
 
     def apply(self, history: History, state: State, context: Context) -> tuple[View, State]:

@@ -21,13 +21,13 @@ class Offload(Strategy):
     summary = "Shows only the start and the end of a large result, and a handle to read the rest."
 
     over_tokens: int = Field(
-        8000, ge=100, le=MAX_BUDGET, description="A result of more tokens is put out of view."
+        8000, ge=100, le=MAX_BUDGET, description="Tool results with more tokens are shortened."
     )
     end_share: float = Field(
-        0.1, ge=0, le=0.4, description="How much of `over_tokens` stays at each of its ends."
+        0.1, ge=0, le=0.4, description="The share of `over_tokens` kept at each end of a result."
     )
     end_lines: int = Field(
-        0, ge=0, le=1000, description="If not 0, no more than so many lines stay at each end."
+        0, ge=0, le=1000, description="The most lines kept at each end, or 0 for no limit."
     )
 
     @property

@@ -24,13 +24,14 @@ class Retrieval(Capped):
     name = "retrieval"
     summary = "Indexes old exchanges, and brings back the few that bear on the current step."
 
-    top_k: int = Field(3, ge=1, le=50, description="The most old exchanges that come back.")
+    top_k: int = Field(3, ge=1, le=50, description="How many old exchanges to retrieve.")
     recall_share: float = Field(
-        0.4, ge=0.05, le=0.9, description="How much of the room is set aside for them."
+        0.4, ge=0.05, le=0.9, description="The share of the room for retrieved exchanges."
     )
     embeddings: str = Field(
         "",
-        description="In place of BM25: `local`, `PROVIDER:MODEL`, `file.py:name` or `module:name`.",
+        description="Embeddings to search with, instead of keywords: `local`, "
+        "`PROVIDER:MODEL`, `file.py:name` or `module:name`.",
         json_schema_extra=TRUSTED_ONLY,
     )
 

@@ -15,11 +15,14 @@ class Selective(Strategy):
 
     scope: Literal["cited", "section"] = Field(
         "cited",
-        description="`cited` removes what a write names; `section` all that was read before it.",
+        description="`cited` removes the documents that a write names. `section` removes "
+        "all that were read before it.",
     )
-    read_tool: str = Field("leer", min_length=1, description="The tool that reads; `a|b` for two.")
+    read_tool: str = Field(
+        "leer", min_length=1, description="The tools that read, written as `a|b`."
+    )
     write_tool: str = Field(
-        "escribir_seccion", min_length=1, description="The tool that writes; `a|b` for two."
+        "escribir_seccion", min_length=1, description="The tools that write, written as `a|b`."
     )
 
     @property

@@ -24,13 +24,13 @@ class Trimming(Capped):
     include_system: bool = Field(True, description="Always keep the system prompt.")
     start_on: Literal["any", "human", "ai", "none"] = Field(
         "any",
-        description="What the kept part may start on. `any` is anything but a tool result; "
-        "`none` can orphan one.",
+        description="The kind of message to start on. `any` is anything but a tool result. "
+        "`none` can leave a result without its call.",
     )
     allow_partial: bool = Field(False, description="Keep part of the message at the cut.")
     token_counter: str = Field(
         "",
-        description="A counter to fit views with, in place of the run's.",
+        description="A token counter to trim with, instead of the run's own.",
         json_schema_extra=TRUSTED_ONLY,
     )
 

@@ -14,7 +14,9 @@ class Window(Strategy):
     name = "window"
     summary = "Keeps the last few messages, exchanges or rounds, and never splits an exchange."
 
-    size: int = Field(10, ge=1, le=100_000, description="How many of the unit stay.")
+    size: int = Field(
+        10, ge=1, le=100_000, description="How many messages, exchanges or rounds to keep."
+    )
     unit: Literal["messages", "exchanges", "rounds"] = Field(
         "messages",
         description="An exchange is a reply's tool calls with their results; "

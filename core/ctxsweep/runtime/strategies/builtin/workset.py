@@ -27,14 +27,14 @@ class Workset(NoteStrategy):
     priorities = Priorities(line=1, value_alone=0.65)
 
     keep_share: float = Field(
-        0.4, ge=0, le=0.9, description="How much of the room may stay filled after a cut, in all."
+        0.4, ge=0, le=0.9, description="The largest share of the room that is filled after a cut."
     )
     whole_share: float = Field(
         0.45,
         ge=0,
         le=0.9,
-        description="How much of that, past the newest messages and the user's words, older "
-        "reads and writes may take.",
+        description="The share of that which older reads and writes may take, once the newest "
+        "messages and the user's words are in.",
     )
 
     @property
