@@ -5,7 +5,7 @@
 
 A model this small cannot keep up a tool loop, so the graph opens eight customers' records itself,
 making a view before each. The model is then asked for one order's number, and that is refunded.
-If it is stopped, the same command goes on where it was. Prints a table of docs/results.md.
+If it is stopped, the same command goes on where it was.
 """
 
 import argparse

@@ -2,7 +2,6 @@
 
 It needs `pip install torch 'transformers[serving]'`, best in an environment of its own, and
 downloads the model on first use. If it is stopped, the same command goes on where it was.
-Prints the tables behind docs/results.md.
 """
 
 import argparse
