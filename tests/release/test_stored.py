@@ -37,7 +37,18 @@ WRITES_A_NEW_NOTE = "workset:max_tokens=600"
 
 def stored(name, folder="expected"):
     text = Path(folder, f"{name}.json").read_text(encoding="utf-8")
-    return json.loads(text, object_hook=with_shares_in_range)
+    return json.loads(with_notes_reworded(text), object_hook=with_shares_in_range)
+
+
+def with_notes_reworded(text):
+    """A note is written on reading. Its words have changed, and its figures must not."""
+    return re.sub(
+        r'"([^"]+): too few tasks \((\d+)\) to tell whether it loses quality\. '
+        r"About (\d+) would show",
+        r'"There are too few tasks (\2) to rule out a loss of quality with \1. '
+        r"It would take about \3 tasks to detect",
+        text,
+    )
 
 
 def with_shares_in_range(row):
