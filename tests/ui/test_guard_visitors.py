@@ -169,6 +169,17 @@ def test_an_upload_is_erased_from_the_file_with_its_last_sweep(store, monkeypatc
     assert stored not in store.path.read_bytes()
 
 
+def test_old_sweeps_expire_although_nobody_starts_another(store, monkeypatch):
+    begin(store, small_plan(), owner="a").run(workers=1)
+    timers = []
+    monkeypatch.setattr(threading.Timer, "start", lambda timer: timers.append(timer))
+    guard._evict_every_hour(store)
+    assert len(list_sweeps(store)) == 1
+    monkeypatch.setattr(limits, "KEPT_FOR", timedelta(0))
+    timers[0].function(*timers[0].args)
+    assert (list_sweeps(store), len(timers)) == ([], 2)
+
+
 def test_the_last_of_the_disk_is_the_owners(store, monkeypatch):
     monkeypatch.setattr(limits, "FREE_BYTES", 2**70)
     assert "short of disk space" in refusal(store, small_plan())

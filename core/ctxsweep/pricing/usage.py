@@ -29,7 +29,8 @@ _WRITES = (
     *("cache_creation", "cache_write", "cache_write_tokens", "cache_write_input_tokens"),
     *("priority_cache_creation", "flex_cache_creation"),
 )
-_TIERS_IN_DETAILS = ("priority", "flex")
+TIERS_IN_DETAILS = ("priority", "flex")
+"""The service tiers that LangChain reports as keys among a usage's details."""
 _STANDARD = ("standard", "default", "auto", "on_demand")
 _REPLY_STEPS = ("message", "fallback_message")
 
@@ -166,7 +167,7 @@ def _read_step(record: Any, service_tier: Any = None) -> Usage | None:
     if not prompt:
         # No prompt is empty: zeros stand for a call that the provider never reported on.
         return None
-    tier_in_details = next((tier for tier in _TIERS_IN_DETAILS if tier in details), None)
+    tier_in_details = next((tier for tier in TIERS_IN_DETAILS if tier in details), None)
     return Usage(
         input=prompt,
         output=_output(usage, prompt, cached),

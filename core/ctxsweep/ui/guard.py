@@ -1,6 +1,7 @@
 """Who is looking, and what they may do. Every page and every action goes through here."""
 
 import logging
+import threading
 import time
 from dataclasses import dataclass
 
@@ -54,6 +55,14 @@ def on_start() -> None:
     store = Store()
     for fault in load_folder(store):
         _log.warning("skipped %s", fault)
+    _evict_every_hour(store)
+
+
+def _evict_every_hour(store: Store) -> None:
+    """Without this, uploads would outlast their day on a host where nobody starts a sweep."""
+    timer = threading.Timer(3600, _evict_every_hour, [store])
+    timer.daemon = True
+    timer.start()
     try:
         limits.evict(store)
     except StoreError as error:

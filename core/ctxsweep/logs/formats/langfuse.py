@@ -9,6 +9,7 @@ from ctxsweep.logs.formats.conversation import thread_in
 from ctxsweep.logs.formats.tracing import TracedRecord
 from ctxsweep.logs.usage import call_of
 from ctxsweep.pricing.fields import amount, count, dig, first, snake_cased
+from ctxsweep.pricing.usage import TIERS_IN_DETAILS
 
 _TYPES = (
     *("generation", "span", "event", "agent", "tool", "chain"),
@@ -63,7 +64,7 @@ def read(record: Record, cursor: Cursor) -> list[Draft]:
 
 def _observation(record: Record, trace: Record, cursor: Cursor) -> Draft:
     parent = string(record.get("parent_observation_id"))
-    metadata = loaded(record.get("metadata"))
+    metadata, parameters = loaded(record.get("metadata")), loaded(record.get("model_parameters"))
     call = call_of(time=record.get("start_time"))
     span_kind = SpanKind.OTHER if parent else SpanKind.FINAL_STATE
     if word(record.get("type")) == "generation":
@@ -77,6 +78,7 @@ def _observation(record: Record, trace: Record, cursor: Cursor) -> Draft:
             model,
             record.get("start_time"),
             cost,
+            dig(parameters, "service_tier"),
         )
     trace_id = string(record.get("trace_id") or trace.get("id"))
     return TracedRecord(
@@ -85,7 +87,7 @@ def _observation(record: Record, trace: Record, cursor: Cursor) -> Draft:
         thread_in(trace, record, metadata),
         record.get("input"),
         record.get("output"),
-        tools=dig(metadata, "tools") or dig(loaded(record.get("model_parameters")), "tools"),
+        tools=dig(metadata, "tools") or dig(parameters, "tools"),
         failed=word(record.get("level")) == "error",
     ).draft(cursor)
 
@@ -94,9 +96,7 @@ def usage_of(details: Any) -> Any:
     """Langfuse's usage buckets in OpenAI's terms. Only its older clients' buckets overlap."""
     if not isinstance(details, dict) or "input" not in details:
         return details
-    buckets = {
-        k: count(v) or 0 for k, v in details.items() if "priority" not in k and "Cost" not in k
-    }
+    buckets = {key: count(value) or 0 for key, value in details.items() if "Cost" not in key}
 
     def most(*words: str) -> int | None:
         return max((n for key, n in buckets.items() if any(w in key for w in words)), default=None)
@@ -107,7 +107,10 @@ def usage_of(details: Any) -> Any:
     writes = max(writes or 0, short + hour) or writes
     prompt, output, total = (buckets.get(key, 0) for key in ("input", "output", "total"))
     if total != prompt + output:
-        output += sum(n for key, n in buckets.items() if key.startswith("output_"))
+        # The priority tier's buckets repeat the others.
+        output += sum(
+            n for key, n in buckets.items() if key.startswith("output_") and "priority" not in key
+        )
         prompt = total - output if total > output else prompt + (reads or 0) + (writes or 0)
     return {
         "prompt_tokens": prompt,
@@ -115,4 +118,5 @@ def usage_of(details: Any) -> Any:
         "cache_read_tokens": reads,
         "cache_write_tokens": writes,
         "cache_write_1h_tokens": hour,
+        "service_tier": next((t for t in TIERS_IN_DETAILS if f"input_{t}" in buckets), None),
     }

@@ -105,10 +105,11 @@ def traced_of(
     parameters = loaded(at("llm.invocation_parameters", "invocation_params"))
     model = loaded(at(*_MODELS)) or dig(loaded(at("metadata")), "ls_model_name")
     cost = at(*_COSTS) or dig(loaded(at("mlflow.llm.cost")), "total_cost")
+    tier = at("openai.response.service_tier", "gen_ai.openai.response.service_tier")
     span = replace(
         span,
         kind=SpanKind.CALL,
-        call=call_of(usage, model, span.call.timestamp, cost),
+        call=call_of(usage, model, span.call.timestamp, cost, tier),
         response=string(at("gen_ai.response.id")),
         follows=string(dig(parameters, "previous_response_id")),
     )
