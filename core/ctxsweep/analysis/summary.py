@@ -24,6 +24,7 @@ from ctxsweep.runs.measures.measure import (
 from ctxsweep.runs.records import Cell
 from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.strategies.spec import Spec
+from ctxsweep.runtime.wording import counted
 
 _UNATTACHED = "the strategy was never attached"
 
@@ -190,7 +191,7 @@ def faults_of(*rows: Row) -> str:
     """Why the rows are not sound, in words; empty if they are."""
     endings = sum((Counter(row.endings) for row in rows), Counter[Ending]())
     flagged, runs = sum(row.flagged_turns_total for row in rows), endings.total()
-    faults = [f"{flagged:,} faulty prompt{'' if flagged == 1 else 's'}"] if flagged else []
+    faults = [counted(flagged, "faulty prompt")] if flagged else []
     faults += [
         f"{n} of {runs} runs {end.words}" for end, n in endings.items() if end != Ending.DONE
     ]

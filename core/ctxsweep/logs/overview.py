@@ -5,6 +5,7 @@ from collections import Counter
 from ctxsweep.logs.trace import Call, Reading
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import calls_of, role_of
+from ctxsweep.runtime.wording import counted, some_of
 
 _MOST_MODELS = 5
 
@@ -23,15 +24,12 @@ def overview(reading: Reading) -> list[str]:
     formats = ", ".join(sorted({trace.format for trace in traces} - {""}))
     formats = formats and f" as {formats}"
     lines = [
-        f"Read {_many(len(traces), 'conversation')}{sampled}{formats}: "
-        f"{_many(len(turns), 'model call')}, {_many(tool_calls, 'tool call')}."
+        f"Read {counted(len(traces), 'conversation')}{sampled}{formats}: "
+        f"{counted(len(turns), 'model call')}, {counted(tool_calls, 'tool call')}."
     ]
     models = Counter(call.model or trace.model or "not named" for trace, _, call in turns)
-    listed = [
-        f"{model} ({_many(number, 'call')})" for model, number in models.most_common(_MOST_MODELS)
-    ]
-    more = f" and {len(models) - _MOST_MODELS} more" if len(models) > _MOST_MODELS else ""
-    lines.append(f"Models: {', '.join(listed)}{more}.")
+    listed = [f"{model} ({counted(number, 'call')})" for model, number in models.most_common()]
+    lines.append(f"Models: {some_of(listed, _MOST_MODELS)}.")
     side_calls = [side for trace in traces for side in trace.side_calls]
     if side_calls:
         summaries = sum(side.purpose == "summary" for side in side_calls)
@@ -46,7 +44,9 @@ def overview(reading: Reading) -> list[str]:
         replies = sum(call.output_tokens or 0 for call in billed)
         line = f"Tokens recorded, on {len(billed):,} of the calls: {prompts:,} in, {replies:,} out."
         if guessed := sum(call.output_tokens is None for call in billed):
-            line += f" The output of {_many(guessed, 'call')} has no true count, and is estimated."
+            line += (
+                f" The output of {counted(guessed, 'call')} has no true count, and is estimated."
+            )
         lines.append(line)
     else:
         counter = make_counter()
@@ -54,12 +54,8 @@ def overview(reading: Reading) -> list[str]:
         lines.append(f"Tokens: none are recorded. The messages hold an estimated {size:,}.")
     if twins := len(traces) - len({trace.digest for trace in traces}):
         lines.append(
-            f"Alike in every word and figure, and so replayed once: {_many(twins, 'repeat')}."
+            f"Alike in every word and figure, and so replayed once: {counted(twins, 'repeat')}."
         )
     if reading.errors:
-        lines.append(f"Skipped: {_many(len(reading.errors), 'file')} that could not be read.")
+        lines.append(f"Skipped: {counted(len(reading.errors), 'file')} that could not be read.")
     return lines
-
-
-def _many(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -30,6 +30,7 @@ from ctxsweep.logs.tool_schemas import schemas_of
 from ctxsweep.logs.trace import LogSettings, Reading, ReadOptions, is_address
 from ctxsweep.pricing.fields import dig
 from ctxsweep.runtime.errors import InputError, printable
+from ctxsweep.runtime.wording import some_of
 
 MAX_SUPPLIED_BYTES = 5_000_000
 _AS_THEY_ARE = ReadOptions()
@@ -183,8 +184,7 @@ class _LogReader:
 
     def pass_over(self, folder: Path | str, names: list[str]) -> None:
         if names:
-            more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-            text = f"{folder}: skipped files that are not logs: {', '.join(names[:3])}{more}"
+            text = f"{folder}: skipped files that are not logs: {some_of(names, 3)}"
             self.passed_over.append(printable(text))
 
     def _keep(self, drafts: list[Draft], cursor: Cursor) -> None:

@@ -14,7 +14,7 @@ from ctxsweep.analysis.bill.bill import Basis, Bill
 from ctxsweep.analysis.bill.levers import Saving
 from ctxsweep.analysis.floor import floors_in_words
 from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, summarise
-from ctxsweep.report.bill.sentences import ACTIONS, counted, how, money
+from ctxsweep.report.bill.sentences import ACTIONS, how, money
 from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import (
     INPUT_TOKENS,
@@ -26,6 +26,7 @@ from ctxsweep.runs.measures.measure import (
     RETENTION,
     SIDE_COST,
 )
+from ctxsweep.runtime.wording import counted
 
 ENOUGH_NEEDS = 60
 """With none of 60 lost, the 95% bound on the share lost is one in twenty."""

@@ -4,9 +4,9 @@ from statistics import median
 
 from ctxsweep.analysis.diagnosis import Cause, Finding, Miss
 from ctxsweep.analysis.diagnosis_presence import Standing
-from ctxsweep.report.names import counted
 from ctxsweep.runs.records import Evidence, RunResult
 from ctxsweep.runtime.records import Ending
+from ctxsweep.runtime.wording import counted
 
 WHAT_A_LABEL_IS = (
     "A value's label is the text around it on its line, which says what the value is. "

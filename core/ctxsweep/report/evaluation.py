@@ -1,12 +1,10 @@
 """An evaluation in plain words: each configuration's verdict, and why a task was failed."""
 
-from collections.abc import Iterable
-
 from ctxsweep.analysis.evaluation import could_hide_a_loss, difference_in
 from ctxsweep.analysis.summary import Row
 from ctxsweep.analysis.tasks import Gap, Outcome
-from ctxsweep.report.names import counted
 from ctxsweep.runs.measures.measure import CUT_TURNS, QUALITY
+from ctxsweep.runtime.wording import counted, some_of
 
 OUTCOMES = {
     Outcome.WORSE: "worse than the baseline",
@@ -38,19 +36,16 @@ def gap_in_words(gap: Gap) -> str:
         f"The strategy had dropped or shortened {counted(len(gap.messages), 'earlier message')}."
     ]
     if gap.missing:
-        sentences.append(f"The prompt lacked {_listed(gap.missing)}, which the baseline used.")
+        sentences.append(
+            f"The prompt lacked {some_of(gap.missing, _MOST_NAMED)}, which the baseline used."
+        )
     if gap.unlabelled:
         labels = (f"{value} (from “{text.strip()}”)" for value, text in gap.unlabelled.items())
         sentences.append(
-            f"The baseline used {_listed(labels)}, which the strategy kept without the label that "
+            f"The baseline used {some_of(labels, _MOST_NAMED)}, "
+            "which the strategy kept without the label that "
             "says what it is."
         )
     if not gap.used:
         sentences.append("The baseline's reply copies nothing from what was cut.")
     return " ".join(sentences)
-
-
-def _listed(texts: Iterable[str]) -> str:
-    every = list(texts)
-    more = len(every) - _MOST_NAMED
-    return ", ".join(every[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

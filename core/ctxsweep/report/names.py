@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ctxsweep.runs.spec import SimulationSpec
 from ctxsweep.runtime.strategies.spec import Part, Spec
+from ctxsweep.runtime.wording import some_of
 from ctxsweep.sweeps.store.sweeps import Sweep
 
 _MEMORY = re.compile(r" \[memory=([\w-]+)\]$")
@@ -82,7 +83,7 @@ def sweep_title(sweep: Sweep) -> str:
         return sweep.name
     specs = [Spec(spec_of(series)) for series in sweep.series]
     names = list(dict.fromkeys("+".join(spec.names) for spec in specs if not spec.is_baseline))
-    title = f"{data_title(sweep)}: {_listed(names) or 'baseline only'}"
+    title = f"{data_title(sweep)}: {some_of(names, _MOST_LISTED) or 'baseline only'}"
     if budgets := sorted(set(filter(None, map(budget_of, sweep.series)))):
         title += f" at {budgets[0]:,}"
         title += f" to {budgets[-1]:,} tokens" if len(budgets) > 1 else " tokens"
@@ -100,13 +101,3 @@ def picker_titles(sweeps: Iterable[Sweep]) -> dict[str, str]:
         sweep_id: f"{title} · {sweep_id[:6]}" if counts[title] > 1 else title
         for sweep_id, title in titles.items()
     }
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 run" or "1,200 runs"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

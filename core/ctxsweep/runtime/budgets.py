@@ -14,7 +14,7 @@ STOPS = (500, 750, *(base << n for n in range(10) for base in (1000, 1500)), MOS
 
 
 def stops_between(least: int, most: int) -> list[int]:
-    """At least three."""
+    """The slider's stops in a range, widened where needed to give at least three."""
     above = [stop for stop in STOPS if stop >= least]
     inside = [stop for stop in above if stop <= most]
     return inside if len(inside) >= 3 else [*STOPS[-3:]] if len(above) < 3 else above[:3]

@@ -12,9 +12,10 @@ from ctxsweep.analysis.tasks import Outcome, task_results
 from ctxsweep.report.charts.curves import budget_curves
 from ctxsweep.report.charts.tasks import task_grid
 from ctxsweep.report.evaluation import CHECKS_SCORE, OUTCOMES
-from ctxsweep.report.names import counted, series_title
+from ctxsweep.report.names import series_title
 from ctxsweep.report.table import columns_of_differences
 from ctxsweep.runs.measures.measure import COST, COST_PER_SOLVED, INPUT_TOKENS, QUALITY, Measure
+from ctxsweep.runtime.wording import counted
 from ctxsweep.ui.controls import choice
 from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.navigation import go_to, link_to

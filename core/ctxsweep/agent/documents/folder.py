@@ -7,6 +7,7 @@ from pathlib import Path
 from ctxsweep.agent.documents.formats import EXTRACTORS
 from ctxsweep.logs.files import read_bytes, walk
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.runtime.wording import some_of
 
 MAX_FILES = 5000
 MAX_FILE_BYTES = 50_000_000
@@ -36,7 +37,9 @@ def read_folder(folder: Path, notices: list[str], questions: Path | None = None)
             raise InputError(
                 f"{folder}: its text is past the limit of {MAX_CHARACTERS:,} characters"
             )
-    lines = [f"skipped {_listed(names)} ({reason})" for reason, names in skipped.items()]
+    lines = [
+        f"skipped {some_of(names, _MOST_NAMED)} ({reason})" for reason, names in skipped.items()
+    ]
     if not documents:
         raise InputError("; ".join([f"{folder}: there is no {_KINDS} document to read", *lines]))
     notices += [f"{folder}: {line}" for line in lines]
@@ -56,8 +59,3 @@ def _entries(folder: Path) -> list[tuple[Path, str | None]]:
         if (files := files + (not os.path.isdir(path))) > MAX_FILES:  # noqa: PTH112
             raise InputError(f"{folder}: it holds more than the limit of {MAX_FILES:,} files")
     return entries
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

@@ -78,8 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def describe(plan: "Plan") -> list[str]:
     """What the evaluation will run, and its limits."""
-    from ctxsweep.report.names import counted
     from ctxsweep.runs.paid.spending import dollars
+    from ctxsweep.runtime.wording import counted
 
     agent = cast("Evaluation", plan.kind).spec.agent
     tokens, cost = f"{agent.token_cap:,} tokens", dollars(agent.max_cost)

@@ -11,6 +11,7 @@ from ctxsweep.analysis.bill.bill import Basis, Bill
 from ctxsweep.analysis.bill.levers import CHANGED_PREFIX, WORTHWHILE_SHARE, Lever, Saving
 from ctxsweep.analysis.bill.misses import Cause
 from ctxsweep.analysis.bill.parts import Part
+from ctxsweep.runtime.wording import counted, some_of
 
 _MOST_NAMED = 5
 _PARTS = {
@@ -55,10 +56,6 @@ def money(usd: float, sign: str = "", *, beside: float | None = None) -> str:
     return f"{'-' if rounded < 0 else sign if rounded else ''}${abs(rounded):,.{digits}f}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def answer(bill: Bill) -> str:
     """Where most of the bill goes, and the change that would save most."""
     if not bill.total_usd:
@@ -93,7 +90,7 @@ def scope(bill: Bill) -> str:
     if sides:
         calls += f" ({sides:,} of them for summaries or other side work)"
     logged = sum(bool(call.billed.call.cost_usd) for call in bill.calls)
-    prices = f"at the prices of {_some_of(bill.price_names)}"
+    prices = f"at the prices of {some_of(bill.price_names, _MOST_NAMED)}"
     if logged and not bill.prices.chosen:
         own = "at the costs that they give"
         prices = own if logged == len(bill.calls) else f"{own} or else {prices}"
@@ -134,7 +131,7 @@ def how(bill: Bill, lever: Lever, *, log_text: bool = True) -> str:
         return f"Set {next(filter(None, caches)).how}. The saving allows for the dearer writes."
     if lever is Lever.UNUSED_TOOLS:
         tools = f"Leave out {counted(len(bill.unused_tools), 'tool')} that no conversation called"
-        return f"{tools}: {_some_of(bill.unused_tools)}." if log_text else f"{tools}."
+        return f"{tools}: {some_of(bill.unused_tools, _MOST_NAMED)}." if log_text else f"{tools}."
     return {
         Lever.STABLE_PREFIX: "Keep the system prompt and the tools the same from call to call. "
         "Put what changes, such as the time, in a new message.",
@@ -215,8 +212,3 @@ def _action(bill: Bill, best: Saving, reason: str) -> str:
 
 def _guess_mark(bill: Bill) -> str:
     return " (at a guessed price)" if bill.guessed_prices else ""
-
-
-def _some_of(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

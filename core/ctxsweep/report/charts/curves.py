@@ -11,7 +11,6 @@ import plotly.graph_objects as go
 from ctxsweep.analysis.advice.today import TODAY, today_row
 from ctxsweep.analysis.floor import Floor
 from ctxsweep.analysis.summary import Row, faults_of
-from ctxsweep.report.bill.sentences import counted
 from ctxsweep.report.charts.style import (
     GREY,
     RED,
@@ -26,6 +25,7 @@ from ctxsweep.report.charts.style import (
 )
 from ctxsweep.report.names import series_title
 from ctxsweep.runs.measures.measure import COST, QUALITY, Measure, Unit
+from ctxsweep.runtime.wording import counted
 
 MOST_IN_A_LEGEND = 10
 _Trace = dict[str, Any]

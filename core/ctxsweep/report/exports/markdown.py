@@ -14,10 +14,10 @@ from ctxsweep.report.advice_report import AdviceReport
 from ctxsweep.report.bill.summary import BillSummary
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export_file
-from ctxsweep.report.names import counted
 from ctxsweep.report.table import AVERAGES, Column, columns_of_rows, key_to
 from ctxsweep.runs.measures.measure import MEASURES, Better, Measure
 from ctxsweep.runtime.errors import InputError, printable
+from ctxsweep.runtime.wording import counted
 from ctxsweep.sweeps.catalogue import protocol_differences
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import Status

@@ -45,7 +45,7 @@ class Part:
 
 @dataclass(frozen=True, order=True)
 class Spec:
-    """Stored text may name code that is gone, or a strategy that today's parser refuses."""
+    """A spec's text, unchecked, since a stored one may name code or settings that are gone."""
 
     text: str
 
@@ -73,7 +73,7 @@ class Spec:
 
     @property
     def is_builtin(self) -> bool:
-        """Whether every part is. A parameter, such as `embeddings`, may still name code."""
+        """Whether every part is built in. A parameter such as `embeddings` may still name code."""
         return set(self.names) <= _builtins().keys()
 
     def value(self, parameter: str) -> str | None:

@@ -9,9 +9,10 @@ import streamlit as st
 from ctxsweep.analysis.intervals import Estimate
 from ctxsweep.analysis.paired import paired_difference, pairs, verdict
 from ctxsweep.analysis.summary import Row, Run, is_sound
-from ctxsweep.report.names import counted, memory_of, series_title, spec_of
+from ctxsweep.report.names import memory_of, series_title, spec_of
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, Measure
 from ctxsweep.runtime.strategies.spec import Spec
+from ctxsweep.runtime.wording import counted
 from ctxsweep.sweeps.catalogue import Stored
 from ctxsweep.ui.controls import following
 from ctxsweep.ui.navigation import selection

@@ -5,9 +5,9 @@ import streamlit as st
 from ctxsweep.analysis.rereads import reread_table
 from ctxsweep.analysis.summary import Run, prices_of, summarise
 from ctxsweep.report.bill.sentences import money
-from ctxsweep.report.names import counted
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS
 from ctxsweep.runs.records import RunResult
+from ctxsweep.runtime.wording import counted
 from ctxsweep.ui import data
 from ctxsweep.ui.tables import download_csv
 from ctxsweep.ui.text import plain

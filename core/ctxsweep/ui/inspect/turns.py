@@ -9,7 +9,7 @@ from ctxsweep.analysis.diagnosis import wanted_text
 from ctxsweep.analysis.diagnosis_presence import Presence, Standing
 from ctxsweep.report.charts.presence import MOST_COLUMNS, MOST_ROWS, presence_map
 from ctxsweep.report.diagnosis import miss_in_words
-from ctxsweep.report.names import counted
+from ctxsweep.runtime.wording import counted
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.downloads import download
 from ctxsweep.ui.inspect.choice import Opened

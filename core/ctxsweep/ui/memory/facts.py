@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from ctxsweep.agent.facts import StoredFact
-from ctxsweep.report.names import counted
 from ctxsweep.runtime.history.messages import text_of
+from ctxsweep.runtime.wording import counted
 
 if TYPE_CHECKING:
     from ctxsweep.ui.memory.conversation import Conversation

@@ -15,9 +15,10 @@ from ctxsweep.logs.overview import overview
 from ctxsweep.logs.read import read_paths, read_uploads
 from ctxsweep.logs.sample import sample_traces
 from ctxsweep.logs.trace import SAMPLE_NAME, Reading, Trace
-from ctxsweep.report.names import counted, data_title
+from ctxsweep.report.names import data_title
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.counters import AUTO
+from ctxsweep.runtime.wording import counted
 from ctxsweep.sweeps.job_order import JobOrder
 from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store.sweeps import Sweep

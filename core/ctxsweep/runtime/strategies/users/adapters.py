@@ -1,4 +1,4 @@
-"""The strategies that stand around a user's function, class or middleware, and which is which."""
+"""Adapters that turn a user's function, class or middleware into a strategy."""
 
 import asyncio
 import copy
@@ -34,7 +34,7 @@ _EMPTY = inspect.Parameter.empty
 
 
 class UsersCode(Strategy):
-    """Users' code sees copies, has a time limit, and is charged for the models that it calls."""
+    """The base of the adapters, which give users' code copies, a time limit and metered models."""
 
     loaded: ClassVar[Loaded]
     written_as: ClassVar[str]
@@ -60,7 +60,7 @@ class UsersCode(Strategy):
             return take_back(_messages(made), history, context), state
         key = f"{self.spec} {self.loaded.digest} {seconds}"
         if key in _HAVE_HUNG:
-            seconds /= 10  # Or a sweep would sit out the whole limit in each of its runs.
+            seconds /= 10  # Otherwise each run of a sweep would wait for the whole limit.
         try:
             with prints_to_stderr():
                 made, state = self._run(history, state, context, seconds)
@@ -89,6 +89,8 @@ class UsersCode(Strategy):
 
 
 class UsersFunction(UsersCode):
+    """The adapter for a function or a runnable that takes messages and returns those to send."""
+
     def _run(
         self, history: History, state: State, context: Context, seconds: float | None
     ) -> tuple[Any, State]:
@@ -104,7 +106,7 @@ class UsersFunction(UsersCode):
 
 
 class UsersClass(UsersCode):
-    """Comes before the user's own class among the bases of the strategy."""
+    """The adapter for a user's `Strategy`. It comes before that class among the bases."""
 
     def _run(
         self, history: History, state: State, context: Context, seconds: float | None
@@ -126,6 +128,8 @@ class UsersClass(UsersCode):
 
 
 class UsersMiddleware(UsersCode):
+    """The adapter for an `AgentMiddleware`, a list of them, or a function that makes them."""
+
     def as_middleware(self, model: "BaseChatModel | None") -> Any:
         """It was measured in a real agent, so it goes into another as it is."""
         return self.make(model) if model or not self.takes_model else None
@@ -179,7 +183,7 @@ def _messages(made: Any) -> list[BaseMessage]:
 
 @cache
 def strategy_class(loaded: Loaded, alias: str | None = None) -> type[Strategy]:
-    """`alias` is the name that the environment gives to the code, if it does."""
+    """The strategy class for loaded code. `alias` is its name in the environment, if any."""
     value, name = loaded.value, alias or loaded.reference.rpartition(":")[2]
     kind = value if isinstance(value, type) else type(value)
     bases: Any

@@ -26,13 +26,15 @@ class Abandoned(BaseException):
 
 
 class Hung(StrategyError):
+    """A strategy made no view within its time limit."""
+
     def __init__(self, seconds: float | None) -> None:
         super().__init__(f"it made no view in {seconds:g} s ({TIMEOUT_VARIABLE} sets the limit)")
 
 
 @contextmanager
 def unguarded() -> Iterator[None]:
-    """In a user's own agent, signals and time limits are the user's business."""
+    """Turn the time limit off. In a user's own agent, we must not set signals or limits."""
     token = _GUARDED.set(False)
     try:
         yield
@@ -65,7 +67,7 @@ def within(seconds: float | None, work: Callable[[], _T]) -> _T:
 
 
 def _with_alarm(seconds: float, work: Callable[[], _T]) -> _T:
-    """Only a signal reaches a regular expression that backtracks for ever."""
+    """Limit the work by an alarm signal, which also stops a regular expression that backtracks."""
 
     def ring(*_: object) -> None:
         raise Abandoned

@@ -33,7 +33,7 @@ _HOOKS = (
 )
 
 
-class _Tape:
+class _Recording:
     """The recorded side of the conversation, as the agent's thread sees it."""
 
     def __init__(self) -> None:
@@ -67,66 +67,68 @@ class _Tape:
         return self.reply
 
 
-class _Player(AgentMiddleware[Any, Any]):
-    """Innermost, where it stands in for the model and the tools."""
+class _ReplayMiddleware(AgentMiddleware[Any, Any]):
+    """The innermost middleware, which stands in for the model and the tools."""
 
-    def __init__(self, tape: _Tape) -> None:
-        self._tape = tape
+    def __init__(self, recording: _Recording) -> None:
+        self._recording = recording
 
     def wrap_model_call(self, request: Any, handler: Any) -> Any:
         system = [request.system_message] if request.system_message else []
-        return self._tape.answer([*system, *request.messages])
+        return self._recording.answer([*system, *request.messages])
 
     async def awrap_model_call(self, request: Any, handler: Any) -> Any:
         return self.wrap_model_call(request, handler)
 
     def wrap_tool_call(self, request: Any, handler: Any) -> Any:
-        return self._tape.results[request.tool_call["id"]]
+        return self._recording.results[request.tool_call["id"]]
 
     async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
         return self.wrap_tool_call(request, handler)
 
 
-class _TurnOpener(AgentMiddleware[Any, Any]):
-    """Outermost, where it adds what a person said while tools were running."""
+class _InputMiddleware(AgentMiddleware[Any, Any]):
+    """The outermost middleware, which adds what a person said while tools were running."""
 
-    def __init__(self, tape: _Tape) -> None:
-        self._tape = tape
+    def __init__(self, recording: _Recording) -> None:
+        self._recording = recording
 
     def before_model(self, state: Any, runtime: Any) -> dict[str, Any] | None:
-        self._tape.reply = None
-        said = self._tape.take_input()
+        self._recording.reply = None
+        said = self._recording.take_input()
         return {"messages": said} if said else None
 
 
 class Playback:
-    """One conversation. The agent's thread ends when this object is dropped."""
+    """An agent that replays one conversation. Its thread ends when this object is dropped."""
 
     def __init__(
         self, make: Callable[[], Any], model: BaseChatModel, counter: TokenCounter
     ) -> None:
-        self._tape, self._given = _Tape(), 0
+        self._recording, self._given = _Recording(), 0
         self._thread = threading.Thread(
-            target=_play, args=(self._tape, make, model, counter), daemon=True
+            target=_play, args=(self._recording, make, model, counter), daemon=True
         )
         self._thread.start()
-        weakref.finalize(self, self._tape.inbox.put, None)
+        weakref.finalize(self, self._recording.inbox.put, None)
 
     def continues_with(self, history: History) -> bool:
         """Whether the history holds a reply to the model call that the agent waits in."""
         return len(history) > self._given and role_of(history[self._given]) == "assistant"
 
     def view(self, history: History, spending: Spending, seconds: float | None) -> View:
-        self._tape.inbox.put([message.model_copy(deep=True) for message in history[self._given :]])
+        self._recording.inbox.put(
+            [message.model_copy(deep=True) for message in history[self._given :]]
+        )
         self._given = len(history)
         try:
-            outcome = self._tape.outbox.get(timeout=seconds)
+            outcome = self._recording.outbox.get(timeout=seconds)
         except Empty:
             abandon(self._thread)
             raise Hung(seconds) from None
         if isinstance(outcome, BaseException):
             raise outcome
-        spent = self._tape.spending
+        spent = self._recording.spending
         spending.input_tokens += spent.input_tokens
         spending.output_tokens += spent.output_tokens
         spent.input_tokens = spent.output_tokens = 0
@@ -134,39 +136,41 @@ class Playback:
 
 
 def _play(
-    tape: _Tape, make: Callable[[], Any], model: BaseChatModel, counter: TokenCounter
+    recording: _Recording, make: Callable[[], Any], model: BaseChatModel, counter: TokenCounter
 ) -> None:
     try:
-        with metered(tape.spending, counter), asyncio.Runner() as runner:
-            _play_rounds(tape, make(), model, runner)
+        with metered(recording.spending, counter), asyncio.Runner() as runner:
+            _play_rounds(recording, make(), model, runner)
     except BaseException as error:
-        tape.outbox.put(error)
+        recording.outbox.put(error)
 
 
-def _play_rounds(tape: _Tape, made: Any, model: BaseChatModel, runner: asyncio.Runner) -> None:
+def _play_rounds(
+    recording: _Recording, made: Any, model: BaseChatModel, runner: asyncio.Runner
+) -> None:
     layers = list(made) if isinstance(made, list | tuple) else [made]
     if not all(isinstance(layer, AgentMiddleware) for layer in layers):
         raise StrategyError(f"it returned a {type(made).__name__}, not an AgentMiddleware")
-    tape.receive()
-    first = tape.waiting[0] if tape.waiting else None
+    recording.receive()
+    first = recording.waiting[0] if recording.waiting else None
     system = first if isinstance(first, SystemMessage) else None
     if system is not None:
-        tape.waiting.popleft()
+        recording.waiting.popleft()
     agent: Any = create_agent(
         model,
         system_prompt=system,
-        middleware=[_TurnOpener(tape), *layers, _Player(tape)],
+        middleware=[_InputMiddleware(recording), *layers, _ReplayMiddleware(recording)],
         checkpointer=InMemorySaver(),
     )
     config = {"configurable": {"thread_id": "playback"}, "recursion_limit": 10**7}
     is_async = any(map(_is_async_only, layers))
     while True:
-        tape.reply, arguments = None, ({"messages": tape.take_input()}, config)
+        recording.reply, arguments = None, ({"messages": recording.take_input()}, config)
         if is_async:
             runner.run(agent.ainvoke(*arguments, durability="exit"))
         else:
             agent.invoke(*arguments, durability="exit")
-        if tape.reply is None or calls_of(tape.reply):
+        if recording.reply is None or calls_of(recording.reply):
             raise StrategyError("it ended or paused the agent's run before the next model call")
 
 
