@@ -1,5 +1,7 @@
 """A replayed run's re-reads: what the agent would have had to fetch again, and at what cost."""
 
+from typing import Any
+
 import streamlit as st
 
 from ctxsweep.analysis.rereads import reread_table
@@ -14,7 +16,7 @@ from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import WHAT_A_REREAD_IS, priced
 
 _number = st.column_config.NumberColumn
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     "turn": _number("Turn"),
     "missing": st.column_config.TextColumn("What was missing", width="medium"),
     "kind": "Kind",

@@ -1,5 +1,7 @@
 """One run, from its verdict down to its items and messages."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -23,7 +25,7 @@ from ctxsweep.ui.tables import download_csv
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import evidence_note
 
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     "value": st.column_config.TextColumn("Value", width=130),
     "result": "Result",
     "why": "What happened",
