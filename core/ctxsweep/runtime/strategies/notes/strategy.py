@@ -167,7 +167,7 @@ def _gone_and_seen(
 def _view(cutter: Cutter, state: State, context: Context) -> View:
     history = cutter.history
     # Checkpoints of `ledger` may say "pins".
-    whole: list[str] = state.get("whole", state.get("pins", []))
+    whole = state.get("whole") or state.get("pins") or []
     notes = context.notes(state["note"], state["id"]) if state.get("note") else []
     return cutter.holding(indices_of(history, whole)).view(find(history, state.get("start")), notes)
 
