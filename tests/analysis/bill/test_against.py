@@ -6,7 +6,8 @@ from scipy.stats import ttest_ind
 
 from ctxsweep.analysis.bill.against import Mismatch, compare_bills
 from ctxsweep.analysis.bill.parts import Part
-from tests.analysis.bill.recordings import Recording, record
+from ctxsweep.report.bill.sentences import change_answer
+from tests.analysis.bill.recordings import Recording, case_bill, record
 
 
 def logs(count=5, turns=5, **options):
@@ -47,3 +48,12 @@ def test_one_conversation_gives_no_interval():
 )
 def test_logs_that_cannot_be_compared_say_why(options, mismatch):
     assert compare_bills(logs(), logs(**options)).mismatches == [mismatch]
+
+
+def test_the_interval_of_a_large_saving_stays_under_the_whole_cost():
+    comparison = compare_bills(case_bill("clock-in-prompt"), case_bill("plain"))
+    change = comparison.per_conversation[None]
+    low, high = change.ratio_interval
+    assert 0 < low < change.new / change.old < high < 1
+    interval = f"from {1 - low:.0%} less to {1 - high:.0%} less"
+    assert f"82% less (95% interval: {interval})" in change_answer(comparison)

@@ -35,6 +35,8 @@ class Change:
     new: float
     margin: float | None
     """Half the interval's width. None if either side has a single conversation."""
+    ratio_interval: tuple[float, float] | None = None
+    """The 95% interval for `new / old`. None also if either is zero."""
 
     @property
     def usd(self) -> float:
@@ -69,19 +71,30 @@ def mean_turns(bill: Bill) -> float:
 
 
 def _change(old: Bill, new: Bill, part: Part | None, per_call: bool) -> Change:
-    """Welch's interval. The conversation is the unit, since its calls are not independent."""
+    """The change in one part. The conversation is the unit, since its calls are not independent."""
+    sides = (old.conversations, new.conversations)
+    means, variances = zip(*(_mean(side, part, per_call) for side in sides), strict=True)
+    sizes = list(map(len, sides))
+    if min(sizes) < 2:
+        return Change(means[0], means[1], None)
+    ratio_interval = None
+    if min(means) > 0:
+        # On the scale of logarithms, so that no bound says a cost fell by more than all of it.
+        relative = [variance / mean**2 for variance, mean in zip(variances, means, strict=True)]
+        ratio, factor = means[1] / means[0], math.exp(_welch_margin(relative, sizes))
+        ratio_interval = (ratio / factor, ratio * factor)
+    return Change(means[0], means[1], _welch_margin(variances, sizes), ratio_interval)
+
+
+def _welch_margin(variances: Sequence[float], sizes: Sequence[int]) -> float:
+    """Half the width of Welch's 95% interval for a difference, from the variances of two means."""
     # Imported here since SciPy is slow to load, and a bill without a comparison does not need it.
     from scipy.special import stdtrit
 
-    sides = (old.conversations, new.conversations)
-    means, variances = zip(*(_mean(side, part, per_call) for side in sides), strict=True)
-    if min(map(len, sides)) < 2:
-        return Change(means[0], means[1], None)
-    spread = sum(v**2 / (len(side) - 1) for v, side in zip(variances, sides, strict=True))
+    spread = sum(v**2 / (size - 1) for v, size in zip(variances, sizes, strict=True))
     if not spread:
-        return Change(means[0], means[1], 0.0)
-    freedom = sum(variances) ** 2 / spread
-    return Change(means[0], means[1], float(stdtrit(freedom, 0.975)) * math.sqrt(sum(variances)))
+        return 0.0
+    return float(stdtrit(sum(variances) ** 2 / spread, 0.975)) * math.sqrt(sum(variances))
 
 
 def _mean(

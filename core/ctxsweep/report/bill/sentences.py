@@ -181,13 +181,19 @@ def mismatch_warnings(comparison: Comparison) -> list[str]:
 def _in_words(change: Change) -> str:
     if not change.old:
         return money(change.usd, "+")
-    share = change.usd / change.old
-    words = f"{abs(share):.0%} {'less' if share < 0 else 'more'}" if round(share, 2) else "the same"
-    if change.interval is None:
+    words = _more_or_less(change.new / change.old)
+    if change.ratio_interval is None or change.margin is None:
         return words
-    low, high = change.interval
-    interval = f"95% interval {low / change.old:+.0%} to {high / change.old:+.0%}"
-    return f"no clear change ({interval})" if low <= 0 <= high else f"{words} ({interval})"
+    low, high = change.ratio_interval
+    interval = f"95% interval: from {_more_or_less(low)} to {_more_or_less(high)}"
+    is_clear = abs(change.usd) > change.margin and not low <= 1 <= high
+    return f"{words} ({interval})" if is_clear else f"no clear change ({interval})"
+
+
+def _more_or_less(ratio: float) -> str:
+    if round(ratio, 2) == 1:
+        return "the same"
+    return f"{1 - ratio:.0%} less" if ratio < 1 else f"{ratio - 1:.0%} more"
 
 
 def _reason_for_misses(bill: Bill) -> str:
