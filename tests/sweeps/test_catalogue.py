@@ -9,4 +9,4 @@ def test_sweeps_of_one_protocol_share_a_curve_and_others_say_how_they_differ(sto
     stored = list(catalogue([first, second, third]).values())
     assert [len(entry.sweeps) for entry in stored if entry.series == "baseline"] == [2, 1]
     assert protocol_differences([first, second]) == []
-    assert protocol_differences([first, third]) == ["scenario or its settings", "reader"]
+    assert protocol_differences([first, third]) == ["scenario or its settings", "simulated model"]

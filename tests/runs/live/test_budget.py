@@ -37,7 +37,16 @@ def test_calls_that_all_take_their_whole_output_limit_stay_under_the_cap(sweep, 
 
 
 def test_no_more_calls_fly_than_the_limit(sweep, provider):
-    provider.seconds, provider.behave = 0.1, lambda body: {"content": "Done."}
+    joined = threading.Event()
+
+    def reply_once_joined(body):
+        """On a busy machine, the second call may be long in coming."""
+        if provider.most_flying > 1:
+            joined.set()
+        joined.wait(3)
+        return {"content": "Done."}
+
+    provider.seconds, provider.behave = 0.1, reply_once_joined
     sweep("--concurrency=2", seeds=6)
     assert provider.most_flying == 2
 
