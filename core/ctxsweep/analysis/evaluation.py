@@ -14,6 +14,7 @@ from ctxsweep.runs.measures.measure import (
     CUT_TURNS,
     INPUT_TOKENS,
     MANAGED_TURNS,
+    PEAK,
     PROVIDER_EDITS,
     QUALITY,
     REPEATED_CALLS,
@@ -23,6 +24,7 @@ from ctxsweep.runs.measures.measure import (
     Measure,
     Unit,
 )
+from ctxsweep.runtime.wording import listed
 
 MARGIN = 0.1
 """The smallest loss of quality that an evaluation should have enough tasks to detect."""
@@ -68,6 +70,19 @@ def against_baseline(rows: list[Row], runs: Sequence[Run]) -> list[Row]:
 def never_cut(runs: Sequence[Run]) -> bool:
     """Whether a strategy's evaluated runs differed from the baseline's only by chance."""
     return bool(runs) and all(run[CUT_TURNS] == 0 and not run.spec.is_baseline for run in runs)
+
+
+def cuts_nothing(runs: Sequence[Run], baseline: Sequence[Run]) -> bool:
+    """Whether a strategy's prompts were the baseline's, in any kind of run.
+
+    Equal input tokens alone do not show that, since a model may report the same usage every time.
+    """
+    if any(run[CUT_TURNS] is not None for run in runs):
+        return never_cut(runs)
+    return not runs[0].spec.is_baseline and all(
+        sum(run[measure] or 0 for run in runs) == sum(run[measure] or 0 for run in baseline)
+        for measure in (INPUT_TOKENS, PEAK)
+    )
 
 
 def could_hide_a_loss(difference: Estimate) -> bool:
@@ -122,19 +137,19 @@ def _on_strategies(left: _BySeries, baseline: Sequence[Run]) -> Iterator[tuple[_
     edited, uncut = _split(uncut, lambda runs: any(run[PROVIDER_EDITS] for run in runs))
     if unseen:
         why = "No call to a LangChain model was seen, so the strategy had no effect"
-        yield unseen, f"{why} ({_named(unseen)})."
+        yield unseen, f"{why} ({listed(unseen)})."
     if unattached:
         why = "The strategy was never attached to the agent, so its runs show nothing"
-        yield unattached, f"{why} ({_named(unattached)}). To attach it, {HOW_TO_ATTACH}."
+        yield unattached, f"{why} ({listed(unattached)}). To attach it, {HOW_TO_ATTACH}."
     if edited:
         advice = "To measure the strategy, turn that editing off or use a smaller budget."
-        yield edited, f"Under {_named(edited)}, only the provider cut the history. {advice}"
+        yield edited, f"Under {listed(edited)}, only the provider cut the history. {advice}"
     if uncut:
         managed = [run for runs in uncut.values() for run in runs if run[MANAGED_TURNS]]
         longest = max(run.history_tokens for run in managed)
         advice = f"The longest had {longest:,} tokens. Use longer tasks or a smaller budget."
         why = "because no history reached the budget"
-        yield uncut, f"{_named(uncut)} never cut anything, {why}. {advice}"
+        yield uncut, f"{listed(uncut)} never cut anything, {why}. {advice}"
     yield from _on_rare_cuts(left)
     yield from _on_too_few_tasks(left, baseline)
 
@@ -146,7 +161,7 @@ def _on_rare_cuts(strategies: _BySeries) -> Iterator[tuple[_BySeries, str]]:
         by_counts[len(cut), len(tasks)][series] = runs
     for (some, every), about in by_counts.items():
         if some < every:
-            yield about, f"{_named(about)} cut the history in only {some} of {every} tasks."
+            yield about, f"{listed(about)} cut the history in only {some} of {every} tasks."
 
 
 def _on_too_few_tasks(
@@ -161,7 +176,7 @@ def _on_too_few_tasks(
     if about:
         doubt = f"There are too few tasks ({have}) to rule out a loss of quality with"
         remedy = f"It would take about {need:,} tasks to detect a difference of {MARGIN:g}."
-        yield about, f"{doubt} {_named(about)}. {remedy}"
+        yield about, f"{doubt} {listed(about)}. {remedy}"
 
 
 def _split(
@@ -169,8 +184,3 @@ def _split(
 ) -> tuple[_BySeries, _BySeries]:
     passing = {series: runs for series, runs in strategies.items() if test(runs)}
     return passing, {series: runs for series, runs in strategies.items() if series not in passing}
-
-
-def _named(strategies: _BySeries) -> str:
-    *others, last = strategies
-    return f"{', '.join(others)} and {last}" if others else last

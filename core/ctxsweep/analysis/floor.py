@@ -80,15 +80,6 @@ def shortfall(row: Row, floors: Sequence[Floor]) -> str:
     return next(filter(None, (floor.shortfall(row) for floor in floors)), "")
 
 
-def floors_in_words(floors: Sequence[Floor]) -> str:
-    return " and ".join(
-        f"at most {floor.bound:g} {floor.measure.axis}"
-        if floor.measure.better is Better.LOWER
-        else f"a {floor.measure.in_words} of at least {floor.bound:g}"
-        for floor in floors
-    )
-
-
 def lost_most(runs: Iterable[Run], measure: Measure) -> list[Run]:
     """The runs that lost anything by the measure, by how much they took from its pooled figure."""
 

@@ -1,7 +1,7 @@
 """The built-in sample: six made-up conversations, and no recording.
 
 In each, a coding agent fixes some tickets in an invented shop, then writes the release notes.
-They show how replay works, and are no evidence about real agents. They have no model or usage.
+They show how replay works, and are no evidence about real agents. They record no usage.
 """
 
 import random
@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from ctxsweep.logs.trace import SAMPLE_NAME, Trace
 
+MODEL = "gpt-6-sol"
 BRANCH = "release/2.14"
 NOTES_PATH = "docs/releases/2.14.0.md"
 CHANGE_REQUEST = "CHG-20817"
@@ -212,7 +213,7 @@ def sample_trace(shift: int = 0) -> Trace:
     script.write_release_notes()
     messages = [m.model_copy(update={"id": f"m{i}"}) for i, m in enumerate(script.messages)]
     name = f"{SAMPLE_NAME} {shift + 1}" if shift else SAMPLE_NAME
-    return Trace(name, messages, tools=[_schema(name) for name in _TOOLS])
+    return Trace(name, messages, model=MODEL, tools=[_schema(name) for name in _TOOLS])
 
 
 class _Script:

@@ -12,18 +12,17 @@ from ctxsweep.analysis.advice.recommendation import (
 )
 from ctxsweep.analysis.bill.bill import Basis, Bill
 from ctxsweep.analysis.bill.levers import Saving
-from ctxsweep.analysis.floor import floors_in_words
+from ctxsweep.analysis.evaluation import could_hide_a_loss
 from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, summarise
 from ctxsweep.report.bill.sentences import ACTIONS, how, money
+from ctxsweep.report.thresholds import figures_in_words, floors_in_words, requirement
 from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import (
     INPUT_TOKENS,
     NEEDS,
     QUALITY,
-    QUOTE_RETENTION,
     QUOTES,
     REREADS,
-    RETENTION,
     SIDE_COST,
 )
 from ctxsweep.runtime.wording import counted
@@ -60,11 +59,11 @@ def headline(found: Recommendation) -> str:
     if found.verdict is Verdict.KEEP_TODAY:
         return "Keep what the agent does today: nothing that was tried is clearly better."
     if found.verdict is Verdict.NOT_CONFIRMED:
-        return f"Nothing is confirmed: what had {floors} in the search missed it afterwards."
+        return "Nothing is confirmed: what met the thresholds in the search missed them afterwards."
     if choice is None:
-        return f"Nothing that was tried has {floors or 'only sound runs'}."
+        return f"Nothing that was tried {floors}."
     if found.verdict is Verdict.USE:
-        return f"Use {name_of(choice.row)}."
+        return _use(choice)
     if found.verdict is Verdict.NO_CLEAR_WINNER:
         return f"There is no clear winner, but {name_of(choice.row)} looks best."
     if found.today.manages_history:
@@ -72,7 +71,21 @@ def headline(found: Recommendation) -> str:
     # Some memories cut the state themselves, so with one this is not "everything".
     memory = choice.row.memory
     action = f"Use the memory {memory} and no strategy" if memory else "Keep everything"
-    return f"{action}: nothing that was tried is cheaper and has {floors or 'only sound runs'}."
+    return f"{action}: nothing that was tried is cheaper and also {floors}."
+
+
+def _use(choice: Candidate) -> str:
+    """The advice to use a strategy, with any doubt that an evaluation leaves about its quality."""
+    use, row = f"Use {name_of(choice.row)}", choice.row
+    if not row.kind.compares_with_baseline:
+        return f"{use}."
+    change = choice.quality_change
+    if could_hide_a_loss(change):
+        doubt = f"there are too few tasks ({change.count}) to rule out a loss of quality"
+        return f"{use} only with care: it meets the threshold on these tasks, but {doubt}."
+    if change.is_clear and (change.mean or 0) < 0:
+        return f"{use} if you accept some loss: it meets the threshold, but scores clearly worse."
+    return f"{use}."
 
 
 def consequences(found: Recommendation, monthly: int) -> Iterator[str]:
@@ -125,7 +138,7 @@ def _saving(choice: Candidate, monthly: int) -> str:
     if saving.low is not None and saving.high is not None:
         ends = (saving.low, min(saving.high, 1))
         low, high = sorted(round(100 * (end if share >= 0 else -end)) for end in ends)
-        sentence += f" ({low}% to {high}%)"
+        sentence += f" ({low}% to {high}%)" if low < high else " (give or take under 1 point)"
     if today.cost is INPUT_TOKENS:
         return f"{sentence}."
     if not row.kind.traces:
@@ -144,7 +157,7 @@ def _loss(choice: Candidate) -> str:
     if not (row[NEEDS] or row[QUOTES]):
         return "These logs cannot show what the agent would forget, so evaluate it first."
     if (rereads := row[REREADS]) is None:
-        return f"It has {_figures(row)}."
+        return f"It {figures_in_words(row)}."
     if not rereads:
         return "The agent would never have had to fetch something again."
     turns = "fewer than 1 turn" if rereads < 1 else counted(round(rereads), "turn")
@@ -158,16 +171,13 @@ def _runner_up(found: Recommendation) -> Iterator[str]:
         change = f"{abs(share):.0%} {'less, which may be chance' if share > 0 else 'more'}"
         yield f"The best strategy, {name_of(holding.row)}, would have cost {change}."
     elif found.choice is None and (closest := found.closest) and closest.failure:
-        yield f"The nearest is {name_of(closest.row)}, with {_figures(closest.row)}."
+        yield f"The nearest is {name_of(closest.row)}, which {figures_in_words(closest.row)}."
 
 
-def _figures(row: Row) -> str:
-    """What a configuration keeps."""
-    shares = dict.fromkeys((row.kind.main, RETENTION, QUOTE_RETENTION))
-    parts = [f"a {m.in_words} of {row[m]:.3f}" for m in shares if row[m] is not None]
-    if (rereads := row[REREADS]) is not None:
-        parts.append(f"{rereads:.1f} re-reads per 100 turns")
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+def _why_passed_over(other: Candidate, found: Recommendation) -> str:
+    row = other.row
+    missed = [floor.measure for floor in found.floors if floor.gap(row[floor.measure])]
+    return f"it {figures_in_words(row, missed)}" if row.sound and missed else other.failure
 
 
 def details(found: Recommendation, length_unit: str) -> Iterator[str]:
@@ -176,14 +186,16 @@ def details(found: Recommendation, length_unit: str) -> Iterator[str]:
     yield from _about_today(found)
     if choice and not choice.is_baseline:
         cost = _cost(found, choice.cost)
-        yield f"With {choice.row.series} it costs {cost}, and has {_figures(choice.row)}."
+        yield f"With {choice.row.series} it costs {cost}."
+        if figures := figures_in_words(choice.row):
+            yield f"That configuration {figures}."
         if found.pays_from is not None:
             unit = "tokens of history" if choice.row.kind.traces else length_unit
             yield f"It costs less than keeping everything from {found.pays_from:,} {unit} on."
         if choice.row.memory:
             yield "The code sets up the strategy only. The memory is part of your graph."
     if found.floors:
-        yield f"To be recommended, a configuration must have {floors_in_words(found.floors)}."
+        yield requirement(found.floors)
     if found.verdict in (Verdict.USE, Verdict.NO_CLEAR_WINNER):
         yield _confirmation(found)
     if found.verdict is Verdict.USE and found.tie:
@@ -192,7 +204,8 @@ def details(found: Recommendation, length_unit: str) -> Iterator[str]:
             "Of two that tie, the one with fewer re-reads is taken."
         )
     for other in found.passed_over[:3]:
-        yield f"{other.row.series} costs less, but was passed over: {other.failure}."
+        why = _why_passed_over(other, found)
+        yield f"{other.row.series} costs less, but was passed over: {why}."
     length = today.baseline[0].length
     where = "" if length is None else f", at {length} {length_unit}"
     compared = f"{counted(len(found.finalists), 'configuration')} on {_cases(today.baseline)}"
@@ -227,13 +240,12 @@ def _confirmation(found: Recommendation) -> str:
         return "Not confirmed on separate data: these are the same runs that chose it."
     held_out = f"{_cases(found.held_out)} held out for this check"
     if found.confirmed:
-        return f"Confirmed: on the {held_out}, it also meets those limits and saves."
-    return f"Not confirmed: it meets those limits overall, but misses one on the {held_out}."
+        return f"Confirmed: on the {held_out}, it also meets the thresholds and saves."
+    return f"Not confirmed: it meets the thresholds overall, but misses one on the {held_out}."
 
 
 def _cases(runs: Sequence[Run]) -> str:
-    kind = runs[0].kind
-    return counted(count_cases(runs), "conversation" if kind.traces else kind.case_noun)
+    return counted(count_cases(runs), runs[0].kind.case_noun)
 
 
 def _cost(found: Recommendation, cost: float) -> str:

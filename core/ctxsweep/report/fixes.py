@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ctxsweep.analysis.advice.fixes import Remedy, Trial
-from ctxsweep.analysis.floor import floors_in_words
 from ctxsweep.analysis.paired import verdict
 from ctxsweep.analysis.summary import faults_of
 from ctxsweep.report.bill.sentences import money
+from ctxsweep.report.thresholds import requirement
 from ctxsweep.runs.measures.measure import QUALITY, REREADS, Unit
 
 ACTIONS = {
@@ -31,16 +31,15 @@ def trial_in_words(trial: Trial) -> str:
 
 
 def _verdict(trial: Trial) -> str:
-    floors = floors_in_words(trial.floors)
     if not trial.after.sound:
         return f"It did not help, and is not safe to use: {faults_of(trial.after)}."
     if trial.helped and trial.meets_floors:
         return "It helped."
     if trial.helped:
-        return f"It helped, but not enough to be recommended, which requires {floors}."
+        return f"It helped, but not enough. {requirement(trial.floors)}"
     if trial.meets_floors:
         return "It did not help: the current settings lose little enough, and cost no more."
-    return f"It did not help. To be recommended, it would need {floors}."
+    return f"It did not help. {requirement(trial.floors)}"
 
 
 def _figures(trial: Trial) -> Iterator[str]:

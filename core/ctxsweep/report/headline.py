@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ctxsweep.analysis.evaluation import cuts_nothing
 from ctxsweep.analysis.paired import paired_difference, verdict, with_baseline
 from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, longest, of_series, summarise
 from ctxsweep.report.names import series_title
@@ -37,8 +38,8 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
         return f"{kept} Its lower cost is not a real saving: {faults_of(row)}."
     if any(run.ending != Ending.DONE for run in base):
         return f"{kept} For the baseline, {faults_of(base_row)}."
-    if row[INPUT_TOKENS] == base_row[INPUT_TOKENS]:
-        return f"{kept} It cuts nothing here, so it costs the same."
+    if cuts_nothing(own, base):
+        return f"{kept} It cuts nothing here, so it saves nothing."
     sentence = f"{kept} It sends {_change(row, base_row, INPUT_TOKENS, 'fewer', 'more')} tokens"
     looped = _change(row, base_row, COST_WITH_REREADS, "less", "more")
     if row[REREADS] and looped:

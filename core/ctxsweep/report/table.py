@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ctxsweep.analysis.advice.today import TODAY
 from ctxsweep.analysis.evaluation import compared_in, difference_in
 from ctxsweep.analysis.summary import Row
 from ctxsweep.report.evaluation import quality_verdict
@@ -51,12 +52,15 @@ class Column:
     cells: Sequence[float | str | None]
     unit: Unit | None = None
     """None for text."""
-    missing: str = "-"
+    why_missing: Sequence[str] = ()
+    """For each row, what to show if its cell is None. Without it, that is a dash."""
 
     def texts(self) -> list[str]:
         shown = self.unit.text if self.unit else str
+        missing = self.why_missing or ["-"] * len(self.cells)
         return [
-            c if isinstance(c, str) else self.missing if c is None else shown(c) for c in self.cells
+            cell if isinstance(cell, str) else why if cell is None else shown(cell)
+            for cell, why in zip(self.cells, missing, strict=True)
         ]
 
 
@@ -72,17 +76,25 @@ def columns_of_rows(rows: Sequence[Row]) -> list[Column]:
         cells = [row[measure] for row in rows]
         if measure is SHIPPED_COST and cells == [row[COST_WITH_REREADS] for row in rows]:
             continue
-        none_at_all = measure.unmeasurable and set(cells) == {None} and any(r.sound for r in rows)
-        missing = "not measurable" if none_at_all else "-"
-        if any(measure in row.not_measured for row in rows):
-            missing = "not measured"
-        columns.append(Column(measure.title, cells, measure.unit, missing))
+        why_missing = [_why_missing(row, measure, rows) for row in rows]
+        columns.append(Column(measure.title, cells, measure.unit, why_missing))
         bounds = [row.bounds(measure) for row in rows]
         if any(bounds) and not measure.per and any(measure is row.kind.main for row in rows):
             columns.append(
                 Column("95% interval", [b and f"{b[0]:.2f} to {b[1]:.2f}" for b in bounds])
             )
-    return [*columns, Column("faulty", [row.flagged_turns_total for row in rows], Unit.COUNT)]
+    faulty = [None if row.series == TODAY else row.flagged_turns_total for row in rows]
+    return [*columns, Column("faulty", faulty, Unit.COUNT)]
+
+
+def _why_missing(row: Row, measure: Measure, rows: Sequence[Row]) -> str:
+    if row.series == TODAY:  # It only has a cost.
+        return "-"
+    if measure in row.not_measured:
+        return "not measured"
+    no_row_has_it = all(other[measure] is None for other in rows)
+    is_unmeasurable = measure.unmeasurable and no_row_has_it and any(r.sound for r in rows)
+    return "not measurable" if is_unmeasurable else "-"
 
 
 def key_to(columns: Sequence[Column], kind: Kind) -> dict[str, str]:

@@ -67,7 +67,11 @@ def test_what_might_spend_money_is_never_run_again(spec, store):
     ("spec", "helped", "words"),
     [
         ("window:size=40", True, "fixes 1 of these 1. The share of values kept goes from 0% to 1"),
-        ("window:size=6", False, "It did not help. To be recommended, it would need"),
+        (
+            "window:size=6",
+            False,
+            "It did not help. A configuration is only recommended if it keeps",
+        ),
         ("trimming:max_tokens=200,keep=first", False, "not safe to use"),
     ],
 )

@@ -22,13 +22,28 @@ def test_the_cheapest_that_holds_the_floors_is_used_and_its_saving_is_said_plain
     found = recommend(logs.runs)
     assert (found.verdict, found.choice.row.series, found.confirmed) == ("use", LARGE, True)
     assert logs.text(found).startswith(
-        "Use workset with max_tokens=40000. It would have cut this bill by 15% (15% to 15%): "
-        "$7,300,000 a month at 1,000 conversations. The agent would have had to fetch something "
-        "again on 3 turns in 100."
+        "Use workset with max_tokens=40000. It would have cut this bill by 15% (give or take under "
+        "1 point): $7,300,000 a month at 1,000 conversations. The agent would have had to fetch "
+        "something again on 3 turns in 100."
     )
+    assert (
+        "only recommended if it keeps at least 95% of the values that the agent used later and "
+        "needs a re-read on at most 5% of the turns."
+    ) in logs.text(found)
+    assert "passed over: it needs a re-read on 6% of the turns." in logs.text(found)
     assert [other.row.series for other in found.passed_over] == [SMALL]
     for floors in ([Floor(RETENTION, 0.95)], [Floor(REREADS, 6)]):
         assert recommend(logs.runs, floors).choice.row.series == SMALL
+
+
+def test_a_near_miss_is_not_rounded_up_to_the_threshold():
+    logs = Logs(lambda run: {"needs": 10_000, "needs_kept": 9499}, [SMALL])
+    assert "which keeps 94.9% of the values" in logs.text(recommend(logs.runs))
+
+
+def test_a_saving_that_varies_has_its_interval():
+    logs = Logs(lambda run: run["spec"] == SMALL and {"cost_usd": 5000 * run["number"]}, [SMALL])
+    assert "by 75% (55% to 95%)" in logs.text(recommend(logs.runs))
 
 
 def test_the_saving_is_from_today_and_not_from_keeping_everything():

@@ -110,7 +110,7 @@ def test_the_sample_has_one_confirmed_answer_in_every_command_and_report(ctxswee
     advised = ctxsweep("advise", "--sample", "--json")
     advice = advised.json["advice"]
     assert (advice["verdict"], advice["confirmed"], advised.json["cautions"]) == ("use", True, [])
-    assert "Provisional answer: " in advised.err
+    assert "Provisional answer: " in advised.err and not advised.json["price_guessed"]
     shown = [ctxsweep("show", "latest").out]
     shown += [ctxsweep("export", "latest", f"--format={form}").out for form in ("md", "html")]
     shown += [ctxsweep("advise", "latest").out, ctxsweep("replay", "--sample").out]

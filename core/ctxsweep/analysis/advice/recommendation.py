@@ -10,7 +10,7 @@ from functools import cached_property
 from ctxsweep.analysis.advice.cases import among, by_series, count_cases, search_cells
 from ctxsweep.analysis.advice.growth import baseline_runs
 from ctxsweep.analysis.advice.today import Today
-from ctxsweep.analysis.evaluation import never_cut
+from ctxsweep.analysis.evaluation import cuts_nothing
 from ctxsweep.analysis.floor import Floor, check_measured, default_floors, shortfall
 from ctxsweep.analysis.intervals import Estimate
 from ctxsweep.analysis.paired import baseline_for, paired_difference, with_baseline
@@ -19,6 +19,7 @@ from ctxsweep.runs.measures.measure import (
     COST,
     COST_WITH_REREADS,
     INPUT_TOKENS,
+    QUALITY,
     REREADS,
     SHIPPED_COST,
     Measure,
@@ -71,6 +72,11 @@ class Candidate:
         if self.is_baseline and not self.today.manages_history:
             return NO_SAVING
         return self.today.saving_of(self.runs)
+
+    @cached_property
+    def quality_change(self) -> Estimate:
+        """Its quality minus the baseline's, with its interval."""
+        return paired_difference(self.runs, self.today.baseline, QUALITY)
 
     @property
     def caching_share(self) -> float:
@@ -197,7 +203,7 @@ def candidates(
             continue
         # A fault on any case, or at any length, rules it out.
         row = replace(summarise(own)[0], sound=is_sound(everywhere))
-        cuts = not _never_cut(own, baseline)
+        cuts = not cuts_nothing(own, baseline)
         failure = shortfall(row, floors) or ("" if cuts else "it never cut anything")
         found.append(Candidate(own, row, Today(baseline, cost), failure, cuts))
     return sorted(found, key=lambda candidate: (candidate.cost, not candidate.is_baseline))
@@ -208,11 +214,6 @@ def eligible(ranked: Sequence[Candidate]) -> list[Candidate]:
     holding = [candidate for candidate in ranked if not candidate.failure]
     baselines = (place for place, candidate in enumerate(holding) if candidate.is_baseline)
     return holding[: next(baselines, len(holding)) + 1]
-
-
-def _never_cut(runs: list[Run], baseline: list[Run]) -> bool:
-    own, whole = (sum(run[INPUT_TOKENS] or 0 for run in side) for side in (runs, baseline))
-    return not runs[0].spec.is_baseline and (never_cut(runs) or own == whole)
 
 
 def _decided(found: Recommendation) -> Recommendation:

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 
 class Replay(OfflineKind):
+    """The kind of run that applies strategies to recorded conversations."""
+
     spec: ReplaySpec
 
     name = "replay"
-    case_noun = "trace"
+    case_noun = "conversation"
     grid_axes = "logs"
     scope = Scope.REPLAYS
     offline_evidence = Evidence.REPLAYED

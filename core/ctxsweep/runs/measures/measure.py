@@ -103,10 +103,6 @@ class Measure:
         return self.of(run) if self.of else run.figures.get(self.key)
 
     @property
-    def in_words(self) -> str:
-        return self.key.replace("_", " ")
-
-    @property
     def why_none(self) -> str:
         reason = f": {self.unmeasurable}" if self.unmeasurable else ""
         return f"{self.key} is not measurable{reason}"
