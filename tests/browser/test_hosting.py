@@ -176,7 +176,7 @@ def test_the_report_opens_offline_with_charts_that_answer(host, browser, tmp_pat
     page.on("request", lambda request: faults.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("h1")).to_have_text(NAME)
-    chart = page.locator(".js-plotly-plot").first
+    chart = page.locator(".js-plotly-plot").filter(has=page.locator(".legend")).first
     chart.locator(".legendtoggle").first.click()
     expect(chart.locator(".scatterlayer .trace")).to_have_count(len(host.shown.rows) - 1)
     assert_all_text(page)
@@ -199,13 +199,13 @@ def test_a_visitor_cannot_use_keys_endpoints_code_or_a_large_grid(host, visitor)
 
 
 def test_a_visitors_upload_is_limited_and_theirs_alone(host, visitor, other):
-    visitor.goto(f"{host.url}/?data=logs")
-    expect(visitor.get_by_test_id("stFileUploader")).to_be_visible()
+    visitor.goto(f"{host.url}/?traces={host.shown.sweep.id}")
+    visitor.get_by_text("Add more logs").click()
     assert visitor.locator(".st-key-path").count() == 0
     upload(visitor, "large.json", b" " * (UPLOAD_BYTES + 1))
     expect(visitor.get_by_test_id("stFileUploader").get_by_role("alert")).to_be_attached()
     upload(visitor, "diary.json", log(MARKUP, MARKUP))
-    expect(visitor).to_have_url(re.compile("traces="))
+    expect(visitor).not_to_have_url(re.compile(host.shown.sweep.id))
     settle(visitor)
     assert_all_text(visitor)
     link = visitor.url
@@ -218,6 +218,7 @@ def test_a_visitors_upload_is_limited_and_theirs_alone(host, visitor, other):
     expect(visitor.get_by_text("diary.json").first).to_be_visible()
     assert button(visitor, "(Rename|Publish|Unpublish|Delete|Upload)").count() == 0
     (own,) = (s for s in list_sweeps(host.store) if "diary.json" in s.trace_names.values())
+    assert len(own.trace_names) == 1, "it is not added to someone else's logs"
     assert own.owner != OWNER and own.owner not in download(visitor, own, "JSON")
 
 
@@ -238,7 +239,7 @@ def test_a_visitor_gets_no_traceback(host, private, visitor):
     with host.store.writing() as connection:
         put_sweep(connection, damaged, [])
     try:
-        visit(visitor, f"{host.url}/share")
+        visit(visitor, f"{host.url}/?sweep={damaged.id}")
         told(visitor, "Something went wrong on the server")
     finally:
         delete_sweep(host.store, damaged.id)
@@ -309,27 +310,3 @@ def test_after_five_wrong_passwords_the_right_one_must_wait(host, visitor):
     sign_in(visitor, PASSWORD)
     told(visitor, "too many wrong passwords")
     expect(visitor.get_by_text("You are a visitor")).to_be_visible()
-
-
-def test_a_newcomer_opens_the_owner_link_and_keeps_their_upload(server, page):
-    page.context.clear_cookies()
-    page.goto(f"{server.url}/?data=logs")
-    expect(page.get_by_text("open the owner link")).to_be_visible()
-    upload(page, "newcomer.json", log("from before the sign-in"))
-    expect(page).to_have_url(re.compile("traces="))
-    settle(page)
-
-    linked = page.context.new_page()
-    visit(linked, server.owner_link.replace("/?", "/share?"))
-    assert linked.url == f"{server.url}/share"
-    expect(button(linked, "Sign out")).to_be_visible()
-    expect(linked.get_by_text("newcomer.json")).to_be_visible()
-    assert server.owner_link.partition("=")[2] not in linked.content()
-    linked.close()
-
-    # The first tab connected with the visitor's cookie, and follows at its next action.
-    page.locator(".st-key-top_bar a").filter(has_text="Costs").click()
-    expect(page.get_by_text("You are a visitor")).to_have_count(0)
-    expect(page.locator(".js-plotly-plot").first).to_be_visible()
-    settle(page)
-    assert "/costs" in page.url and page.get_by_text(NOT_HERE).count() == 0

@@ -26,10 +26,10 @@ def account(page):
     return page.get_by_test_id("stCaptionContainer").filter(has_text="Models:")
 
 
-def test_a_visitors_uploads_add_up_and_survive_a_reload_and_back(page, server):
+def test_a_newcomers_uploads_add_up_and_survive_a_reload_back_and_signing_in(page, server):
     page.context.clear_cookies()
-    visit(page, f"{server.url}/?lengths=0&seeds=1")
-    page.get_by_role("radio", name="Your own logs").click()
+    page.goto(f"{server.url}/?data=logs")
+    expect(page.get_by_text("open the owner link")).to_be_visible()
     expect(page.get_by_text("made-up sample logs")).to_be_visible()
     with one_step(page):
         upload(page, monday=log("ord_4471 is late"), notes=b'{"shopping": ["eggs"]}')
@@ -78,6 +78,20 @@ def test_a_visitors_uploads_add_up_and_survive_a_reload_and_back(page, server):
     page.get_by_text("Add more logs").click()
     choose(page, "traces", "monday.json ·")
     expect(account(page)).to_contain_text("Read 1 conversation")
+
+    linked = page.context.new_page()
+    visit(linked, server.owner_link.replace("/?", "/share?"))
+    assert linked.url == f"{server.url}/share"
+    expect(linked.get_by_role("button", name="Sign out")).to_be_visible()
+    expect(linked.get_by_text("monday.json and 2 more").first).to_be_visible()
+    assert server.owner_link.partition("=")[2] not in linked.content()
+    linked.close()
+    # The first tab connected with the visitor's cookie, and follows at its next action.
+    page.locator(".st-key-top_bar a").filter(has_text="Costs").click()
+    expect(page.get_by_text("You are a visitor")).to_have_count(0)
+    expect(page.locator(".js-plotly-plot").first).to_be_visible()
+    settle(page)
+    assert "/costs" in page.url and page.get_by_text("it is private").count() == 0
 
 
 def test_the_owner_adds_a_folder_with_reading_options(page, server, tmp_path):

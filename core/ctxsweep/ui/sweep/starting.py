@@ -12,6 +12,8 @@ from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store.runs import measured_among
 from ctxsweep.sweeps.store.sweeps import Purpose, Status, Sweep
 from ctxsweep.ui import data
+from ctxsweep.ui.guard import current_access
+from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.live_controls import LiveChoice, live_preview
 from ctxsweep.ui.progress import show_status
 from ctxsweep.ui.text import plain
@@ -56,6 +58,8 @@ def _start(
 ) -> Sweep | None:
     if live:
         return data.start(plan, source, api_key=live.api_key) if live_preview(plan, live) else None
+    if not current_access().is_owner:
+        limits.check_size(plan)  # Before a button offers what would be refused.
     runs, turns = _left_to_run(plan, order)
     if turns <= AUTOMATIC_TURNS:
         return data.start(plan, source, purpose=Purpose.SLIDERS, job_order=order)
