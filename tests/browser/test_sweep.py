@@ -80,9 +80,13 @@ def test_the_sliders_move_the_curves_and_a_typing_mistake_changes_nothing(page, 
         ("pin", "nonsense", "unknown strategy 'nonsense'"),
         ("lengths", "ten", "'ten' is not a length"),
     ):
-        type_in(page, key, typed)
+        page.locator(f".st-key-{key} input").click()
+        page.locator(f".st-key-{key} input").fill(typed)
+        if key != "typed_budget":
+            page.get_by_role("option", name=typed).wait_for()
+        page.keyboard.press("Enter")
         expect(page.locator(f".st-key-{key} + div").get_by_test_id("stAlert")).to_contain_text(said)
-        page.keyboard.press("Escape")
+        page.mouse.click(900, 20)  # It closes the list of options.
     settle(page)
     assert (curves(page), page.url) == (shown, address)
     expect(box(page, "Model prices")).to_have_value("gpt-5.4")

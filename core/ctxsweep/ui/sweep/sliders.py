@@ -48,12 +48,14 @@ class Sliders:
 def budget_slider(stops: Sequence[int], budget: int, changes: Callable[[int], Changes]) -> None:
     """A slider whose stops are evenly spaced, however far apart their values are."""
     options = sorted({*stops, budget})
+    if len(options) == 1:
+        st.caption(f"This was run at one token budget only: {budget:,}.")
+        return
     st.select_slider(
         "Token budget (max_tokens)",
-        options if len(options) > 1 else options * 2,
+        options,
         value=budget,
         format_func="{:,}".format,
-        disabled=len(options) == 1,
         help="The most tokens of history that a strategy may send to the model on one turn.",
         **controls.following("max_tokens", budget, instead=changes),
     )
