@@ -28,6 +28,11 @@ def copy_id(sweep: Sweep) -> str:
     return f"p{sweep.id}"
 
 
+def imported_search_id(sweep_id: str) -> str:
+    """The id of the search that came with an imported sweep or a public copy, if it has one."""
+    return f"s{sweep_id}"
+
+
 def rename(store: Store, sweep: Sweep, name: str) -> None:
     name = mask_passwords(" ".join(name.encode(errors="replace").decode().split()))
     if len(name) > MAX_NAME:
@@ -58,8 +63,9 @@ def unpublish(store: Store, sweep: Sweep) -> None:
     derived = [made for sweep_id in public_ids for made in made_from(store, sweep_id)]
     visitors_ids = [made.id for made in derived if made.owner != OWNER]
     if visitors_ids or sweep_with_id(store, copy_id(sweep)):
+        copies = [copy_id(sweep), imported_search_id(copy_id(sweep))]
         with store.writing() as connection:
-            remove_sweeps(store, connection, [copy_id(sweep), *visitors_ids])
+            remove_sweeps(store, connection, [*copies, *visitors_ids])
 
 
 def delete(store: Store, sweep: Sweep) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 import streamlit as st
 
 from ctxsweep.analysis.advice.recommendation import Recommendation, recommend
-from ctxsweep.analysis.advice.stored import candidate_runs, search_sweep
+from ctxsweep.analysis.advice.stored import candidate_runs, latest_search
 from ctxsweep.analysis.bill.bill import Bill
 from ctxsweep.analysis.bill.stored import stored_bill
 from ctxsweep.analysis.deltas import turn_deltas
@@ -209,7 +209,7 @@ def advice_of(
     the owner's answer.
     """
     sweep, owner = get_sweep(results.sweep.id), current_access().owner
-    searches = (search_sweep(_listed(_moment(), own), sweep, own) for own in (owner, sweep.owner))
+    searches = (latest_search(_listed(_moment(), own), sweep, own) for own in (owner, sweep.owner))
     search = next(filter(None, searches), None)
     version = (
         str(store().path),

@@ -9,13 +9,15 @@ from ctxsweep.report.exports.bundle import WITHHELD, load_bundle
 from ctxsweep.report.exports.export import export_text
 from ctxsweep.report.exports.importing import import_bundle
 from ctxsweep.report.exports.json_parsing import read_export
+from ctxsweep.report.exports.publishing import publish
 from ctxsweep.runs.measures.measure import QUALITY
 from ctxsweep.runs.spec import LiveSpec
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.launch import replan
-from ctxsweep.sweeps.manage import delete, rename
+from ctxsweep.sweeps.manage import delete, rename, unpublish
 from ctxsweep.sweeps.store.runs import transcript_of
 from ctxsweep.sweeps.store.sweeps import find_by_digest, find_sweep, list_sweeps
+from tests.diagnosed import late_need
 from tests.report.exports.samples import ENDPOINT, OWN_CODE, as_live, trace
 from tests.runs.live.provider import KEY, MODEL, providing
 from tests.stored_sweeps import figures, swept
@@ -45,6 +47,44 @@ def test_the_whole_sweep_comes_back_with_the_same_figures(store, elsewhere, ctxs
         assert replace(copy, key=own.key, history=own.history, views=own.views) == own
         assert transcript_of(copy) == transcript_of(own)
     assert export_text(elsewhere, after.sweep, "json") == Path("sweep.json").read_text()
+
+
+def searched(store, ctxsweep, tools=()):
+    """A sweep of the baseline alone, whose recommendation comes from its search."""
+    traces = [replace(late_need(between=n), name=f"t{n}", tools=list(tools)) for n in (20, 21)]
+    sweep = swept(store, traces, strategies=()).sweep
+    ctxsweep("advise", sweep.id, "--min-quality", 1, "--workers", 1)
+    return sweep, ctxsweep("show", sweep.id, "--json").json["advice"]
+
+
+def test_an_import_gives_the_recommendation_that_its_search_found(store, elsewhere, ctxsweep):
+    sweep, advice = searched(store, ctxsweep)
+    assert len(advice["rows"]) > 1
+    document = exported(store, sweep)
+    copy = imported(elsewhere, document).sweep
+    assert ctxsweep("show", "latest", "--db", elsewhere.path, "--json").json["advice"] == advice
+    assert exported(elsewhere, copy) == document
+
+    simulated = exported(store, swept(store, lengths=0, seeds=1).sweep)
+    with pytest.raises(InputError, match="its search was run on something else"):
+        imported(elsewhere, document | {"search": simulated | {"runs": [], "status": "paused"}})
+
+    imported(elsewhere, document | {"search": None})
+    assert [own.id for own in list_sweeps(elsewhere)] == [sweep.id]
+    imported(elsewhere, document)
+    delete(elsewhere, copy)
+    assert list_sweeps(elsewhere) == []
+
+
+def test_a_published_copy_gives_the_owners_recommendation(store, ctxsweep):
+    tool = {"type": "mcp", "server_label": "wiki", "authorization": "a-secret"}
+    sweep, advice = searched(store, ctxsweep, [tool])
+    before = {own.id for own in list_sweeps(store)}
+    copy = publish(store, sweep)
+    assert copy.id != sweep.id and "a-secret" not in repr(load_bundle(store, copy))
+    assert ctxsweep("show", copy.id, "--json").json["advice"]["answer"] == advice["answer"]
+    unpublish(store, sweep)
+    assert {own.id for own in list_sweeps(store)} == before
 
 
 def test_importing_twice_or_where_it_was_run_changes_nothing(store, elsewhere, replayed):

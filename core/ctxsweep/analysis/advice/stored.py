@@ -1,6 +1,6 @@
 """A search's runs in the store: running them, and finding them again for every later reader."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from ctxsweep.analysis.advice.growth import BudgetRange, baseline_runs, budget_range
 from ctxsweep.analysis.advice.search import Search
@@ -29,6 +29,12 @@ def search_sweep(sweeps: Iterable[Sweep], advised: Sweep, owner: str) -> Sweep |
     )
 
 
+def latest_search(sweeps: Sequence[Sweep], advised: Sweep, owner: str) -> Sweep | None:
+    """The search to advise from: the owner's own, or else the one that came with an import."""
+    imported = (s for s in sweeps if s.advises_on == advised.id and s.owner == owner and s.imported)
+    return search_sweep(sweeps, advised, owner) or next(imported, None)
+
+
 def candidate_runs(store: Store, results: Results, search: Sweep | None) -> list[Run]:
     """What to give `recommend`: a sweep's runs, and those of the finalists of its search."""
     sweep = results.sweep
@@ -43,7 +49,7 @@ def candidate_runs(store: Store, results: Results, search: Sweep | None) -> list
 def stored_candidates(store: Store, results: Results) -> list[Run]:
     """`candidate_runs` with the search that the sweep's own owner ran."""
     sweep = results.sweep
-    return candidate_runs(store, results, search_sweep(list_sweeps(store), sweep, sweep.owner))
+    return candidate_runs(store, results, latest_search(list_sweeps(store), sweep, sweep.owner))
 
 
 def stored_range(store: Store, results: Results) -> BudgetRange:

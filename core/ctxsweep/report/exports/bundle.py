@@ -12,6 +12,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from ctxsweep.agent.scenarios.registry import available_scenarios
+from ctxsweep.analysis.advice.stored import latest_search
 from ctxsweep.analysis.summary import Run
 from ctxsweep.logs.tool_schemas import without_credentials
 from ctxsweep.logs.trace import Trace
@@ -20,7 +21,7 @@ from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.store.blobs import get_traces
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.runs import whole_runs
-from ctxsweep.sweeps.store.sweeps import OWNER, Sweep
+from ctxsweep.sweeps.store.sweeps import OWNER, Status, Sweep, list_sweeps
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,18 @@ class Bundle:
     """Those that had finished, in the order planned."""
     traces: dict[str, bytes]
     """`Trace.content` by digest."""
+    search: "Bundle | None" = None
+    """The search for advice on it, whose runs its recommendation may rest on."""
 
 
 def load_bundle(store: Store, sweep: Sweep) -> Bundle:
+    bundle, search = _load_one(store, sweep), latest_search(list_sweeps(store), sweep, sweep.owner)
+    if search is None or search.status != Status.DONE:
+        return bundle
+    return replace(bundle, search=_load_one(store, search))
+
+
+def _load_one(store: Store, sweep: Sweep) -> Bundle:
     traces = get_traces(store, [trace.digest for trace in sweep.kind.traces])
     return Bundle(sweep, whole_runs(store, sweep.id), traces)
 
@@ -172,7 +182,8 @@ def _shown(tools: Any) -> Any:
 
 
 def redacted(bundle: Bundle) -> Bundle:
+    search = bundle.search and redacted(bundle.search)
     bundle = _without_tool_credentials(bundle)
     redaction = Redaction(bundle.sweep)
     runs = [redaction.run(run) for run in bundle.runs]
-    return Bundle(redaction.sweep(bundle.sweep), runs, bundle.traces)
+    return Bundle(redaction.sweep(bundle.sweep), runs, bundle.traces, search)

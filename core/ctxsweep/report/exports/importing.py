@@ -8,15 +8,18 @@ from ctxsweep.report.exports.bundle import Bundle, redacted
 from ctxsweep.report.exports.json_format import imported_key
 from ctxsweep.report.exports.json_writing import json_text
 from ctxsweep.runtime.errors import InputError
+from ctxsweep.sweeps.manage import imported_search_id
 from ctxsweep.sweeps.store.blobs import put_traces
-from ctxsweep.sweeps.store.database import Store
+from ctxsweep.sweeps.store.database import Connection, Store
 from ctxsweep.sweeps.store.runs import count_runs, drop_imported_runs, insert_runs
 from ctxsweep.sweeps.store.sweeps import (
     OWNER,
+    Purpose,
     Status,
     Sweep,
     check_not_running,
     put_sweep,
+    remove_sweeps,
     sweep_with_id,
 )
 
@@ -24,8 +27,6 @@ from ctxsweep.sweeps.store.sweeps import (
 @dataclass(frozen=True)
 class Imported:
     """The outcome of importing one sweep."""
-
-    """The result of importing one export."""
 
     sweep: Sweep
     outcome: Literal["imported", "updated", "already stored"]
@@ -49,16 +50,29 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
         raise InputError(f"another sweep has the id {sweep.id}; delete it to import this one")
     if held and (held.local or held.digest == sweep.digest):
         return Imported(held, "already stored")
-    runs = [replace(run, key=imported_key(run.key, sweep.id)) for run in bundle.runs]
+    search_id = imported_search_id(sweep.id)
+    held_search = sweep_with_id(store, search_id)
+    if held_search and held_search.advises_on != sweep.id:
+        raise InputError(f"another sweep has the id {search_id}; delete it to import this one")
     with store.writing() as connection:
         check_not_running(store, sweep.id)
-        if held and held.owner == OWNER and count_runs(connection, sweep.id) > len(runs):
+        if held and held.owner == OWNER and count_runs(connection, sweep.id) > len(bundle.runs):
             return Imported(held, "already stored")
-        drop_imported_runs(connection, imported_key("", sweep.id))
-        put_traces(connection, bundle.traces)
-        insert_runs(connection, runs)
-        put_sweep(connection, sweep, [run.key for run in runs])
+        if held_search:
+            remove_sweeps(store, connection, [search_id])
+        _put(connection, sweep, bundle)
+        if bundle.search:
+            search = replace(_as_imported(bundle.search), id=search_id, advises_on=sweep.id)
+            _put(connection, replace(search, purpose=Purpose.SEARCH), bundle.search)
     return Imported(sweep, "updated" if held else "imported", bool(held and held.published))
+
+
+def _put(connection: Connection, sweep: Sweep, bundle: Bundle) -> None:
+    runs = [replace(run, key=imported_key(run.key, sweep.id)) for run in bundle.runs]
+    drop_imported_runs(connection, imported_key("", sweep.id))
+    put_traces(connection, bundle.traces)
+    insert_runs(connection, runs)
+    put_sweep(connection, sweep, [run.key for run in runs])
 
 
 def _as_imported(bundle: Bundle) -> Sweep:

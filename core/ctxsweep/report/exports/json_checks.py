@@ -10,7 +10,7 @@ from ctxsweep.runs.measures.measure import MEASURES
 from ctxsweep.runs.records import series_name
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import from_openai
-from ctxsweep.sweeps.store.sweeps import Status
+from ctxsweep.sweeps.store.sweeps import Status, Sweep
 
 # A run's figures become fields of its row, and must not take the place of these.
 _ROW_FIELDS = {
@@ -18,6 +18,17 @@ _ROW_FIELDS = {
     *(key for key, measure in MEASURES.items() if measure.on or measure.of),
 }
 _MAX_REPEATS = 4
+
+
+def check_messages(messages: list[dict[str, Any]]) -> None:
+    for number, message in enumerate(messages):
+        _require(_is_message(message), f"messages.{number} is no OpenAI chat message")
+
+
+def check_search(search: Sweep, sweep: Sweep) -> None:
+    is_alike = search.evidence == sweep.evidence and not search.kind.spends
+    has_its_logs = search.trace_names.keys() <= sweep.trace_names.keys()
+    _require(is_alike and has_its_logs, "its search was run on something else")
 
 
 def check_sweep(record: SweepRecord, kind: Kind) -> None:
@@ -32,8 +43,6 @@ def check_sweep(record: SweepRecord, kind: Kind) -> None:
     count = len(record.runs)
     is_whole = count == record.planned if record.status == Status.DONE else count <= record.planned
     _require(is_whole, f"it has {count:,} runs, and {record.planned:,} were planned")
-    for number, message in enumerate(record.messages):
-        _require(_is_message(message), f"messages.{number} is no OpenAI chat message")
     series, tasks = set(record.series), {task.digest for task in kind.tasks}
     for number, run in enumerate(record.runs):
         place = f"runs.{number}"

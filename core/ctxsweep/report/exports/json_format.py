@@ -118,4 +118,11 @@ class SweepRecord(_Record):
     series: list[str] = Field(min_length=1)
     runs: list[RunRecord]
     traces: list[TraceRecord]
+
+
+class ExportRecord(SweepRecord):
+    """A whole file: the sweep, its search, and the messages that both refer to."""
+
     messages: list[dict[str, Any]]
+    # From version 3 on.
+    search: SweepRecord | None = None

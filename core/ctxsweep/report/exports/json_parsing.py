@@ -13,8 +13,15 @@ from ctxsweep.logs.json_text import json_values
 from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.prices import parse_price
 from ctxsweep.report.exports.bundle import Bundle
-from ctxsweep.report.exports.json_checks import check_sweep
-from ctxsweep.report.exports.json_format import FORMAT, VERSION, RunRecord, SweepRecord, TraceRecord
+from ctxsweep.report.exports.json_checks import check_messages, check_search, check_sweep
+from ctxsweep.report.exports.json_format import (
+    FORMAT,
+    VERSION,
+    ExportRecord,
+    RunRecord,
+    SweepRecord,
+    TraceRecord,
+)
 from ctxsweep.runs.kinds import kind_of
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runs.spec import ALL_FIELDS, spec_from_json
@@ -33,7 +40,7 @@ def read_export_file(path: Path) -> Bundle:
 def read_export(name: str, data: bytes) -> Bundle:
     document = read_document(name, data)
     try:
-        return _bundle(SweepRecord.model_validate(document))
+        return _with_search(ExportRecord.model_validate(document))
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         fault = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
@@ -83,13 +90,23 @@ class _Texts:
         return [self._messages[number] for number in numbers]
 
 
-def _bundle(record: SweepRecord) -> Bundle:
+def _with_search(record: ExportRecord) -> Bundle:
+    check_messages(record.messages)
+    texts = _Texts(record.messages)
+    bundle = _bundle(record, texts)
+    if record.search is None:
+        return bundle
+    search = _bundle(record.search, texts)
+    check_search(search.sweep, bundle.sweep)
+    return replace(bundle, search=search)
+
+
+def _bundle(record: SweepRecord, texts: _Texts) -> Bundle:
     known = {name: value for name, value in record.spec.items() if name in ALL_FIELDS}
     spec = spec_from_json(known)
     for price in filter(None, [spec.price, spec.default_price]):
         parse_price(price)
     check_sweep(record, kind_of(spec))
-    texts = _Texts(record.messages)
     # A trace is stored under the digest of what the file holds, whatever the file calls it.
     traces = {entry.digest: _trace(entry, texts) for entry in record.traces}
     if refs := kind_of(spec).traces:

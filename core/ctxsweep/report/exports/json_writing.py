@@ -1,7 +1,8 @@
 """A sweep as one JSON object. docs/storage.md describes the format."""
 
 import json
-from dataclasses import fields
+from collections.abc import Iterable
+from dataclasses import fields, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -26,21 +27,40 @@ class _Messages:
 
 def json_text(bundle: Bundle, figures: dict[str, Any]) -> str:
     """A sweep as JSON. `figures` are for readers: an import works them out again from the runs."""
-    sweep, messages = bundle.sweep, _Messages()
+    messages = _Messages()
     head = {"format": FORMAT, "version": VERSION, "written_by": f"ctxsweep {version('ctxsweep')}"}
-    head |= {name: value for name, value in sweep_as_json(sweep).items() if name != "published"}
-    head |= {name: getattr(sweep, name) for name in ("conditions", "series")}
+    members = _members(bundle, messages, head, figures)
+    if search := bundle.search:
+        # It goes by its sweep's id, from which an import makes a new one.
+        search = replace(search, sweep=replace(search.sweep, id=bundle.sweep.id))
+        members.append(f'"search": {_object(_members(search, messages, {}, {}))}')
+    return _object([*members, _list("messages", messages.numbers)]) + "\n"
+
+
+def _members(
+    bundle: Bundle, messages: _Messages, head: dict[str, Any], figures: dict[str, Any]
+) -> list[str]:
+    """The keys of one sweep with their values, as text."""
+    sweep = bundle.sweep
+    own = {name: value for name, value in sweep_as_json(sweep).items() if name != "published"}
+    own |= {name: getattr(sweep, name) for name in ("conditions", "series")}
     runs = [_compact(_run(run, messages)) for run in bundle.runs]
     traces = []
     for digest, content in sorted(bundle.traces.items()):
         trace = json.loads(content)
         trace["messages"] = messages.refer(trace["messages"])
         traces.append(_compact({"digest": digest, "content": trace}))
-    # A line for each record, so that the file can be searched and compared.
-    lines = [f'"{name}": {_compact(value)}' for name, value in (head | figures).items()]
-    for name, records in (("runs", runs), ("traces", traces), ("messages", messages.numbers)):
-        lines.append(f'"{name}": [\n' + ",\n".join(records) + "\n]")
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+    members = [f'"{name}": {_compact(value)}' for name, value in (head | own | figures).items()]
+    return [*members, _list("runs", runs), _list("traces", traces)]
+
+
+def _object(members: Iterable[str]) -> str:
+    return "{\n" + ",\n".join(members) + "\n}"
+
+
+def _list(name: str, records: Iterable[str]) -> str:
+    """A key whose list has a line for each record, so that files can be searched and compared."""
+    return f'"{name}": [\n' + ",\n".join(records) + "\n]"
 
 
 def _run(run: RunResult, messages: _Messages) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ctxsweep.analysis.advice.stored import search_sweep
+from ctxsweep.analysis.advice.stored import latest_search
 from ctxsweep.analysis.floor import DEFAULT_FLOOR, DEFAULT_REREADS, Floor, floors_for, lost_most
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import notes_of
@@ -166,7 +166,7 @@ def _link_to_worst_run(report: AdviceReport) -> None:
     place["trace"] = worst.trace_name
     if any(run.id == worst.id for run in report.results.runs):
         place["series"] = worst.series
-    elif search := search_sweep(data.visible_sweeps(), sweep, current_access().owner):
+    elif search := latest_search(data.visible_sweeps(), sweep, current_access().owner):
         place |= {"trial": search.id, "fix": worst.series}
     else:
         return
