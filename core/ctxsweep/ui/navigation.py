@@ -43,6 +43,8 @@ class _Visit:
     bar: dict[str, DeltaGenerator] = field(default_factory=dict)
     mistakes: dict[str, str] = field(default_factory=dict)
     """By a field's key, why what was typed into it was refused. Kept until the URL changes."""
+    is_reopening: bool = False
+    """Whether the next run must show `asked`, whatever URL its request carries."""
 
 
 def open_page() -> StreamlitPage:
@@ -54,8 +56,11 @@ def open_page() -> StreamlitPage:
     home = st.Page(_FOLDER / "sweep.py", title="Sweep", url_path="home", default=True)
     earlier = [st.Page(_FOLDER / "sweep.py", title="Sweep", url_path=old) for old in _ALSO_SWEEP]
     page = st.navigation([home, *pages.values(), *earlier], position="hidden")
-    name, asked = page.url_path if page.url_path in PAGES else "sweep", _in_url()
-    visit, last = _Visit(pages, name, asked, asked), st.session_state.get(VISIT)
+    name, last = page.url_path if page.url_path in PAGES else "sweep", st.session_state.get(VISIT)
+    if last and last.is_reopening and last.page == name:
+        _restore_url(last)
+    asked = _in_url()
+    visit = _Visit(pages, name, asked, asked)
     if last and (last.page, last.asked) == (name, asked):
         visit.mistakes = last.mistakes
     st.session_state[VISIT] = visit
@@ -96,8 +101,17 @@ def mistakes() -> dict[str, str]:
 
 def redraw() -> NoReturn:
     """Rerun the page from a timer, whose request may have left the browser before a change."""
-    if _in_url() != _visit().asked:
-        st.query_params.from_dict(_visit().asked.query)
+    _restore_url(_visit())
+    st.rerun()
+
+
+def reopen(changes: Changes) -> NoReturn:
+    """Make a change in the middle of a page's run, and run the page again with it.
+
+    Streamlit merges a timer's waiting request into that run, with the URL from before the change.
+    """
+    change(changes)
+    _visit().is_reopening = True
     st.rerun()
 
 
@@ -121,6 +135,11 @@ def address_of(target: Selection) -> str:
 
 def _in_url() -> Selection:
     return Selection.from_query({name: st.query_params.get_all(name) for name in st.query_params})
+
+
+def _restore_url(visit: _Visit) -> None:
+    if _in_url() != visit.asked:
+        st.query_params.from_dict(visit.asked.query)
 
 
 def _encoded(target: Selection) -> str:

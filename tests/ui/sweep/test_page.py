@@ -6,6 +6,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 import pytest
+import streamlit as st
 
 from ctxsweep.agent.scenarios.registry import available_scenarios
 from ctxsweep.analysis.results import load_results
@@ -18,7 +19,7 @@ from ctxsweep.sweeps import launch, manage
 from ctxsweep.sweeps.store.sweeps import Status, list_sweeps, sweep_with_id, update_sweep
 from ctxsweep.ui.hosting import limits
 from tests.diagnosed import late_need
-from tests.histories import conversation, exchange
+from tests.histories import CASES, conversation, exchange
 from tests.pages import act_as, link, table_with, text_of
 from tests.release.surfaces import browser
 from tests.stored_sweeps import swept, wait_until
@@ -125,6 +126,18 @@ def test_the_home_page_opens_on_ones_own_logs_only(store, logs, visit, monkeypat
     publish(store, logs)
     act_as("visitor", monkeypatch)
     assert visit("/").segmented_control("source").value == "scenario"
+
+
+def test_a_timers_request_with_the_old_url_does_not_undo_added_logs(logs, visit, monkeypatch):
+    page, rerun = finished(visit(f"/?traces={logs.id}")), st.rerun
+
+    def rerun_with_the_old_url():
+        st.query_params.from_dict({"traces": logs.id})
+        rerun()
+
+    monkeypatch.setattr(st, "rerun", rerun_with_the_old_url)
+    page.text_input("path").set_value(str(CASES / "orphan-in-input.json")).run()
+    assert "Read 3 conversations" in text_of(page)
 
 
 def test_slider_moves_are_not_listed_and_go_with_their_logs(store, logs, visit):

@@ -25,7 +25,7 @@ from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import following
 from ctxsweep.ui.guard import current_access, require_owner
-from ctxsweep.ui.navigation import change, mistakes, selection, settle
+from ctxsweep.ui.navigation import mistakes, reopen, selection, settle
 from ctxsweep.ui.sweep.combining import combined
 from ctxsweep.ui.sweep.reading_options import ReadingChoices, reading_controls
 from ctxsweep.ui.text import plain
@@ -57,7 +57,8 @@ class _Addition:
     uploads: list[tuple[str, bytes]] = field(default_factory=list)
     path: str = field(default="", repr=False)
     stored_as: str | None = None
-    is_unread: bool = True
+    is_pending: bool = True
+    """True until it is stored or refused, so that an interrupted run of the page loses nothing."""
 
 
 def chosen_logs() -> Logs:
@@ -73,12 +74,12 @@ def chosen_logs() -> Logs:
     with row.expander(title, logs.is_sample, type="compact", icon=":material/upload:"):
         choices = _adding_controls()
     addition: _Addition | None = st.session_state.get(_ADDITION)
-    if addition and addition.is_unread:
+    if addition and addition.is_pending:
         try:
             logs = _with_addition(addition, choices)
         except InputError as error:
             mistakes()[_ADDITION] = str(error)
-        addition.is_unread = False
+            addition.is_pending = False
     if mistake := mistakes().get(_ADDITION):
         st.error(plain(mistake), icon=":material/error:")
     if not logs.is_sample:
@@ -92,6 +93,7 @@ def chosen_logs() -> Logs:
 
 def store_logs(logs: Logs, plan: Plan, order: JobOrder) -> NoReturn:
     """Store new logs with their first sweep, and show the page again with that in its URL."""
+    addition: _Addition = st.session_state[_ADDITION]
     try:
         sweep = data.sweep_of(plan)
         if sweep is None or sweep.is_trial or sweep.source or not data.is_own(sweep):
@@ -99,10 +101,10 @@ def store_logs(logs: Logs, plan: Plan, order: JobOrder) -> NoReturn:
         data.note_reading(sweep, logs.reading)
     except InputError as error:
         mistakes()[_ADDITION] = f"These logs were not added. {error}"
-    else:
-        st.session_state[_ADDITION].stored_as = sweep.id
-        change({"traces": sweep.id})
-    st.rerun()
+        addition.is_pending = False
+        st.rerun()
+    addition.stored_as, addition.is_pending = sweep.id, False
+    reopen({"traces": sweep.id})
 
 
 def earlier_logs() -> list[Sweep]:
@@ -166,7 +168,7 @@ def _take_path(key: str) -> None:
 def _read_again() -> None:
     addition: _Addition | None = st.session_state.get(_ADDITION)
     if addition and selection().traces in (addition.stored_as, addition.added_to):
-        addition.is_unread = True
+        addition.is_pending = True
 
 
 def _earlier_logs_control() -> None:
