@@ -1,6 +1,6 @@
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
-from ctxsweep.analysis.diagnosis_presence import Presence, Standing
+from ctxsweep.analysis.diagnosis_presence import MessageStatus, Presence
 from ctxsweep.analysis.tasks import Gap, first_difference, gap_at_the_end
 from ctxsweep.report.evaluation import gap_in_words
 from ctxsweep.runs.recorder import Recorder
@@ -30,7 +30,7 @@ def played(*replies, keeps=99, note=None):
 def test_runs_part_at_the_first_other_call_with_what_the_view_lacked():
     baseline = played("Right.", {"n": 1}, {"key": "k-481"}, "Done.")
     own = played("Sure.", {"n": 1}, {"key": "unknown"}, "Done.", keeps=4)
-    assert first_difference(own, baseline) == Gap(3, {0: Standing.GONE}, ["k-481"], {})
+    assert first_difference(own, baseline) == Gap(3, {0: MessageStatus.GONE}, ["k-481"], {})
 
 
 def test_runs_that_act_alike_do_not_part():

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from ctxsweep.analysis.diagnosis import Cause
-from ctxsweep.analysis.diagnosis_presence import Standing
+from ctxsweep.analysis.diagnosis_presence import MessageStatus
 from ctxsweep.logs.sample import sample_trace
-from ctxsweep.report.diagnosis import STANDINGS, TITLES, miss_counts, run_in_words
+from ctxsweep.report.diagnosis import STATUS_WORDS, TITLES, miss_counts, run_in_words
 from tests.diagnosed import late_need, replayed
 
 
@@ -37,4 +37,4 @@ def test_the_heading_says_that_nothing_was_lost_only_if_no_label_was_either():
 
 
 def test_every_cause_and_standing_has_words():
-    assert (set(TITLES), set(STANDINGS)) == (set(Cause), set(Standing))
+    assert (set(TITLES), set(STATUS_WORDS)) == (set(Cause), set(MessageStatus))

@@ -6,7 +6,7 @@ from langchain_core.messages import AIMessage
 from ctxsweep.logs.read import read_paths
 from ctxsweep.logs.trace import Call, Request, Trace
 from ctxsweep.pricing.prices import find_price
-from ctxsweep.runs.calibration import Fit, counter_for, fit_tokens, with_output_usage
+from ctxsweep.runs.calibration import UsageFit, counter_for, fit_tokens, with_output_usage
 from ctxsweep.runtime.history.counters import make_counter
 from tests.histories import TRACES, conversation, exchange, needs_traces
 from tests.replays import priced, replayed
@@ -118,13 +118,17 @@ def test_usage_of_an_unknown_model_calibrates_and_has_no_bill():
 @pytest.mark.parametrize(
     ("pairs", "schemas", "fit"),
     [
-        pytest.param([(1000, 9000)], 0, Fit(1, 8000), id="one call, and the schemas are missing"),
-        pytest.param([(1000, 1200)], 300, Fit(1.2, 0), id="one call of a complete log"),
-        pytest.param([(1000, 800)], 0, Fit(0.8, 0), id="one call that was smaller"),
-        pytest.param([(1000, 5000), (1010, 5090)], 0, Fit(1, 4000), id="calls too close"),
-        pytest.param([(1000, 1500), (9000, 1600)], 0, Fit(1, 500), id="an agent that trims"),
-        pytest.param([(1000, 800), (2000, 1800)], 300, Fit(1, -200), id="schemas sent shorter"),
-        pytest.param([(5000, 10), (9000, 12)], 0, Fit(0.5, 0), id="usage that cannot be"),
+        pytest.param(
+            [(1000, 9000)], 0, UsageFit(1, 8000), id="one call, and the schemas are missing"
+        ),
+        pytest.param([(1000, 1200)], 300, UsageFit(1.2, 0), id="one call of a complete log"),
+        pytest.param([(1000, 800)], 0, UsageFit(0.8, 0), id="one call that was smaller"),
+        pytest.param([(1000, 5000), (1010, 5090)], 0, UsageFit(1, 4000), id="calls too close"),
+        pytest.param([(1000, 1500), (9000, 1600)], 0, UsageFit(1, 500), id="an agent that trims"),
+        pytest.param(
+            [(1000, 800), (2000, 1800)], 300, UsageFit(1, -200), id="schemas sent shorter"
+        ),
+        pytest.param([(5000, 10), (9000, 12)], 0, UsageFit(0.5, 0), id="usage that cannot be"),
     ],
 )
 def test_few_or_odd_calls_give_a_sober_fit(pairs, schemas, fit):

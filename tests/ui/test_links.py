@@ -15,7 +15,7 @@ from ctxsweep.runs.measures.measure import COST
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.catalogue import catalogue
 from ctxsweep.sweeps.store.sweeps import list_sweeps
-from ctxsweep.ui.inspect.message_list import Listed, _rows
+from ctxsweep.ui.inspect.message_list import ListedMessage, _rows
 from tests.diagnosed import late_need
 from tests.pages import act_as, downloaded, link, text_of
 from tests.release.surfaces import browser
@@ -154,7 +154,9 @@ def test_a_fix_is_tried_at_the_chosen_price_and_leads_back_to_my_logs(store, vis
 
 def test_a_folded_stretch_of_messages_never_spans_a_gap():
     numbers = [*range(1, 9), *range(30, 42)]
-    html = _rows([Listed(n, {"role": "user", "content": "Hello"}) for n in numbers], [], False)
+    html = _rows(
+        [ListedMessage(n, {"role": "user", "content": "Hello"}) for n in numbers], [], False
+    )
     assert re.findall(r"(\d+) to (\d+)</b> <i>(\d+)", html) == [("3", "8", "6"), ("30", "37", "8")]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ctxsweep.agent.items import Item
-from ctxsweep.analysis.diagnosis_presence import Presence, Standing
+from ctxsweep.analysis.diagnosis_presence import MessageStatus, Presence
 from ctxsweep.runs.measures.values import values_in
 from ctxsweep.runs.records import RunResult
 from ctxsweep.runtime.records import Ending
@@ -53,9 +53,9 @@ _ENDINGS = {
     Ending.STEP_CAP: Cause.LOOP,
 }
 _LOSSES = {
-    Standing.SHORTENED: Cause.SHORTENED,
-    Standing.SUMMARISED: Cause.SUMMARISED,
-    Standing.ELSEWHERE: Cause.OTHER_THREAD,
+    MessageStatus.SHORTENED: Cause.SHORTENED,
+    MessageStatus.SUMMARISED: Cause.SUMMARISED,
+    MessageStatus.ELSEWHERE: Cause.OTHER_THREAD,
 }
 
 
@@ -100,7 +100,7 @@ def _ending(run: RunResult, presence: Presence) -> tuple[Cause, int | None, int 
         return _ENDINGS.get(run.ending, Cause.STOPPED), last, None
     task = presence.task_at(last)
     gave_up = run.ending in (Ending.INCOMPLETE, Ending.DONE)
-    if gave_up and task is not None and presence.standing(task, last) != Standing.IN_VIEW:
+    if gave_up and task is not None and presence.status(task, last) != MessageStatus.IN_VIEW:
         seen = presence.last_seen([task], last)
         return Cause.TASK_LOST, seen[0] + 1 if seen else presence.arrival(task), task
     return Cause.STOPPED, last, None
@@ -121,14 +121,14 @@ def _explain(item: Item, presence: Presence) -> Miss:
     arrival = 0 if source is None else presence.arrival(source)
     turn, holder = (seen[0] + 1, seen[1]) if seen and seen[0] >= arrival else (arrival, source)
     original = None if holder is None else presence.original(holder)
-    if source is not None and presence.standing(source, item.turn) == Standing.ELSEWHERE:
+    if source is not None and presence.status(source, item.turn) == MessageStatus.ELSEWHERE:
         return Miss(item, Cause.OTHER_THREAD, item.turn, source)
     if original is None:
         return Miss(item, Cause.SUMMARISED, turn, source)
     # A copy can hold what its original did not, as a system prompt holds stored facts.
     if source is not None and original not in presence.holders(text):
         original = source
-    return Miss(item, _LOSSES.get(presence.standing(original, turn), Cause.DROPPED), turn, original)
+    return Miss(item, _LOSSES.get(presence.status(original, turn), Cause.DROPPED), turn, original)
 
 
 def _value_out_of_view(item: Item, turn: int, presence: Presence) -> str:

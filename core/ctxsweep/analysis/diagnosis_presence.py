@@ -18,7 +18,7 @@ from ctxsweep.runtime.history.messages import from_openai, full_text_of
 from ctxsweep.runtime.history.transcript import Transcript
 
 
-class Standing(IntEnum):
+class MessageStatus(IntEnum):
     """How much of a message one turn's prompt held."""
 
     UNWRITTEN = 0
@@ -55,32 +55,32 @@ class Presence:
         """The first turn that could see the message."""
         return bisect_right(self.positions, index) + 1
 
-    def standings(self, index: int) -> npt.NDArray[np.int8]:
-        """A message's `Standing`, indexed by turn. Place 0 is unused.
+    def statuses(self, index: int) -> npt.NDArray[np.int8]:
+        """A message's `MessageStatus`, indexed by turn. Place 0 is unused.
 
         It counts as summarised if a new note entered the view on the turn that it left.
         """
-        row = np.full(len(self.positions) + 1, Standing.GONE, dtype=np.int8)
+        row = np.full(len(self.positions) + 1, MessageStatus.GONE, dtype=np.int8)
         whole, copied = list(self._stays.get(index, ())), list[range]()
         for copy in self._copies.get(index, ()):
             (whole if self.is_whole(copy) else copied).extend(self._stays.get(copy, ()))
         arrival = self.arrival(index)
         departures = [stay.stop for stay in (*copied, *whole)] or [arrival]
         if folded := [turn for turn in departures if turn in self._notes_written]:
-            row[min(folded) :][self._has_note[min(folded) :]] = Standing.SUMMARISED
-        row[self._threads != self.transcript.threads[index]] = Standing.ELSEWHERE
-        row[:arrival] = Standing.UNWRITTEN
-        for stays, standing in ((copied, Standing.SHORTENED), (whole, Standing.IN_VIEW)):
+            row[min(folded) :][self._has_note[min(folded) :]] = MessageStatus.SUMMARISED
+        row[self._threads != self.transcript.threads[index]] = MessageStatus.ELSEWHERE
+        row[:arrival] = MessageStatus.UNWRITTEN
+        for stays, status in ((copied, MessageStatus.SHORTENED), (whole, MessageStatus.IN_VIEW)):
             for stay in stays:
-                row[stay.start : stay.stop] = standing
+                row[stay.start : stay.stop] = status
         return row
 
-    def standing(self, index: int, turn: int) -> Standing:
-        return Standing(self.standings(index)[turn])
+    def status(self, index: int, turn: int) -> MessageStatus:
+        return MessageStatus(self.statuses(index)[turn])
 
-    def standings_at(self, turn: int) -> list[Standing]:
+    def statuses_at(self, turn: int) -> list[MessageStatus]:
         """Of every message written before the turn."""
-        return [self.standing(index, turn) for index in range(self.positions[turn - 1])]
+        return [self.status(index, turn) for index in range(self.positions[turn - 1])]
 
     def reply(self, turn: int) -> dict[str, Any] | None:
         after = self.transcript.messages[self.positions[turn - 1] :][:1]

@@ -10,13 +10,13 @@ from itertools import zip_longest
 from statistics import fmean
 from typing import Any
 
-from ctxsweep.analysis.diagnosis_presence import Presence, Standing
+from ctxsweep.analysis.diagnosis_presence import MessageStatus, Presence
 from ctxsweep.analysis.summary import Run, measured
 from ctxsweep.runs.measures.values import occurrences
 from ctxsweep.runtime.history.messages import calls_of, from_openai, full_text_of, text_of
 
 _WORD = re.compile(r"\w[\w./@-]+\w")
-_LACKING = (Standing.GONE, Standing.SUMMARISED, Standing.SHORTENED)
+_LACKING = (MessageStatus.GONE, MessageStatus.SUMMARISED, MessageStatus.SHORTENED)
 
 
 class Outcome(Enum):
@@ -66,7 +66,7 @@ class Gap:
     """What one turn's prompt lacked, compared with what the baseline used in its reply."""
 
     turn: int
-    messages: dict[int, Standing]
+    messages: dict[int, MessageStatus]
     """The messages of the run's history, by index, that the prompt did not hold in full."""
     missing: list[str]
     """The words of those messages that the baseline used, and that were nowhere in the prompt."""
@@ -100,15 +100,15 @@ def gap_at_the_end(own: Presence, baseline: Presence) -> Gap:
 
 
 def _gap(own: Presence, turn: int, reply: dict[str, Any] | None) -> Gap:
-    standings = dict(enumerate(own.standings_at(turn)))
-    cut = {index: standing for index, standing in standings.items() if standing in _LACKING}
+    statuses = dict(enumerate(own.statuses_at(turn)))
+    cut = {index: status for index, status in statuses.items() if status in _LACKING}
     cut_text = _joined(map(own.transcript.message, cut))
     prompt = _joined(own.transcript.view(turn))
     cut_words, prompt_words = set(_WORD.findall(cut_text)), set(_WORD.findall(prompt))
     wanted = dict.fromkeys(_WORD.findall(_joined([reply] if reply else [])))
     used = [word for word in wanted if word in cut_words]
     labels: dict[str, list[str]] = defaultdict(list)
-    for value, label in occurrences(_joined(map(own.transcript.message, standings))):
+    for value, label in occurrences(_joined(map(own.transcript.message, statuses))):
         if value in wanted:
             labels[value].append(label)
     unlabelled = {

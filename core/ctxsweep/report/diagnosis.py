@@ -3,7 +3,7 @@
 from statistics import median
 
 from ctxsweep.analysis.diagnosis import Cause, Finding, Miss
-from ctxsweep.analysis.diagnosis_presence import Standing
+from ctxsweep.analysis.diagnosis_presence import MessageStatus
 from ctxsweep.runs.records import Evidence, RunResult
 from ctxsweep.runtime.records import Ending
 from ctxsweep.runtime.wording import counted
@@ -12,13 +12,13 @@ WHAT_A_LABEL_IS = (
     "A value's label is the text around it on its line, which says what the value is. "
     "Without it, the agent may not know which value to use."
 )
-STANDINGS = {
-    Standing.UNWRITTEN: "not yet written",
-    Standing.ELSEWHERE: "in another thread",
-    Standing.GONE: "dropped",
-    Standing.SUMMARISED: "summarised",
-    Standing.SHORTENED: "shortened",
-    Standing.IN_VIEW: "sent in full",
+STATUS_WORDS = {
+    MessageStatus.UNWRITTEN: "not yet written",
+    MessageStatus.ELSEWHERE: "in another thread",
+    MessageStatus.GONE: "dropped",
+    MessageStatus.SUMMARISED: "summarised",
+    MessageStatus.SHORTENED: "shortened",
+    MessageStatus.IN_VIEW: "sent in full",
 }
 TITLES = {
     Cause.OVERFLOW: "The prompt outgrew the context window",

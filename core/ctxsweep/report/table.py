@@ -99,8 +99,7 @@ def _why_missing(row: Row, measure: Measure, rows: Sequence[Row]) -> str:
 
 def key_to(columns: Sequence[Column], kind: Kind) -> dict[str, str]:
     """What each column means, by its title, for the titles that do not explain themselves."""
-    quality = "your check's score" if kind.tasks else "the share of answers that were right"
-    meanings = _MEANINGS | {QUALITY.title: f"{quality}, from 0 to 1"}
+    meanings = _MEANINGS | {QUALITY.title: f"{kind.quality_meaning}, from 0 to 1"}
     return {column.title: meanings[column.title] for column in columns if column.title in meanings}
 
 

@@ -20,7 +20,7 @@ _LEAST_GROWTH = 200
 
 
 @dataclass(frozen=True)
-class Fit:
+class UsageFit:
     """A linear estimate of billed tokens from counted ones.
 
     Billed tokens from counted ones. The overhead is what the log lacks, such as tool schemas.
@@ -51,7 +51,7 @@ def with_output_usage(trace: Trace) -> Trace:
     return replace(trace, messages=messages)
 
 
-def fit_to_usage(trace: Trace, counter: TokenCounter) -> Fit | None:
+def fit_to_usage(trace: Trace, counter: TokenCounter) -> UsageFit | None:
     """Fit counted tokens to the trace's usage, alike for all strategies. None without usage."""
     calls = [(at, call) for at, call in sorted(trace.calls.items()) if at and call.input_tokens]
     if not calls:
@@ -68,7 +68,7 @@ def fit_to_usage(trace: Trace, counter: TokenCounter) -> Fit | None:
 
 
 def calibrate(
-    turns: Sequence[Turn], trace: Trace, loop_turns: Sequence[Turn], fit: Fit | None
+    turns: Sequence[Turn], trace: Trace, loop_turns: Sequence[Turn], fit: UsageFit | None
 ) -> None:
     """Change the turns in place, to what the provider would have billed."""
     never_cached = _never_cached(trace)
@@ -133,7 +133,9 @@ def _is_cold_for_any_strategy(call: Call, recorded: bool | None) -> bool | None:
     return None if request.history_edited else recorded
 
 
-def fit_tokens(pairs: Sequence[tuple[int, int]], schema_tokens: int, system_tokens: int) -> Fit:
+def fit_tokens(
+    pairs: Sequence[tuple[int, int]], schema_tokens: int, system_tokens: int
+) -> UsageFit:
     """A line through (counted, billed) pairs, in the order of the calls.
 
     It is made from medians, so that a stray call does not move it.
@@ -156,11 +158,11 @@ def fit_tokens(pairs: Sequence[tuple[int, int]], schema_tokens: int, system_toke
     overhead = median(billed - scale * counted for counted, billed in pairs)
     # Providers send schemas in a shorter form than their JSON, which makes the overhead negative.
     if overhead >= -scale * schema_tokens and scale >= lowest:
-        return Fit(scale, overhead)
-    return Fit(max(median(billed / counted for counted, billed in pairs), lowest))
+        return UsageFit(scale, overhead)
+    return UsageFit(max(median(billed / counted for counted, billed in pairs), lowest))
 
 
-def _scale(fit: Fit, turn: Turn, call: Call) -> None:
+def _scale(fit: UsageFit, turn: Turn, call: Call) -> None:
     turn.input_tokens = fit.prompt(turn.input_tokens)
     turn.shared_tokens = fit.prompt(turn.shared_tokens)
     turn.opening_tokens = fit.prompt(turn.opening_tokens or 0)
@@ -174,7 +176,7 @@ def _scale(fit: Fit, turn: Turn, call: Call) -> None:
 
 
 def _follow_the_recorded_cache(
-    fit: Fit | None, turn: Turn, before: Turn | None, calls: Mapping[int, Call]
+    fit: UsageFit | None, turn: Turn, before: Turn | None, calls: Mapping[int, Call]
 ) -> None:
     call = _call(calls, turn)
     read = call.cache_read_tokens

@@ -15,7 +15,7 @@ from ctxsweep.agent.items import Item
 from ctxsweep.agent.memory import PRESETS, Memory, config_for, thread_id
 from ctxsweep.agent.models.readers import Reader
 from ctxsweep.agent.models.simulated import SimulatedModel
-from ctxsweep.agent.scenarios.base import Instance
+from ctxsweep.agent.scenarios.base import ScenarioTask
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.recorder import Recorder
 from ctxsweep.runs.records import RunResult
@@ -28,7 +28,7 @@ from ctxsweep.runtime.strategies.viewer import Viewer
 STEP_CAP = 3
 """Times the baseline's turns."""
 
-MakeRespond = Callable[[Instance, Recorder], Respond]
+MakeRespond = Callable[[ScenarioTask, Recorder], Respond]
 _Graph = CompiledStateGraph[AgentState]
 
 
@@ -36,7 +36,7 @@ _Graph = CompiledStateGraph[AgentState]
 class ScenarioOutcome:
     """What happened when a scenario was played: its record, its ending and its graded items."""
 
-    instance: Instance
+    instance: ScenarioTask
     recorder: Recorder
     ending: Ending
     reason: str
@@ -50,7 +50,7 @@ def simulate(job: Job) -> RunResult:
 
 
 def simulated(job: Job, reader: Reader) -> MakeRespond:
-    def make(instance: Instance, recorder: Recorder) -> Respond:
+    def make(instance: ScenarioTask, recorder: Recorder) -> Respond:
         assert job.context_limit
         return SimulatedModel(
             policy=instance.policy,
@@ -109,7 +109,7 @@ def _fresh(name: str, model: BaseChatModel | None) -> Memory:
 
 
 def _in_one_state(
-    graph: _Graph, instance: Instance, recorder: Recorder, config: RunnableConfig
+    graph: _Graph, instance: ScenarioTask, recorder: Recorder, config: RunnableConfig
 ) -> None:
     """Play the rounds without a checkpointer, passing the state from each to the next."""
     state: Any = {"messages": [record_message(SystemMessage(instance.system), recorder)]}
@@ -119,7 +119,7 @@ def _in_one_state(
 
 
 def _in_threads(
-    graph: _Graph, instance: Instance, recorder: Recorder, config: RunnableConfig
+    graph: _Graph, instance: ScenarioTask, recorder: Recorder, config: RunnableConfig
 ) -> None:
     """Play the rounds by sending only each new message, so the graph's memory supplies the rest."""
     prompts: dict[str, BaseMessage] = {}

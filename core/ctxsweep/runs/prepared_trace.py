@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runs.calibration import Fit, counter_for, fit_to_usage, with_output_usage
+from ctxsweep.runs.calibration import UsageFit, counter_for, fit_to_usage, with_output_usage
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.measures.needs import Needs
 from ctxsweep.runtime.history.tokens import TokenCounter
@@ -21,7 +21,7 @@ class PreparedTrace:
 
     trace: Trace
     counter: TokenCounter
-    fit: Fit | None
+    fit: UsageFit | None
     needs: Needs
 
 

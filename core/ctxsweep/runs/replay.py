@@ -19,17 +19,17 @@ def replay(job: Job) -> RunResult:
     prepared = prepared_trace(job)
     trace, fit = prepared.trace, prepared.fit
     strategy = parse_strategy(job.configuration.spec, trusted=True)
-    walk = ReplayPass(trace, strategy, prepared.counter, prepared.needs, drops_views=True)
-    retention, closed_loop = Retention(trace.messages, walk.needs, walk.sight), None
+    plain_pass = ReplayPass(trace, strategy, prepared.counter, prepared.needs, drops_views=True)
+    retention, closed_loop = Retention(trace.messages, plain_pass.needs, plain_pass.in_view), None
     try:
-        for view in walk.plain_views():
-            retention.see(walk.position, view)
-            if closed_loop is None and walk.missing():
-                closed_loop = walk.fork()
+        for view in plain_pass.plain_views():
+            retention.see(plain_pass.position, view)
+            if closed_loop is None and plain_pass.missing():
+                closed_loop = plain_pass.fork()
     except RunEnded as ended:
-        result = job.result(ended.ending, ended.reason, walk.recorder)
+        result = job.result(ended.ending, ended.reason, plain_pass.recorder)
     else:
-        result = job.result(Ending.DONE, recorder=walk.recorder)
+        result = job.result(Ending.DONE, recorder=plain_pass.recorder)
         retention.fill(result)
         # Only now, so that code which keeps something between calls gives the plain views unmixed.
         _add_rereads(result, closed_loop)

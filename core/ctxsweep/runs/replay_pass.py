@@ -1,4 +1,4 @@
-"""A strategy's way through a recording: as recorded, or in the closed loop, where it re-reads."""
+"""Steps a strategy through a recorded conversation, either as recorded or with re-reads added."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ REREAD_OUTPUT_TOKENS = 40
 
 
 class ReplayPass:
-    """It raises `RunEnded` where the strategy fails."""
+    """One pass of a strategy over a recorded conversation. A failure raises `RunEnded`."""
 
     def __init__(
         self,
@@ -39,13 +39,13 @@ class ReplayPass:
     ) -> None:
         self.needs = needs or Needs(trace.messages)
         self.recorder = Recorder(counter, with_schemas(trace.tools, strategy.added_tools))
-        self.sight = NeedsInView(self.needs, self.recorder.messages, self.recorder.transcript)
+        self.in_view = NeedsInView(self.needs, self.recorder.messages, self.recorder.transcript)
         self.position = 0
         """How many recorded messages have been played."""
         self.missed: list[MissedNeed] = []
         self._trace = trace
         provider = Provider.named(trace.model)
-        self._playhead = ViewerSession(
+        self._session = ViewerSession(
             Viewer(strategy, counter, None, provider, drops_views=drops_views)
         )
         self._positions: list[int] = []
@@ -64,7 +64,7 @@ class ReplayPass:
                     yield self._call()
                 else:
                     with _failures_end_the_run():
-                        self._playhead.view()
+                        self._session.view()
             self._add(message)
             self.position += 1
 
@@ -72,7 +72,7 @@ class ReplayPass:
         """The view of each call that is still to come. A turn with a re-read has two."""
         if self._positions:
             with _failures_end_the_run():
-                self._playhead.warm_up()
+                self._session.warm_up()
             yield from self._after_a_reread()
         for view in self.plain_views():
             yield view
@@ -80,17 +80,17 @@ class ReplayPass:
 
     def missing(self) -> list[Need]:
         """What this turn needs and its view lacks."""
-        return [n for n in self.needs.at(self.position) if n.text not in self.sight.holders]
+        return [n for n in self.needs.at(self.position) if n.text not in self.in_view.holders]
 
     def fork(self) -> "ReplayPass":
-        """Another walk from this turn's view on. All that came before is shared, not repeated."""
+        """Another pass from this turn's view on. All that came before is shared, not repeated."""
         fork = copy(self)
         fork.recorder, fork._positions = self.recorder.fork(), list(self._positions)
         fork.missed, fork._fetched = [], {}
-        fork.sight = NeedsInView(self.needs, fork.recorder.messages, fork.recorder.transcript)
+        fork.in_view = NeedsInView(self.needs, fork.recorder.messages, fork.recorder.transcript)
         for turn in fork.recorder.turns:
-            fork.sight.advance(turn.turn)
-        fork._playhead = self._playhead.fork()
+            fork.in_view.advance(turn.turn)
+        fork._session = self._session.fork()
         return fork
 
     def loop_turns(self) -> list[Turn]:
@@ -112,7 +112,7 @@ class ReplayPass:
             return
         turn, fetch = len(self._positions), self.needs.fetch(missing, self.position)
         for need in missing:
-            left, _ = next(self.sight.departures(need.text), (0, 0))
+            left, _ = next(self.in_view.departures(need.text), (0, 0))
             # What no view ever held was dropped by the first turn that could have seen it.
             arrived = bisect_right(self._positions, self.needs.latest_source(need, self.position))
             dropped, source = max(left, arrived + 1), fetch.sources[need]
@@ -134,15 +134,15 @@ class ReplayPass:
         ]
 
     def _add(self, message: BaseMessage) -> None:
-        self._playhead.add(message)
+        self._session.add(message)
         self.recorder.add(message)
 
     def _call(self) -> View:
         with _failures_end_the_run():
-            viewing = self._playhead.view()
+            viewing = self._session.view()
         recorded = self._trace.calls.get(self.position)
         self.recorder.viewed(viewing, recorded.timestamp if recorded else None, viewing.lineage)
-        self.sight.advance(len(self._positions))
+        self.in_view.advance(len(self._positions))
         return viewing.view
 
 

@@ -18,7 +18,7 @@ _CONDITIONS = {
 
 
 @dataclass
-class Stored:
+class StoredConfiguration:
     """One configuration under one protocol, with every sweep that has runs of it."""
 
     series: str
@@ -33,15 +33,17 @@ class Stored:
         return any(own.id == sweep.id for own in self.sweeps)
 
 
-def catalogue(sweeps: Iterable[Sweep]) -> dict[str, Stored]:
+def catalogue(sweeps: Iterable[Sweep]) -> dict[str, StoredConfiguration]:
     """By label, in the order of the sweeps."""
-    found: dict[tuple[str, str], Stored] = {}
+    found: dict[tuple[str, str], StoredConfiguration] = {}
     for sweep in sweeps:
         # Two live sweeps are two samples of a model, and are not pooled into one curve.
         protocol = sweep.id if sweep.kind.spends else sweep.protocol
         for series in sweep.series:
-            found.setdefault((series, protocol), Stored(series, protocol)).sweeps.append(sweep)
-    labelled: dict[str, Stored] = {}
+            found.setdefault(
+                (series, protocol), StoredConfiguration(series, protocol)
+            ).sweeps.append(sweep)
+    labelled: dict[str, StoredConfiguration] = {}
     for stored in found.values():
         suffix = stored.protocol[4:] if stored.label in labelled else ""
         labelled[stored.label + suffix] = stored

@@ -100,14 +100,14 @@ def _claim(store: Store, sweep: Sweep, plan: Plan) -> Runner:
 
 
 @dataclass(frozen=True)
-class Running:
+class BackgroundSweep:
     """A sweep that is running on a thread of this process."""
 
     runner: Runner
     thread: threading.Thread
 
 
-_running: dict[str, Running] = {}
+_running: dict[str, BackgroundSweep] = {}
 
 
 def start(runner: Runner, api_key: str | None = None) -> None:
@@ -120,16 +120,16 @@ def start(runner: Runner, api_key: str | None = None) -> None:
             _running.pop(runner.sweep.id, None)
 
     thread = threading.Thread(target=run, name=f"sweep-{runner.sweep.id}", daemon=True)
-    _running[runner.sweep.id] = Running(runner, thread)
+    _running[runner.sweep.id] = BackgroundSweep(runner, thread)
     thread.start()
 
 
-def running(sweep_id: str) -> Running | None:
+def running(sweep_id: str) -> BackgroundSweep | None:
     """The sweep's runner and thread, or None if this process is not running it."""
     return _running.get(sweep_id)
 
 
-def all_running() -> list[Running]:
+def all_running() -> list[BackgroundSweep]:
     return list(_running.values())
 
 

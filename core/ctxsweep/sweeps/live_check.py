@@ -46,7 +46,7 @@ class CheckFinding:
 
 
 @dataclass
-class Checked:
+class LiveCheckResult:
     """The findings of the check, and how long a call took."""
 
     findings: list[CheckFinding] = field(default_factory=list)
@@ -78,7 +78,7 @@ def prepare(plan: Plan, api_key: str | None) -> ModelCaller:
     return caller
 
 
-def check(plan: Plan, expected: Forecast, api_key: str | None = None) -> Checked:
+def check(plan: Plan, expected: Forecast, api_key: str | None = None) -> LiveCheckResult:
     probe = _Checker(prepare(plan, api_key), expected)
     live = probe.caller.live
     try:
@@ -102,7 +102,7 @@ class _Checker:
     """Makes the trial calls, and collects their findings."""
 
     def __init__(self, caller: ModelCaller, expected: Forecast) -> None:
-        self.caller, self.checked = caller, Checked()
+        self.caller, self.checked = caller, LiveCheckResult()
         self._expected = expected
         self._short: Usage | None = None
         self._seconds = 0.0

@@ -34,7 +34,9 @@ from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import Purpose, Status, Sweep
 from ctxsweep.ui.guard import SWEEPS_READ, Access, check_launch, current_access, require_owner
 
-_growing: WeakKeyDictionary[launch.Running, dict[str | None, list[Run]]] = WeakKeyDictionary()
+_growing: WeakKeyDictionary[launch.BackgroundSweep, dict[str | None, list[Run]]] = (
+    WeakKeyDictionary()
+)
 """For each sweep while it runs: its runs so far at each price, so that only new ones are priced."""
 
 
@@ -232,10 +234,6 @@ def runs_of(sweeps: Sequence[Sweep], series: Sequence[str], price: str | None) -
 
 def turns_of(runs: Sequence[Run]) -> pd.DataFrame:
     return load_turns(store(), _checked(runs))
-
-
-def items_of(runs: Sequence[Run]) -> pd.DataFrame:
-    return stored_runs.item_frame(store(), [run.id for run in _checked(runs)])
 
 
 def deltas_of(results: Results, runs: Sequence[Run]) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from ctxsweep.ui.live_fields import key_field, limit_fields, model_fields, reade
 from ctxsweep.ui.text import plain
 
 if TYPE_CHECKING:
-    from ctxsweep.sweeps.live_check import Checked
+    from ctxsweep.sweeps.live_check import LiveCheckResult
     from ctxsweep.sweeps.live_estimate import Forecast
 
 _MARKS = {
@@ -70,7 +70,7 @@ def live_preview(plan: Plan, choice: LiveChoice) -> bool:
     except InputError as error:
         st.error(plain(error))
         return False
-    checks: dict[str, Checked] = st.session_state.setdefault("live_checks", {})
+    checks: dict[str, LiveCheckResult] = st.session_state.setdefault("live_checks", {})
     asked = digest_of([settings, choice.api_key])
     with st.container(border=True):
         st.markdown(f"**{plan.size:,} live runs on {plain(choice.spec.model)}**")

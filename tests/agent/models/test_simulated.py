@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 
 from ctxsweep.agent.models.readers import Reader, ReadingChance, load_reader
 from ctxsweep.agent.models.simulated import SimulatedModel
-from ctxsweep.agent.scenarios.desk import pattern
+from ctxsweep.agent.scenarios.document_tools import pattern
 from ctxsweep.agent.scenarios.report import ReportScenario
 from ctxsweep.agent.scenarios.report.wording import WORDINGS
 from ctxsweep.runtime.errors import InputError

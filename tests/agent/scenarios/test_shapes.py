@@ -6,7 +6,7 @@ import pytest
 
 from ctxsweep.agent.answers import shape_of
 from ctxsweep.agent.models.readers import load_reader
-from ctxsweep.agent.scenarios.desk import pattern
+from ctxsweep.agent.scenarios.document_tools import pattern
 from ctxsweep.agent.scenarios.report.wording import ENGLISH
 from ctxsweep.agent.scenarios.shapes import COLOURS, NAMES, REASONS
 from ctxsweep.runs.measures.values import values_in

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from ctxsweep.analysis.diagnosis_presence import Standing
+from ctxsweep.analysis.diagnosis_presence import MessageStatus
 from ctxsweep.report.charts import presence as chart
 from tests.diagnosed import late_need, opened, replayed, simulated
 
@@ -12,7 +12,7 @@ def named(figure):
 def test_the_map_has_a_row_for_each_message_and_marks_the_miss_on_its_row():
     figure = chart.presence_map(*replayed("window:size=2,unit=exchanges", late_need()))
     cells, marks = figure.data[0].z, named(figure)
-    assert cells.shape == (14, 7) and cells[3][6] == Standing.GONE
+    assert cells.shape == (14, 7) and cells[3][6] == MessageStatus.GONE
     assert [
         (*marks[n].x, *marks[n].y) for n in ("the task", "first seen", "needed, but missed")
     ] == [*((1, 2), (2, 4), (7, 4))]

@@ -35,7 +35,7 @@ class Grade:
 
 
 @dataclass(frozen=True)
-class Instance:
+class ScenarioTask:
     """One task of a scenario, generated for a length and a seed."""
 
     system: str
@@ -85,7 +85,7 @@ class Scenario(Parameters):
     def is_mixed(self) -> bool:
         return self.shapes == "mixed"
 
-    def build(self, length: int, seed: int) -> Instance:
+    def build(self, length: int, seed: int) -> ScenarioTask:
         raise NotImplementedError
 
     def turns_at(self, length: int) -> int:

@@ -20,7 +20,7 @@ KINDS = {"tool": "tool results", "ai": "AI messages", "human": "human messages"}
 
 
 @dataclass(frozen=True)
-class Knee:
+class QualityDrop:
     """The size of prompt from which the baseline's quality falls."""
 
     tokens: int
@@ -42,7 +42,7 @@ class BudgetRange:
     opening_tokens: int
     """The system prompt and the task."""
     peak_tokens: int
-    knee: Knee | None
+    knee: QualityDrop | None
     smallest: int
     largest: int
     uncuttable_tokens: int = 0
@@ -75,7 +75,7 @@ def budget_range(baseline: Sequence[Run], turns: pd.DataFrame) -> BudgetRange:
     shares = {kind: tokens / (sum(added.values()) or 1) for kind, tokens in added.items()}
     first = by_run.head(1)
     opening = int((first["system_tokens"] + first["human_tokens"]).max())
-    peak, knee = int(turns["view_tokens"].max()), find_knee(baseline)
+    peak, knee = int(turns["view_tokens"].max()), find_quality_drop(baseline)
     uncuttable = _uncuttable(turns)
     smallest = round_budget(max(opening + EXCHANGES * growth, uncuttable))
     largest = round_budget(knee.tokens, up=False) if knee else round_budget(peak)
@@ -95,7 +95,7 @@ def _uncuttable(turns: pd.DataFrame) -> int:
     return int((turns["system_tokens"] + task + request + reply + stubs).max())
 
 
-def find_knee(baseline: Sequence[Run]) -> Knee | None:
+def find_quality_drop(baseline: Sequence[Run]) -> QualityDrop | None:
     """Where quality falls for good, interpolated in log tokens between two lengths."""
     points = [
         (quality, row[PEAK] or 1, row.length)
@@ -111,4 +111,4 @@ def find_knee(baseline: Sequence[Run]) -> Knee | None:
         for *_, length in (points[-1], points[0])
     )
     fall = paired_difference(longer, shorter, QUALITY)
-    return Knee(round(tokens), points[0][0], points[-1][0], fall.is_clear)
+    return QualityDrop(round(tokens), points[0][0], points[-1][0], fall.is_clear)

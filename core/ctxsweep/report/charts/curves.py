@@ -15,13 +15,13 @@ from ctxsweep.report.charts.style import (
     GREY,
     RED,
     SYMBOLS,
-    Look,
+    LineStyle,
     colour_of,
     faded,
     figure,
     label,
     legend_name,
-    looks,
+    line_styles,
 )
 from ctxsweep.report.names import series_title
 from ctxsweep.runs.measures.measure import COST, QUALITY, Measure, Unit
@@ -29,7 +29,7 @@ from ctxsweep.runtime.wording import counted
 
 MOST_IN_A_LEGEND = 10
 _Trace = dict[str, Any]
-_TODAY_LOOK = Look(RED, "dot", "circle")
+_TODAY_STYLE = LineStyle(RED, "dot", "circle")
 
 
 def length_curves(
@@ -44,13 +44,15 @@ def length_curves(
     The series `focus` is bold, and its point at `length` gets a ring.
     """
     traces = []
-    for series, look in looks(rows).items():
+    for series, line_style in line_styles(rows).items():
         points = [row for row in rows if row.series == series and row[measure] is not None]
-        traces += _band(points, measure, look, 0.16 if series == focus else 0.07)
+        traces += _band(points, measure, line_style, 0.16 if series == focus else 0.07)
         lengths = [row.length for row in points]
-        traces.append(_curve(series, points, lengths, measure, look, 3.5 if series == focus else 2))
+        traces.append(
+            _curve(series, points, lengths, measure, line_style, 3.5 if series == focus else 2)
+        )
         ringed = (row for row in points if (row.series, row.length) == (focus, length))
-        traces += [_ring(length, row[measure], look) for row in ringed]
+        traces += [_ring(length, row[measure], line_style) for row in ringed]
     traces += _crosses([(row.length, row[measure]) for row in rows if not row.sound])
     ticks = sorted({row.length or 0 for row in rows})
     axis = {"tickvals": ticks} if len(ticks) <= 8 else {}
@@ -66,22 +68,22 @@ def budget_curves(
     """
     budgets = sorted({*budgets, *(row.max_tokens for row in rows if row.max_tokens)}) or [4000]
     ends, traces = [budgets[0] / 1.25, budgets[-1] * 1.25], []
-    for family, look in looks(rows, _family).items():
+    for family, line_style in line_styles(rows, _family).items():
         points = [row for row in rows if _family(row) == family and row[measure] is not None]
         points.sort(key=lambda row: row.max_tokens or 0)
         bolder = 1.5 * (family == without_budget(focus))
         if points and not points[0].max_tokens:
-            level = _curve(family, points[:1] * 2, ends, measure, look, 1.5 + bolder)
+            level = _curve(family, points[:1] * 2, ends, measure, line_style, 1.5 + bolder)
             traces.append(level | {"mode": "lines"})
         else:
             places = [row.max_tokens for row in points]
-            traces.append(_curve(family, points, places, measure, look, 2 + bolder))
+            traces.append(_curve(family, points, places, measure, line_style, 2 + bolder))
         ringed = (row for row in points if row.series == focus and row.max_tokens)
-        traces += [_ring(row.max_tokens, row[measure], look) for row in ringed]
+        traces += [_ring(row.max_tokens, row[measure], line_style) for row in ringed]
     faulty = (row for row in rows if not row.sound and row[measure] is not None)
     traces += _crosses([(row.max_tokens or budgets[0], row[measure]) for row in faulty])
     if (today := today_row(rows)) and today[measure] is not None:
-        line = _curve(TODAY, [today] * 2, ends, measure, _TODAY_LOOK, 2)
+        line = _curve(TODAY, [today] * 2, ends, measure, _TODAY_STYLE, 2)
         traces.append(line | {"mode": "lines"})
     ticks = budgets[:: -(-len(budgets) // 7)]
     axis: _Trace = {"type": "log", "range": [math.log10(end) for end in ends], "tickvals": ticks}
@@ -94,10 +96,10 @@ def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) ->
     """A measure against cost, with a point for each row of one length."""
     traces, are_few = [], len(rows) <= MOST_IN_A_LEGEND
     name_of = (lambda row: row.series) if are_few else _family
-    for name, look in looks(rows, name_of).items():
+    for name, line_style in line_styles(rows, name_of).items():
         points = [r for r in rows if name_of(r) == name and None not in (r[measure], r[cost])]
         points.sort(key=lambda row: row.max_tokens or 0)
-        trace = _curve(name, points, [row[cost] for row in points], measure, look, 1)
+        trace = _curve(name, points, [row[cost] for row in points], measure, line_style, 1)
         if are_few:
             trace["mode"], trace["marker"]["size"] = "markers", 13
         bounds = [(row[measure] or 0, *b) for row in points if (b := row.bounds(measure))]
@@ -105,7 +107,7 @@ def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) ->
             trace["error_y"] = {
                 "array": [high - mean for mean, _, high in bounds],
                 "arrayminus": [mean - low for mean, low, _ in bounds],
-                "color": faded(look.colour, 0.6),
+                "color": faded(line_style.colour, 0.6),
                 "width": 3,
             }
         traces.append(trace)
@@ -118,10 +120,10 @@ def _today_lines(rows: Sequence[Row], cost: Measure) -> list[dict[str, Any]]:
     """An upright line at today's cost, where that differs from the baseline's."""
     if (today := today_row(rows)) is None or today[cost] is None:
         return []
-    colour = _TODAY_LOOK.colour
+    colour = _TODAY_STYLE.colour
     place = {"yref": "paper", "y0": 0, "y1": 1, "x0": today[cost], "x1": today[cost]}
     named = {"text": TODAY, "textposition": "start", "textangle": 0, "font": {"color": colour}}
-    style = {"color": colour, "dash": _TODAY_LOOK.dash, "width": 2}
+    style = {"color": colour, "dash": _TODAY_STYLE.dash, "width": 2}
     return [{"type": "line", **place, "line": style, "label": named}]
 
 
@@ -162,7 +164,12 @@ def _figure(
 
 
 def _curve(
-    name: str, points: Sequence[Row], x: Sequence[Any], measure: Measure, look: Look, width: float
+    name: str,
+    points: Sequence[Row],
+    x: Sequence[Any],
+    measure: Measure,
+    line_style: LineStyle,
+    width: float,
 ) -> _Trace:
     return {
         "type": "scatter",
@@ -171,10 +178,10 @@ def _curve(
         "legendgroup": name,
         "x": x,
         "y": [row[measure] for row in points],
-        "line": {"color": look.colour, "dash": look.dash, "width": width},
+        "line": {"color": line_style.colour, "dash": line_style.dash, "width": width},
         "marker": {
-            "color": look.colour,
-            "symbol": look.symbol,
+            "color": line_style.colour,
+            "symbol": line_style.symbol,
             "size": 8,
         },
         "unselected": {"marker": {"opacity": 1}},
@@ -194,13 +201,15 @@ def _crosses(places: Sequence[tuple[float | None, float | None]]) -> list[_Trace
     return [at | {"type": "scatter", "mode": "markers", "name": "had problems", "marker": marker}]
 
 
-def _ring(x: int | None, y: float | None, look: Look) -> _Trace:
-    ring = {"symbol": "circle-open", "size": 20, "color": look.colour, "line": {"width": 2}}
+def _ring(x: int | None, y: float | None, line_style: LineStyle) -> _Trace:
+    ring = {"symbol": "circle-open", "size": 20, "color": line_style.colour, "line": {"width": 2}}
     at = {"x": [x], "y": [y], "showlegend": False, "cliponaxis": False}
     return at | {"type": "scatter", "marker": ring, "hoverinfo": "skip"}
 
 
-def _band(points: Sequence[Row], measure: Measure, look: Look, opacity: float) -> list[_Trace]:
+def _band(
+    points: Sequence[Row], measure: Measure, line_style: LineStyle, opacity: float
+) -> list[_Trace]:
     bounded = [(row.length, *bounds) for row in points if (bounds := row.bounds(measure))]
     if not bounded:
         return []
@@ -211,8 +220,8 @@ def _band(points: Sequence[Row], measure: Measure, look: Look, opacity: float) -
         "x": lengths + lengths[::-1],
         "y": highs + lows[::-1],
         "fill": "toself",
-        "fillcolor": faded(look.colour, opacity),
-        "line": {"width": 0 if len(bounded) > 1 else 2, "color": faded(look.colour, 0.5)},
+        "fillcolor": faded(line_style.colour, opacity),
+        "line": {"width": 0 if len(bounded) > 1 else 2, "color": faded(line_style.colour, 0.5)},
         "legendgroup": points[0].series,
         "showlegend": False,
         "hoverinfo": "skip",

@@ -7,20 +7,20 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ctxsweep.analysis.diagnosis import Finding, is_miss, source_of
-from ctxsweep.analysis.diagnosis_presence import Presence, Standing
+from ctxsweep.analysis.diagnosis_presence import MessageStatus, Presence
 from ctxsweep.report.charts.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, faded, figure, label
-from ctxsweep.report.diagnosis import STANDINGS, miss_in_words
+from ctxsweep.report.diagnosis import STATUS_WORDS, miss_in_words
 from ctxsweep.runs.records import RunResult
 
 MOST_ROWS, MOST_COLUMNS = 1200, 600
 """Past these, which no screen could tell apart, the map shows every n-th message or turn."""
 COLOURS = {
-    Standing.UNWRITTEN: faded(GREY, 0),
-    Standing.ELSEWHERE: faded(GREY, 0.07),
-    Standing.GONE: faded(GREY, 0.24),
-    Standing.SUMMARISED: faded(PINK, 0.55),
-    Standing.SHORTENED: faded(ORANGE, 0.55),
-    Standing.IN_VIEW: faded(BLUE, 0.7),
+    MessageStatus.UNWRITTEN: faded(GREY, 0),
+    MessageStatus.ELSEWHERE: faded(GREY, 0.07),
+    MessageStatus.GONE: faded(GREY, 0.24),
+    MessageStatus.SUMMARISED: faded(PINK, 0.55),
+    MessageStatus.SHORTENED: faded(ORANGE, 0.55),
+    MessageStatus.IN_VIEW: faded(BLUE, 0.7),
 }
 _MARKS = {
     "the task": ("star", ORANGE, 14),
@@ -38,8 +38,8 @@ def presence_map(run: RunResult, presence: Presence, findings: Sequence[Finding]
     """The chart, with messages numbered from 1. Each mark's `customdata` is its turn."""
     count, turns = presence.positions[-1], len(presence.positions)
     down, across = -(-count // MOST_ROWS), -(-turns // MOST_COLUMNS)
-    cells = np.array([presence.standings(i)[1::across] for i in range(0, count, down)])
-    steps = len(Standing)
+    cells = np.array([presence.statuses(i)[1::across] for i in range(0, count, down)])
+    steps = len(MessageStatus)
     heatmap = {
         "type": "heatmap",
         "z": cells,
@@ -49,11 +49,11 @@ def presence_map(run: RunResult, presence: Presence, findings: Sequence[Finding]
         "dy": down,
         "zmin": -0.5,
         "zmax": steps - 0.5,
-        "colorscale": [[(s + edge) / steps, COLOURS[s]] for s in Standing for edge in (0, 1)],
+        "colorscale": [[(s + edge) / steps, COLOURS[s]] for s in MessageStatus for edge in (0, 1)],
         "showscale": False,
         "hovertemplate": "message %{y}, turn %{x}<extra></extra>",
     }
-    keys = [_key(Standing(value)) for value in np.unique(cells)[::-1] if value]
+    keys = [_key(MessageStatus(value)) for value in np.unique(cells)[::-1] if value]
     marks = [_marks(name, at) for name, at in _places(run, presence, findings).items() if at]
     plain = {"showgrid": False, "zeroline": False}
     return figure(
@@ -124,8 +124,8 @@ def _marks(name: str, places: dict[tuple[int, int], list[str]]) -> dict[str, Any
     }
 
 
-def _key(standing: Standing) -> dict[str, Any]:
+def _key(status: MessageStatus) -> dict[str, Any]:
     """A legend entry, since a heatmap has none of its own."""
-    marker = {"symbol": "square", "size": 13, "color": COLOURS[standing]}
+    marker = {"symbol": "square", "size": 13, "color": COLOURS[status]}
     empty = {"type": "scatter", "mode": "markers", "x": [None], "y": [None]}
-    return empty | {"name": STANDINGS[standing], "marker": marker}
+    return empty | {"name": STATUS_WORDS[status], "marker": marker}

@@ -39,7 +39,9 @@ SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "penta
 
 
 @dataclass(frozen=True)
-class Look:
+class LineStyle:
+    """How one curve is drawn."""
+
     colour: str
     dash: str
     symbol: str
@@ -49,9 +51,9 @@ def colour_of(strategy: str) -> str:
     return _COLOURS.get(strategy) or _SPARE[zlib.crc32(strategy.encode()) % len(_SPARE)]
 
 
-def looks(
+def line_styles(
     rows: Iterable[Row], key: Callable[[Row], str] = lambda row: row.series
-) -> dict[str, Look]:
+) -> dict[str, LineStyle]:
     """A strategy keeps its colour; its configurations differ by dash and marker."""
     seen: Counter[str] = Counter()
     found = {}
@@ -59,7 +61,7 @@ def looks(
         nth = seen[strategy]
         seen[strategy] += 1
         dash, symbol = _DASHES[nth % len(_DASHES)], SYMBOLS[nth % len(SYMBOLS)]
-        found[name] = Look(colour_of(strategy), dash, symbol)
+        found[name] = LineStyle(colour_of(strategy), dash, symbol)
     return found
 
 

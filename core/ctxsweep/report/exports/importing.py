@@ -25,7 +25,7 @@ from ctxsweep.sweeps.store.sweeps import (
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportResult:
     """The outcome of importing one sweep."""
 
     sweep: Sweep
@@ -40,7 +40,7 @@ class Imported:
         return outcome
 
 
-def import_bundle(store: Store, bundle: Bundle) -> Imported:
+def import_bundle(store: Store, bundle: Bundle) -> ImportResult:
     """Store an exported sweep. It replaces an earlier import of it, but never a sweep run here."""
     # A file must not choose the endpoint that this machine's key would be sent to.
     bundle = redacted(bundle)
@@ -49,7 +49,7 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
     if held and held.created_at.replace(microsecond=0) != sweep.created_at:
         raise InputError(f"another sweep has the id {sweep.id}; delete it to import this one")
     if held and (held.local or held.digest == sweep.digest):
-        return Imported(held, "already stored")
+        return ImportResult(held, "already stored")
     search_id = imported_search_id(sweep.id)
     held_search = sweep_with_id(store, search_id)
     if held_search and held_search.advises_on != sweep.id:
@@ -57,14 +57,14 @@ def import_bundle(store: Store, bundle: Bundle) -> Imported:
     with store.writing() as connection:
         check_not_running(store, sweep.id)
         if held and held.owner == OWNER and count_runs(connection, sweep.id) > len(bundle.runs):
-            return Imported(held, "already stored")
+            return ImportResult(held, "already stored")
         if held_search:
             remove_sweeps(store, connection, [search_id])
         _put(connection, sweep, bundle)
         if bundle.search:
             search = replace(_as_imported(bundle.search), id=search_id, advises_on=sweep.id)
             _put(connection, replace(search, purpose=Purpose.SEARCH), bundle.search)
-    return Imported(sweep, "updated" if held else "imported", bool(held and held.published))
+    return ImportResult(sweep, "updated" if held else "imported", bool(held and held.published))
 
 
 def _put(connection: Connection, sweep: Sweep, bundle: Bundle) -> None:

@@ -49,6 +49,8 @@ class Kind(ABC):
     """What one of its cases is called."""
     grid_axes: ClassVar[str]
     """What to use fewer of, besides budgets and strategies, when there are too many runs."""
+    quality_meaning: ClassVar[str] = "the share of answers that were right"
+    """What a run's quality is, in words."""
     scope: ClassVar[Scope] = Scope.ALL
     repeats_cases: ClassVar[bool] = False
     """Whether a case is run several times. Statistics then count cases, and not runs."""

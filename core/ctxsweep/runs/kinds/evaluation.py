@@ -23,6 +23,7 @@ class Evaluation(Kind):
     name = "evaluation"
     case_noun = "task"
     grid_axes = "tasks, repeats"
+    quality_meaning = "your check's score"
     scope = Scope.EVALUATIONS
     repeats_cases = True
     compares_with_baseline = True

@@ -42,7 +42,8 @@ class Replay(OfflineKind):
 
     @property
     def subject(self) -> str:
-        return self.traces[0].name if len(self.traces) == 1 else f"{len(self.traces)} traces"
+        count = len(self.traces)
+        return self.traces[0].name if count == 1 else f"{count} conversations"
 
     @property
     def stored_text(self) -> str:

@@ -3,7 +3,7 @@
 from langchain_core.messages import AIMessage
 
 from ctxsweep.agent.graph import Respond, record_message
-from ctxsweep.agent.scenarios.base import Instance
+from ctxsweep.agent.scenarios.base import ScenarioTask
 from ctxsweep.pricing.usage import reported_usage
 from ctxsweep.runs.job import Job
 from ctxsweep.runs.live.model import LiveModel
@@ -16,7 +16,7 @@ from ctxsweep.runtime.strategies.base import View
 
 
 def run_as_agent(job: Job, model: LiveModel) -> RunResult:
-    def make_respond(instance: Instance, recorder: Recorder) -> Respond:
+    def make_respond(instance: ScenarioTask, recorder: Recorder) -> Respond:
         schemas = instance.schemas
         bound = model.bind_tools(schemas)
         used_ids: set[str | None] = {None, ""}

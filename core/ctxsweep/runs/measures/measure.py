@@ -202,7 +202,7 @@ REREADS = define(Measure(
     better=Better.LOWER, on=Scope.REPLAYS, of=lambda run: 100 * (run.rereads or 0), per=TURNS,
     taken=_has_rereads,
 ))
-CLEAN_SHARE = define(Measure(
+define(Measure(
     "clean_share", unit=Unit.SHARE, axis="conversations with no re-read", better=Better.HIGHER,
     on=Scope.REPLAYS, of=lambda run: float(not run.rereads), taken=_has_rereads,
 ))
@@ -212,7 +212,7 @@ USER_TEXT_KEPT = define(Measure(
     of=lambda run: run.user_text_kept and run.user_text_kept * (run[TURNS] or 0),
     per=TURNS, taken=_has_quotes, unmeasurable="no turn follows a human message",
 ))
-TRUNCATED_TURNS = define(Measure(
+define(Measure(
     "truncated_turns", unit=Unit.NUMBER, axis="truncated turns per run", better=Better.LOWER,
     on=Scope.REPLAYS, of=lambda run: run.truncated_turns, taken=_has_quotes,
 ))

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.embeddings import Embeddings
 
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.runtime.strategies.loading import Loaded, load
+from ctxsweep.runtime.strategies.loading import LoadedCode, load
 from ctxsweep.runtime.strategies.references import is_reference
 
 LOCAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -37,7 +37,7 @@ def _local_model() -> Any:
         raise InputError(f"{LOCAL_MODEL} could not be downloaded: {error}") from error
 
 
-def users_code(name: str) -> Loaded | None:
+def users_code(name: str) -> LoadedCode | None:
     """The object that `name` refers to, if it is a reference to code."""
     if name.partition(":")[0] in _PROVIDERS or not is_reference(name):
         return None
@@ -67,7 +67,7 @@ def make_embeddings(name: str) -> Embeddings:
 
 
 @cache
-def _construct(name: str, loaded: Loaded | None) -> Embeddings:
+def _construct(name: str, loaded: LoadedCode | None) -> Embeddings:
     from langchain.embeddings import init_embeddings
 
     try:

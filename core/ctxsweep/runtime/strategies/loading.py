@@ -17,7 +17,7 @@ from ctxsweep.runtime.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Loaded:
+class LoadedCode:
     reference: str
     """With an absolute path, if it has one."""
     value: Any
@@ -28,11 +28,11 @@ class Loaded:
 _LOCK = threading.RLock()
 _MODULES: dict[str, tuple[str, ModuleType]] = {}
 _IMPORTED: dict[Path, bytes] = {}
-_LOADED: dict[tuple[str, str], Loaded] = {}
+_LOADED: dict[tuple[str, str], LoadedCode] = {}
 
 
-def load(reference: str) -> Loaded:
-    """Load `file.py:name` or `module:name`. The same source gives the same `Loaded`."""
+def load(reference: str) -> LoadedCode:
+    """Load `file.py:name` or `module:name`. The same source gives the same `LoadedCode`."""
     where, _, name = reference.rpartition(":")
     if where.endswith(".py"):
         where = str(Path(where).expanduser().resolve())
@@ -48,7 +48,7 @@ def load(reference: str) -> Loaded:
         key = (f"{where}:{name}", digest)
         if key not in _LOADED:
             try:
-                _LOADED[key] = Loaded(key[0], reduce(getattr, name.split("."), module), digest)
+                _LOADED[key] = LoadedCode(key[0], reduce(getattr, name.split("."), module), digest)
             except AttributeError:
                 raise InputError(f"{where} defines no {name!r}") from None
         return _LOADED[key]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 EXTRACTED = "The summariser failed, so the summary was extracted"
 
-Writer = Annotated[
+SummaryWriter = Annotated[
     Literal["model", "extractive"],
     Field(description="What writes the summary. Offline runs always use `extractive`."),
 ]

@@ -114,10 +114,6 @@ def loop_turn_frame(store: Store, run_ids: Sequence[int]) -> pd.DataFrame:
     return _frame(store, "loop_turns", run_ids)
 
 
-def item_frame(store: Store, run_ids: Sequence[int]) -> pd.DataFrame:
-    return _frame(store, "items", run_ids)
-
-
 def _frame(store: Store, table: str, run_ids: Sequence[int]) -> pd.DataFrame:
     with store.reading() as connection:
         return connection.execute(f"SELECT * FROM {_rows_of(table, run_ids)}").df()

@@ -9,7 +9,7 @@ import streamlit as st
 from ctxsweep.analysis.summary import Run, of_series
 from ctxsweep.report.charts.curves import MOST_IN_A_LEGEND
 from ctxsweep.report.names import budget_of, data_title, series_title
-from ctxsweep.sweeps.catalogue import Stored, catalogue
+from ctxsweep.sweeps.catalogue import StoredConfiguration, catalogue
 from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import choices
@@ -17,7 +17,7 @@ from ctxsweep.ui.navigation import change, selection
 from ctxsweep.ui.widgets import named
 
 
-def configurations_control(sweep: Sweep | None) -> dict[str, Stored]:
+def configurations_control(sweep: Sweep | None) -> dict[str, StoredConfiguration]:
     """The chosen configurations, by the names to show them under. At first, from `sweep`."""
     others = [other for other in data.visible_sweeps() if not (sweep and other.id == sweep.id)]
     stored = catalogue([sweep, *others] if sweep else others)
@@ -64,7 +64,7 @@ def _first_choice(names: list[str]) -> list[str]:
     return [name for name in names if budget_of(name) in (None, budget)]
 
 
-def _setup_titles(stored: Iterable[Stored]) -> dict[str, str]:
+def _setup_titles(stored: Iterable[StoredConfiguration]) -> dict[str, str]:
     """For each protocol, what it ran on. Those that would read the same are numbered."""
     sweeps = {each.protocol: each.sweeps[0] for each in stored}
     alike: dict[str, list[str]] = {}
@@ -79,7 +79,7 @@ def _setup_titles(stored: Iterable[Stored]) -> dict[str, str]:
 
 
 def runs_by_name(
-    chosen: Mapping[str, Stored], sweep: Sweep | None, price: str | None
+    chosen: Mapping[str, StoredConfiguration], sweep: Sweep | None, price: str | None
 ) -> dict[str, list[Run]]:
     """Each configuration's runs, with its name as their series. Those with none are left out."""
     found: dict[str, list[Run]] = {}
@@ -90,7 +90,7 @@ def runs_by_name(
 
 
 def _like_with_like(
-    group: Mapping[str, Stored], selected: Sweep | None, price: str | None
+    group: Mapping[str, StoredConfiguration], selected: Sweep | None, price: str | None
 ) -> dict[str, list[Run]]:
     """One sweep gives the lengths, the seeds and the price, so that its figures stay its own."""
     series = [stored.series for stored in group.values()]

@@ -13,7 +13,7 @@ from ctxsweep.report.names import memory_of, series_title, spec_of
 from ctxsweep.runs.measures.measure import COST, COST_WITH_REREADS, Measure
 from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.runtime.wording import counted
-from ctxsweep.sweeps.catalogue import Stored
+from ctxsweep.sweeps.catalogue import StoredConfiguration
 from ctxsweep.ui.controls import following
 from ctxsweep.ui.navigation import selection
 from ctxsweep.ui.selection import Changes
@@ -24,7 +24,7 @@ _OWN_BASELINE = "the baseline with the same memory"
 _COLOURS = {"better": "green", "cheaper": "green", "worse": "red", "more expensive": "red"}
 
 
-def references_control(chosen: Mapping[str, Stored], kind: str) -> dict[str, str]:
+def references_control(chosen: Mapping[str, StoredConfiguration], kind: str) -> dict[str, str]:
     """For each configuration, the one to compare it with. At first, its own baseline."""
     baselines = [name for name in chosen if Spec(spec_of(chosen[name].series)).is_baseline]
     by_memory = {memory_of(chosen[name].series): name for name in reversed(baselines)}

@@ -13,7 +13,7 @@ from ctxsweep.report.charts.curves import against_cost, length_curves
 from ctxsweep.report.names import series_title
 from ctxsweep.report.snippets import graph_snippet, snippet
 from ctxsweep.runs.measures.measure import Measure
-from ctxsweep.sweeps.catalogue import Stored, protocol_differences
+from ctxsweep.sweeps.catalogue import StoredConfiguration, protocol_differences
 from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui.compare.choice import runs_by_name
 from ctxsweep.ui.compare.differences import for_download, references_control, show_differences
@@ -23,7 +23,9 @@ from ctxsweep.ui.tables import rows_table
 from ctxsweep.ui.widgets import chart, clicked_point, evidence_note, flag_warnings, length_control
 
 
-def show_comparison(chosen: Mapping[str, Stored], sweep: Sweep | None, price: str | None) -> None:
+def show_comparison(
+    chosen: Mapping[str, StoredConfiguration], sweep: Sweep | None, price: str | None
+) -> None:
     """`chosen` is by the names to show. `sweep` is the one that the user came from."""
     runs = runs_by_name(chosen, sweep, price)
     rows = [row for own in runs.values() for row in summarise(own)]
@@ -48,7 +50,9 @@ def show_comparison(chosen: Mapping[str, Stored], sweep: Sweep | None, price: st
         evidence_note(own_kind, prices_of(run for run in every if run.kind == own_kind))
 
 
-def _by_protocol(chosen: Mapping[str, Stored], runs: Mapping[str, list[Run]]) -> list[list[Run]]:
+def _by_protocol(
+    chosen: Mapping[str, StoredConfiguration], runs: Mapping[str, list[Run]]
+) -> list[list[Run]]:
     groups: dict[str, list[Run]] = {}
     for name, own in runs.items():
         groups.setdefault(chosen[name].protocol, []).extend(own)
@@ -59,7 +63,9 @@ def _with_notes(runs: list[Run]) -> list[Row]:
     return against_baseline(summarise(runs, list(dict.fromkeys(r.series for r in runs))), runs)
 
 
-def _warn_of_other_setups(chosen: Mapping[str, Stored], runs: Mapping[str, list[Run]]) -> None:
+def _warn_of_other_setups(
+    chosen: Mapping[str, StoredConfiguration], runs: Mapping[str, list[Run]]
+) -> None:
     if differences := protocol_differences([stored.sweeps[0] for stored in chosen.values()]):
         warn(
             f"These were not run under the same conditions: they differ in their "
@@ -73,7 +79,10 @@ def _warn_of_other_setups(chosen: Mapping[str, Stored], runs: Mapping[str, list[
 
 
 def _show_alike(
-    chosen: Mapping[str, Stored], runs: dict[str, list[Run]], rows: list[Row], bold: str | None
+    chosen: Mapping[str, StoredConfiguration],
+    runs: dict[str, list[Run]],
+    rows: list[Row],
+    bold: str | None,
 ) -> dict[str, str]:
     """Compare configurations of one kind of run. Returns what each was compared with."""
     main = next(r.kind.main for r in rows if all(r.kind.main in other.figures for other in rows))
@@ -101,7 +110,11 @@ def _show_alike(
 
 
 def _show_curves(
-    chosen: Mapping[str, Stored], rows: list[Row], unit: str, main: Measure, bold: str | None
+    chosen: Mapping[str, StoredConfiguration],
+    rows: list[Row],
+    unit: str,
+    main: Measure,
+    bold: str | None,
 ) -> None:
     st.markdown("**Quality as the run gets longer.** Bands are 95% confidence intervals.")
     if point := clicked_point(length_curves(rows, unit, main, bold), "curves"):
@@ -113,7 +126,7 @@ def _show_curves(
 
 
 def _show_snippet(
-    chosen: Mapping[str, Stored], runs: Mapping[str, list[Run]], bold: str | None
+    chosen: Mapping[str, StoredConfiguration], runs: Mapping[str, list[Run]], bold: str | None
 ) -> None:
     with st.container(border=True):
         names = sorted(runs, key=lambda name: runs[name][0].spec.is_baseline)

@@ -7,15 +7,15 @@ from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Run
 from ctxsweep.analysis.tasks import Gap, first_difference, gap_at_the_end
 from ctxsweep.report.evaluation import gap_in_words
-from ctxsweep.ui.inspect.choice import Opened, open_run
-from ctxsweep.ui.inspect.message_list import Listed, show_messages
+from ctxsweep.ui.inspect.choice import DiagnosedRun, open_run
+from ctxsweep.ui.inspect.message_list import ListedMessage, show_messages
 from ctxsweep.ui.inspect.turns import listed_view, reply_to
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import named
 
 
-def show_beside_baseline(results: Results, chosen: Run, opened: Opened) -> int | None:
+def show_beside_baseline(results: Results, chosen: Run, opened: DiagnosedRun) -> int | None:
     """Draw the comparison, and return the turn that is most worth reading."""
     other = next((r for r in baseline_for(chosen, results.runs) if r.cell == chosen.cell), None)
     if other is None or other.key == chosen.key or not opened.run.turns:
@@ -47,15 +47,15 @@ def show_beside_baseline(results: Results, chosen: Run, opened: Opened) -> int |
     return worth_reading.turn
 
 
-def _show_cut_messages(opened: Opened, gap: Gap) -> None:
+def _show_cut_messages(opened: DiagnosedRun, gap: Gap) -> None:
     if gap.messages:
         messages = opened.presence.transcript.messages
         show_messages(
-            [Listed(i + 1, messages[i], own) for i, own in gap.messages.items()], gap.used
+            [ListedMessage(i + 1, messages[i], own) for i, own in gap.messages.items()], gap.used
         )
 
 
-def _show_side(run: Run, opened: Opened, gap: Gap) -> None:
+def _show_side(run: Run, opened: DiagnosedRun, gap: Gap) -> None:
     score = "no score" if run.quality is None else f"score {run.quality:.2f}"
     st.markdown(f"**{named(run.series)}** ({score})")
     if reply := reply_to(opened.presence, gap.turn):

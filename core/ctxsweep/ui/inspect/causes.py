@@ -14,7 +14,7 @@ from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.store.sweeps import Purpose, Status
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import linked_number
-from ctxsweep.ui.inspect.choice import Opened
+from ctxsweep.ui.inspect.choice import DiagnosedRun
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.progress import show_status
 from ctxsweep.ui.text import plain
@@ -23,7 +23,7 @@ from ctxsweep.ui.widgets import named, priced
 _NO_FIX = {Cause.MISREAD: "The prompt was already short, so a lower budget would not help."}
 
 
-def show_causes(results: Results, chosen: Run, opened: Opened) -> None:
+def show_causes(results: Results, chosen: Run, opened: DiagnosedRun) -> None:
     st.session_state["trials_drawn"] = set()
     for finding in opened.findings:
         badges = " ".join(f":red-badge[{count}]" for count in miss_counts(finding))
@@ -42,7 +42,7 @@ def show_causes(results: Results, chosen: Run, opened: Opened) -> None:
 
 
 def _show_fix(
-    results: Results, chosen: Run, opened: Opened, finding: Finding, fix: Fix, key: str
+    results: Results, chosen: Run, opened: DiagnosedRun, finding: Finding, fix: Fix, key: str
 ) -> None:
     sweep = results.sweep
     trials: dict[tuple[str, str], str] = st.session_state.setdefault("fix_trials", {})

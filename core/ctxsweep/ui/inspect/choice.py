@@ -22,7 +22,7 @@ _MOST_BUTTONS = 20
 
 
 @dataclass(frozen=True)
-class Opened:
+class DiagnosedRun:
     """A run with its diagnosis. Sessions share it, so it must not be changed."""
 
     run: RunResult
@@ -55,12 +55,12 @@ def run_control(runs: Sequence[Run]) -> Run:
     return by_seed[seed]
 
 
-def open_run(sweep: Sweep, run: Run) -> Opened:
+def open_run(sweep: Sweep, run: Run) -> DiagnosedRun:
     return _opened(sweep, data.version_of(sweep), run.key)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _opened(_sweep: Sweep, version: tuple[Any, ...], key: str) -> Opened:
+def _opened(_sweep: Sweep, version: tuple[Any, ...], key: str) -> DiagnosedRun:
     run = data.run_of(_sweep, key)
     presence = Presence(Transcript.unpack(run.history, run.views), run.turns)
-    return Opened(run, presence, diagnose(run, presence))
+    return DiagnosedRun(run, presence, diagnose(run, presence))

@@ -10,9 +10,9 @@ from typing import Any
 
 import streamlit as st
 
-from ctxsweep.analysis.diagnosis_presence import Standing
+from ctxsweep.analysis.diagnosis_presence import MessageStatus
 from ctxsweep.report.charts.presence import COLOURS
-from ctxsweep.report.diagnosis import STANDINGS
+from ctxsweep.report.diagnosis import STATUS_WORDS
 from ctxsweep.runs.measures.needs import holds
 from ctxsweep.runtime.history.messages import is_text_block
 
@@ -31,15 +31,15 @@ _STYLE = """<style>
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedMessage:
     number: int | None
     """Its place in the history, from 1; None for a note that only a view held."""
     message: dict[str, Any]
-    standing: Standing = Standing.IN_VIEW
+    status: MessageStatus = MessageStatus.IN_VIEW
 
 
 def show_messages(
-    entries: Sequence[Listed], marked: Iterable[str] = (), *, unfolded: bool = False
+    entries: Sequence[ListedMessage], marked: Iterable[str] = (), *, unfolded: bool = False
 ) -> None:
     """List the messages. Those with a `marked` text highlight it, and always stay in sight."""
     wanted = sorted(set(filter(None, marked)), key=len, reverse=True)
@@ -71,30 +71,30 @@ def message_text(message: dict[str, Any]) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _rows(entries: Sequence[Listed], marked: list[str], unfolded: bool) -> str:
+def _rows(entries: Sequence[ListedMessage], marked: list[str], unfolded: bool) -> str:
     """The list's HTML. Neighbours that were treated alike fold into one line."""
     rows = [(entry, *_row(entry, marked, unfolded)) for entry in entries]
 
-    def kind(place: int) -> tuple[Standing | None, int]:
+    def kind(place: int) -> tuple[MessageStatus | None, int]:
         """The second part changes at a gap in the numbers, which no stretch spans."""
         entry, _, is_needed = rows[place]
         at_an_end = place < _ALWAYS_FIRST or place >= len(rows) - _ALWAYS_LAST
         stands_out = unfolded or is_needed or at_an_end or entry.number is None
-        return (None, 0) if stands_out else (entry.standing, (entry.number or 0) - place)
+        return (None, 0) if stands_out else (entry.status, (entry.number or 0) - place)
 
     parts = []
-    for (standing, _), places in groupby(range(len(rows)), kind):
+    for (status, _), places in groupby(range(len(rows)), kind):
         stretch = [rows[place] for place in places]
         inner = "".join(html for _, html, _ in stretch)
-        if standing is not None and len(stretch) >= _LEAST_FOLDED:
+        if status is not None and len(stretch) >= _LEAST_FOLDED:
             ends = f"{stretch[0][0].number} to {stretch[-1][0].number}"
-            heading = f"<b>{ends}</b> <i>{len(stretch):,} messages, {STANDINGS[standing]}</i>"
-            inner = _details(heading, inner, standing)
+            heading = f"<b>{ends}</b> <i>{len(stretch):,} messages, {STATUS_WORDS[status]}</i>"
+            inner = _details(heading, inner, status)
         parts.append(inner)
     return "".join(parts)
 
 
-def _row(entry: Listed, marked: list[str], unfolded: bool) -> tuple[str, bool]:
+def _row(entry: ListedMessage, marked: list[str], unfolded: bool) -> tuple[str, bool]:
     """Its HTML, and whether it holds a marked text."""
     text, role = message_text(entry.message), str(entry.message["role"])
     marked = [wanted for wanted in marked if holds(text, wanted)]
@@ -107,18 +107,18 @@ def _row(entry: Listed, marked: list[str], unfolded: bool) -> tuple[str, bool]:
     )
     title = f"{entry.number} {role}" if entry.number else "added by the strategy"
     heading = f"<b>{escape(title)}</b>"
-    if entry.number and entry.standing != Standing.IN_VIEW:
-        heading += f" <i>{STANDINGS[entry.standing]}</i>"
+    if entry.number and entry.status != MessageStatus.IN_VIEW:
+        heading += f" <i>{STATUS_WORDS[entry.status]}</i>"
     if is_needed:
         heading += " <mark>needed</mark>"
     heading += f" <span>{escape(' '.join(text[:_PREVIEW_CHARACTERS].split()))}</span>"
-    return _details(heading, f"<div>{body}</div>", entry.standing, unfolded), is_needed
+    return _details(heading, f"<div>{body}</div>", entry.status, unfolded), is_needed
 
 
-def _details(heading: str, body: str, standing: Standing, unfolded: bool = False) -> str:
-    attributes = [f'style="border-color:{COLOURS[standing]}"']
+def _details(heading: str, body: str, status: MessageStatus, unfolded: bool = False) -> str:
+    attributes = [f'style="border-color:{COLOURS[status]}"']
     if unfolded:
         attributes.append("open")
-    if standing <= Standing.GONE:
+    if status <= MessageStatus.GONE:
         attributes.append('class="away"')
     return f"<details {' '.join(attributes)}><summary>{heading}</summary>{body}</details>"

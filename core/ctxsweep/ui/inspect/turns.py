@@ -6,14 +6,14 @@ from itertools import islice
 import streamlit as st
 
 from ctxsweep.analysis.diagnosis import wanted_text
-from ctxsweep.analysis.diagnosis_presence import Presence, Standing
+from ctxsweep.analysis.diagnosis_presence import MessageStatus, Presence
 from ctxsweep.report.charts.presence import MOST_COLUMNS, MOST_ROWS, presence_map
 from ctxsweep.report.diagnosis import miss_in_words
 from ctxsweep.runtime.wording import counted
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.downloads import download
-from ctxsweep.ui.inspect.choice import Opened
-from ctxsweep.ui.inspect.message_list import Listed, show_messages
+from ctxsweep.ui.inspect.choice import DiagnosedRun
+from ctxsweep.ui.inspect.message_list import ListedMessage, show_messages
 from ctxsweep.ui.navigation import change
 from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import CHART_CONFIG
@@ -21,7 +21,7 @@ from ctxsweep.ui.widgets import CHART_CONFIG
 _MOST_MISSES_NAMED = 5
 
 
-def show_map(opened: Opened) -> None:
+def show_map(opened: DiagnosedRun) -> None:
     key, presence = f"map_{opened.run.key}", opened.presence
 
     def follow() -> None:
@@ -45,7 +45,7 @@ def show_map(opened: Opened) -> None:
 
 
 @st.fragment
-def show_turn(opened: Opened, first: int | None = None) -> None:
+def show_turn(opened: DiagnosedRun, first: int | None = None) -> None:
     data.check_again()
     run, presence = opened.run, opened.presence
     number = _turn_control(opened, first)
@@ -67,12 +67,12 @@ def show_turn(opened: Opened, first: int | None = None) -> None:
     needed = [wanted_text(item) for item in run.items if item.turn == number]
     view = listed_view(presence, number)
     history = [
-        Listed(index + 1, messages[index], standing)
-        for index, standing in enumerate(presence.standings_at(number))
+        ListedMessage(index + 1, messages[index], status)
+        for index, status in enumerate(presence.statuses_at(number))
     ]
     left, right = st.columns(2)
     with left, st.container(key="history"):
-        own = sum(entry.standing != Standing.ELSEWHERE for entry in history)
+        own = sum(entry.status != MessageStatus.ELSEWHERE for entry in history)
         st.markdown(f"**The whole history**: {_size(own, turn.history_tokens)}")
         show_messages(history, needed)
     with right, st.container(key="view"):
@@ -98,12 +98,12 @@ def _size(messages: int, tokens: int) -> str:
     return f"{counted(messages, 'message')}, {counted(tokens, 'token')}"
 
 
-def reply_to(presence: Presence, turn: int) -> Listed | None:
+def reply_to(presence: Presence, turn: int) -> ListedMessage | None:
     reply = presence.reply(turn)
-    return Listed(presence.positions[turn - 1] + 1, reply) if reply else None
+    return ListedMessage(presence.positions[turn - 1] + 1, reply) if reply else None
 
 
-def _turn_control(opened: Opened, first: int | None) -> int:
+def _turn_control(opened: DiagnosedRun, first: int | None) -> int:
     """The turn to show. It starts at `first`, or else at the main cause's first miss."""
     last = len(opened.run.turns)
     if last == 1:
@@ -113,14 +113,20 @@ def _turn_control(opened: Opened, first: int | None) -> int:
     return controls.number("Turn", "turn", first, 1, last, widget=st.slider)
 
 
-def listed_view(presence: Presence, turn: int) -> list[Listed]:
+def listed_view(presence: Presence, turn: int) -> list[ListedMessage]:
     entries = []
     for reference in next(islice(presence.transcript.references(), turn - 1, None)):
         message, original = presence.transcript.message(reference), presence.original(reference)
         if original is None:
-            standing = Standing.SUMMARISED if presence.is_summary(reference) else Standing.IN_VIEW
-            entries.append(Listed(None, message, standing))
+            status = (
+                MessageStatus.SUMMARISED
+                if presence.is_summary(reference)
+                else MessageStatus.IN_VIEW
+            )
+            entries.append(ListedMessage(None, message, status))
         else:
-            standing = Standing.IN_VIEW if presence.is_whole(reference) else Standing.SHORTENED
-            entries.append(Listed(original + 1, message, standing))
+            status = (
+                MessageStatus.IN_VIEW if presence.is_whole(reference) else MessageStatus.SHORTENED
+            )
+            entries.append(ListedMessage(original + 1, message, status))
     return entries

@@ -17,7 +17,7 @@ from ctxsweep.report.diagnosis import (
 from ctxsweep.runs.records import RunResult
 from ctxsweep.ui.inspect.beside_baseline import show_beside_baseline
 from ctxsweep.ui.inspect.causes import show_causes
-from ctxsweep.ui.inspect.choice import Opened, open_run
+from ctxsweep.ui.inspect.choice import DiagnosedRun, open_run
 from ctxsweep.ui.inspect.message_list import show_messages
 from ctxsweep.ui.inspect.rereads import show_rereads
 from ctxsweep.ui.inspect.turns import reply_to, show_map, show_turn
@@ -72,7 +72,7 @@ def _lost_text(run: RunResult) -> bool:
     return (run.quotes, run.passages) != (run.quotes_kept, run.passages_kept)
 
 
-def show_items(opened: Opened) -> None:
+def show_items(opened: DiagnosedRun) -> None:
     run = opened.run
     are_values = all(item.kind == "need" for item in run.items)
     st.markdown("**The values that were lost**" if are_values else "**Every answer, wrong first**")
@@ -87,7 +87,7 @@ def show_items(opened: Opened) -> None:
             show_messages(replies, unfolded=True)
 
 
-def _table(opened: Opened, *, are_values: bool) -> pd.DataFrame:
+def _table(opened: DiagnosedRun, *, are_values: bool) -> pd.DataFrame:
     """The verdict and its reason come first, so that a phone shows them."""
     causes = {id(m.item): miss_in_words(m) for found in opened.findings for m in found.misses}
     items = opened.run.items

@@ -13,7 +13,7 @@ from ctxsweep.runtime.errors import InputError
 from ctxsweep.runtime.history.messages import role_of, text_of
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.ui.memory import places
-from ctxsweep.ui.memory.controls import Setup, setup_controls, show_storage
+from ctxsweep.ui.memory.controls import MemorySetup, setup_controls, show_storage
 from ctxsweep.ui.memory.facts import show_facts
 from ctxsweep.ui.text import plain
 
@@ -54,7 +54,7 @@ def show_chat() -> None:
     _show_examples()
 
 
-def _conversation(setup: Setup, memory: Memory) -> "Conversation":
+def _conversation(setup: MemorySetup, memory: Memory) -> "Conversation":
     from ctxsweep.agent.models.simulated import SimulatedModel
     from ctxsweep.ui.memory.conversation import Conversation
 

@@ -15,14 +15,14 @@ _LONGEST_ID = 80
 
 
 @dataclass(frozen=True)
-class Setup:
+class MemorySetup:
     user: str
     thread: str
     checkpointer: str
     store: str
 
 
-def setup_controls() -> Setup:
+def setup_controls() -> MemorySetup:
     user, thread, checkpointer, store = st.columns(4)
     with user:
         user_id = _id("User", "ana", "Each user has their own threads and stored facts.")
@@ -35,10 +35,10 @@ def setup_controls() -> Setup:
     for what, typed in (("user", user_id), ("thread", thread_name)):
         if not 0 < len(typed) <= _LONGEST_ID:
             raise InputError(f"Give the {what} a name of at most {_LONGEST_ID} characters.")
-    return Setup(user_id, thread_name, saver, facts)
+    return MemorySetup(user_id, thread_name, saver, facts)
 
 
-def show_storage(setup: Setup) -> None:
+def show_storage(setup: MemorySetup) -> None:
     """Say what is kept where, and what a restart would lose."""
     lines = [
         f"Messages are {_storage_in_words(setup.checkpointer, places.THREADS_FILE)}",

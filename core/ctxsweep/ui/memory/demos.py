@@ -63,7 +63,7 @@ def walk_through() -> list[tuple[str, str, str]]:
 
 
 @dataclass(frozen=True)
-class Variant:
+class CheckpointSetup:
     name: str
     spec: str = "baseline"
     cut: StateCut | None = None
@@ -72,16 +72,16 @@ class Variant:
 
 
 VARIANTS = (
-    Variant("baseline"),
-    Variant("trimming the prompt", "trimming:max_tokens=1000"),
-    Variant("window:delete=true", "window:size=10,delete=true"),
-    Variant("dual memory", cut=StateCut()),
-    Variant('durability="exit"', durability="exit"),
-    Variant("DeltaChannel (beta)", delta_channel=True),
+    CheckpointSetup("baseline"),
+    CheckpointSetup("trimming the prompt", "trimming:max_tokens=1000"),
+    CheckpointSetup("window:delete=true", "window:size=10,delete=true"),
+    CheckpointSetup("dual memory", cut=StateCut()),
+    CheckpointSetup('durability="exit"', durability="exit"),
+    CheckpointSetup("DeltaChannel (beta)", delta_channel=True),
 )
 
 
-def measure_growth(variant: Variant, rounds: int = ROUNDS) -> list[dict[str, Any]]:
+def measure_growth(variant: CheckpointSetup, rounds: int = ROUNDS) -> list[dict[str, Any]]:
     """After each round, the bytes of the newest checkpoint, and of all that the thread keeps."""
     text, strategy, rows = "word " * (MESSAGE_CHARACTERS // 5), parse_strategy(variant.spec), []
     with SqliteSaver.from_conn_string(":memory:") as saver:

@@ -34,7 +34,7 @@ class Areas:
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownSweep:
     """The sweep to draw, and how."""
 
     sweep: Sweep

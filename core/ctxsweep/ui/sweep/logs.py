@@ -20,7 +20,7 @@ from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.live_controls import live_controls
 from ctxsweep.ui.navigation import settle
 from ctxsweep.ui.strategy_controls import counter_control
-from ctxsweep.ui.sweep.layout import Areas, Shown
+from ctxsweep.ui.sweep.layout import Areas, ShownSweep
 from ctxsweep.ui.sweep.log_sources import chosen_logs, store_logs
 from ctxsweep.ui.sweep.sliders import further_budgets, strategy_sliders
 from ctxsweep.ui.sweep.starting import sweep_for
@@ -28,7 +28,7 @@ from ctxsweep.ui.tables import download_spec
 from ctxsweep.ui.widgets import price_control
 
 
-def explore_logs(areas: Areas) -> Shown | None:
+def explore_logs(areas: Areas) -> ShownSweep | None:
     with areas.about:
         logs = chosen_logs()
     traces = logs.reading.traces
@@ -69,7 +69,7 @@ def explore_logs(areas: Areas) -> Shown | None:
             )
     settle(sweep=sweep and sweep.id, series=focus)
     searches = current_access().is_owner and not logs.is_sample
-    return Shown(sweep, focus, price, searches) if sweep else None
+    return ShownSweep(sweep, focus, price, searches) if sweep else None
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)

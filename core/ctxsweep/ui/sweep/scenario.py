@@ -19,7 +19,7 @@ from ctxsweep.ui.hosting import limits
 from ctxsweep.ui.live_controls import live_controls
 from ctxsweep.ui.navigation import settle
 from ctxsweep.ui.strategy_controls import counter_control, parameter_controls
-from ctxsweep.ui.sweep.layout import Areas, Shown
+from ctxsweep.ui.sweep.layout import Areas, ShownSweep
 from ctxsweep.ui.sweep.sliders import Sliders, further_budgets, open_slider, strategy_sliders
 from ctxsweep.ui.sweep.starting import sweep_for
 from ctxsweep.ui.tables import download_spec
@@ -31,7 +31,7 @@ _OF_A_SCENARIO = dict.fromkeys(("lengths", "memory", "bold_memory", "facts"))
 _LENGTHS = (0, 5, 10, 25, 50, 100, 200, 500)
 
 
-def explore_scenario(areas: Areas) -> Shown | None:
+def explore_scenario(areas: Areas) -> ShownSweep | None:
     with areas.settings:
         first, sliders_settings, last = st.container(), st.container(), st.container()
     with first:
@@ -68,7 +68,7 @@ def explore_scenario(areas: Areas) -> Shown | None:
     with areas.status:
         sweep = sweep_for(plan, live=live)
     settle(sweep=sweep and sweep.id, series=focus)
-    return Shown(sweep, focus, price) if sweep else None
+    return ShownSweep(sweep, focus, price) if sweep else None
 
 
 def describe(scenario: type[Scenario]) -> str:

@@ -26,7 +26,7 @@ _MOST_KEPT = 32
 
 
 @dataclass
-class Searching:
+class BackgroundSearch:
     """One user's search, in all their tabs. It runs each step as a sweep in the background."""
 
     search: Search
@@ -114,7 +114,7 @@ def search_control(
     progress: DeltaGenerator,
     *,
     unasked: bool,
-) -> Searching | None:
+) -> BackgroundSearch | None:
     """Draw the search's button, or its progress. Returns the search on these runs, if any."""
     if results.sweep.status == Status.RUNNING or not can_search(results):
         return None
@@ -125,7 +125,7 @@ def search_control(
         searching = None  # A search with other thresholds has taken its runs' place.
 
     def start() -> None:
-        searches[key] = Searching(Search(results, budgets_worth_trying(results), floors))
+        searches[key] = BackgroundSearch(Search(results, budgets_worth_trying(results), floors))
         for old in list(searches)[:-_MOST_KEPT]:
             searches.pop(old, None)
 
@@ -149,7 +149,7 @@ def search_control(
     return searching
 
 
-def _show_state(searching: Searching | None) -> None:
+def _show_state(searching: BackgroundSearch | None) -> None:
     if searching is None:
         return
     if searching.cancelled:
@@ -162,7 +162,7 @@ def _show_state(searching: Searching | None) -> None:
 
 
 @st.fragment(run_every=0.3)
-def _progress(searching: Searching, shown_leader: str | None) -> None:
+def _progress(searching: BackgroundSearch, shown_leader: str | None) -> None:
     data.check_again()
     searching.advance()
     if searching.is_over or searching.leader != shown_leader:
@@ -171,6 +171,6 @@ def _progress(searching: Searching, shown_leader: str | None) -> None:
 
 
 @st.cache_resource(show_spinner=False)
-def _searches() -> dict[tuple[Any, ...], Searching]:
+def _searches() -> dict[tuple[Any, ...], BackgroundSearch]:
     """The latest searches of all users, so that one goes on after a reload."""
     return {}

@@ -9,7 +9,7 @@ from ctxsweep.sweeps.store.sweeps import Sweep
 from ctxsweep.ui import controls, data
 from ctxsweep.ui.navigation import link_to, selection, settle
 from ctxsweep.ui.selection import Changes
-from ctxsweep.ui.sweep.layout import Areas, Shown
+from ctxsweep.ui.sweep.layout import Areas, ShownSweep
 from ctxsweep.ui.sweep.scenario import describe
 from ctxsweep.ui.sweep.settings import beyond_sliders, with_settings_of
 from ctxsweep.ui.sweep.sliders import budget_slider
@@ -17,7 +17,7 @@ from ctxsweep.ui.text import plain
 from ctxsweep.ui.widgets import first_series, named, price_control, sweep_picker
 
 
-def explore_stored(areas: Areas) -> Shown | None:
+def explore_stored(areas: Areas) -> ShownSweep | None:
     with areas.about:
         if not (selection().sweep or data.listed_sweeps()):
             st.info("No sweep is stored yet. Choose a simulation or your own logs above.")
@@ -37,7 +37,7 @@ def explore_stored(areas: Areas) -> Shown | None:
             link_to("sweep", ":primary[Try other settings on this data]", again)
             if lacking := beyond_sliders(sweep):
                 st.caption(f"The dashboard cannot run {plain(', '.join(lacking))} again.")
-    return Shown(sweep, focus, price)
+    return ShownSweep(sweep, focus, price)
 
 
 def _sliders(sweep: Sweep, focus: str) -> None:

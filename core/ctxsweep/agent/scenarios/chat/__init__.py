@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 from ctxsweep.agent.answers import holds_answer
 from ctxsweep.agent.items import Item
 from ctxsweep.agent.memory import PRESETS
-from ctxsweep.agent.scenarios.base import Grade, Instance, Scenario
+from ctxsweep.agent.scenarios.base import Grade, Scenario, ScenarioTask
 from ctxsweep.agent.scenarios.chat.policy import next_reply
 from ctxsweep.agent.scenarios.chat.script import GradedQuestion, Script, make_script
 from ctxsweep.agent.scenarios.chat.wording import SYSTEM
@@ -24,9 +24,9 @@ class ChatScenario(Scenario):
     memories = tuple(PRESETS)
     default_memory = ("thread", "store")
 
-    def build(self, length: int, seed: int) -> Instance:
+    def build(self, length: int, seed: int) -> ScenarioTask:
         script = make_script(length, seed, mixed=self.is_mixed)
-        return Instance(
+        return ScenarioTask(
             system=SYSTEM,
             rounds=script.rounds,
             tools=[],

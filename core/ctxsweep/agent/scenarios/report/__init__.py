@@ -8,19 +8,19 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
-from ctxsweep.agent.scenarios.base import Instance, Round, Scenario
-from ctxsweep.agent.scenarios.report.asked import make_asked_corpus, questions_asked
-from ctxsweep.agent.scenarios.report.corpus import PAGE_SIZE, Mix, make_corpus, report_tools
+from ctxsweep.agent.scenarios.base import Round, Scenario, ScenarioTask
+from ctxsweep.agent.scenarios.report.corpus import PAGE_SIZE, FactCounts, make_corpus, report_tools
 from ctxsweep.agent.scenarios.report.grader import grade_report
-from ctxsweep.agent.scenarios.report.material import Material, load_material
 from ctxsweep.agent.scenarios.report.policy import next_reply
+from ctxsweep.agent.scenarios.report.user_documents import UserDocuments, load_user_documents
+from ctxsweep.agent.scenarios.report.user_questions import corpus_from_questions, questions_asked
 from ctxsweep.agent.scenarios.report.wording import (
     ASKING_WORDINGS,
     MIXED_WORDINGS,
     WORDINGS,
     Wording,
 )
-from ctxsweep.agent.scenarios.report.writer import DOCUMENT_TOKENS, Writer
+from ctxsweep.agent.scenarios.report.writer import DOCUMENT_TOKENS, DocumentWriter
 from ctxsweep.runtime.parameters import TRUSTED_ONLY
 
 _LENGTH_ZERO_TOKENS = 4000
@@ -56,7 +56,7 @@ class ReportScenario(Scenario):
         json_schema_extra=TRUSTED_ONLY,
     )
 
-    _material: Material | None = PrivateAttr(None)
+    _user_documents: UserDocuments | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
@@ -74,22 +74,27 @@ class ReportScenario(Scenario):
         return report
 
     def identity(self) -> dict[str, Any]:
-        material = self._loaded()
-        content = {"corpus": material and material.digest, "questions": bool(self.questions)}
+        user_documents = self._loaded()
+        content = {
+            "corpus": user_documents and user_documents.digest,
+            "questions": bool(self.questions),
+        }
         return super().identity() | content
 
-    def build(self, length: int, seed: int) -> Instance:
-        wording, material = self._wording, self._loaded()
-        writer = Writer(wording, seed, self.document_tokens, material.spare if material else ())
-        if material and material.answers:
-            mix = self._mix(min(self.items, len(material.answers)))
-            corpus = make_asked_corpus(writer, material, self.subtopics, mix, length)
+    def build(self, length: int, seed: int) -> ScenarioTask:
+        wording, user_documents = self._wording, self._loaded()
+        writer = DocumentWriter(
+            wording, seed, self.document_tokens, user_documents.spare if user_documents else ()
+        )
+        if user_documents and user_documents.answers:
+            counts = self._fact_counts(min(self.items, len(user_documents.answers)))
+            corpus = corpus_from_questions(writer, user_documents, self.subtopics, counts, length)
             asked = questions_asked(corpus)
         else:
-            corpus = make_corpus(writer, self.subtopics, self._mix(self.items), length)
+            corpus = make_corpus(writer, self.subtopics, self._fact_counts(self.items), length)
             asked = [wording.decide.format("; ".join(corpus.decisions))] if corpus.decisions else []
         searches_and_reads = sum(len(h) + -(-len(h) // PAGE_SIZE) for h in corpus.hits.values())
-        return Instance(
+        return ScenarioTask(
             system=wording.system,
             rounds=[Round("\n".join([wording.task.format("; ".join(corpus.hits)), *asked]))],
             tools=report_tools(corpus, wording),
@@ -103,26 +108,26 @@ class ReportScenario(Scenario):
         planted = MIXED_WORDINGS if self.is_mixed else WORDINGS
         return (ASKING_WORDINGS if self.questions else planted)[self.language]
 
-    def _mix(self, items: int) -> Mix:
+    def _fact_counts(self, items: int) -> FactCounts:
         early = round(items * self.early / 100)
         middle = min(round(items * self.middle / 100), items - early)
-        return Mix(recent=items - middle - early, middle=middle, early=early)
+        return FactCounts(recent=items - middle - early, middle=middle, early=early)
 
-    def _loaded(self) -> Material | None:
+    def _loaded(self) -> UserDocuments | None:
         """Read once, and pickled along with the options."""
-        if self.corpus and self._material is None:
+        if self.corpus and self._user_documents is None:
             notices: list[str] = []
             questions = Path(self.questions) if self.questions else None
-            self._material = load_material(
+            self._user_documents = load_user_documents(
                 Path(self.corpus), questions, self._wording, self.document_tokens, notices
             )
-            for notice in [*notices, *self._shortfalls(self._material)]:
+            for notice in [*notices, *self._shortfalls(self._user_documents)]:
                 shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in notice)
                 logging.getLogger("ctxsweep").warning(shown)
-        return self._material
+        return self._user_documents
 
-    def _shortfalls(self, material: Material) -> list[str]:
-        spare, asked = len(material.spare), len(material.answers)
+    def _shortfalls(self, user_documents: UserDocuments) -> list[str]:
+        spare, asked = len(user_documents.spare), len(user_documents.answers)
         notices = []
         if not spare:
             notices.append(
@@ -137,7 +142,7 @@ class ReportScenario(Scenario):
             notices.append(
                 f"{self.questions}: each seed draws {self.items} of its {asked} questions"
             )
-        if (tokens := material.answering_tokens(self.items)) > _LENGTH_ZERO_TOKENS:
+        if (tokens := user_documents.answering_tokens(self.items)) > _LENGTH_ZERO_TOKENS:
             notices.append(
                 f"{self.questions}: the answering passages come to about {tokens:,} tokens, even "
                 "at length 0. For less, lower the scenario's document_tokens or items"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Self
 
-from ctxsweep.agent.scenarios.desk import TEXT, reading_tool, title_in, writing_tool
+from ctxsweep.agent.scenarios.document_tools import TEXT, reading_tool, title_in, writing_tool
 from ctxsweep.agent.scenarios.report.wording import SHIPS, Wording
-from ctxsweep.agent.scenarios.report.writer import Document, Writer
+from ctxsweep.agent.scenarios.report.writer import Document, DocumentWriter
 from ctxsweep.agent.scenarios.shapes import in_words
 from ctxsweep.agent.tools import Tool, ToolError
 
@@ -16,7 +16,7 @@ _MOST_DOCUMENTS = 600
 
 
 @dataclass(frozen=True)
-class Mix:
+class FactCounts:
     """How many graded facts are recent, from the middle and early."""
 
     recent: int
@@ -57,10 +57,10 @@ class Corpus:
         return cls(in_order, facts, decisions)
 
 
-def make_corpus(writer: Writer, subtopics: int, mix: Mix, length: int) -> Corpus:
+def make_corpus(writer: DocumentWriter, subtopics: int, counts: FactCounts, length: int) -> Corpus:
     wording, rng = writer.wording, random.Random(f"report {writer.seed}")
     names, ids = list(wording.subtopics)[:subtopics], document_ids(rng)
-    placed = _place_facts(wording, names, mix, rng)
+    placed = _place_facts(wording, names, counts, rng)
     # Relevant documents are few and short enough that a run with no others fits 4,000 tokens.
     per_section = 2 if subtopics <= 3 else 1
     size = writer.relevant_size * 5 // max(subtopics, 5)
@@ -71,7 +71,7 @@ def make_corpus(writer: Writer, subtopics: int, mix: Mix, length: int) -> Corpus
         hits[name].append(writer.document(ids.pop(), name, lines, size, passage))
     for number in range(length):
         hits[names[number % subtopics]].append(_irrelevant(writer, ids[number], number))
-    decisions = _decisions(wording, mix.early, rng)
+    decisions = _decisions(wording, counts.early, rng)
     return Corpus.ranked(hits, [fact for facts in placed.values() for fact in facts], decisions)
 
 
@@ -93,17 +93,17 @@ def _decisions(wording: Wording, count: int, rng: random.Random) -> list[str]:
 
 
 def _place_facts(
-    wording: Wording, names: list[str], mix: Mix, rng: random.Random
+    wording: Wording, names: list[str], counts: FactCounts, rng: random.Random
 ) -> dict[str, list[Fact]]:
     """The facts, under the section whose documents hold them."""
     topics = {name: list(product(wording.subtopics[name].split(), SHIPS)) for name in names}
     topics = {name: rng.sample(pairs, len(pairs)) for name, pairs in topics.items()}
-    figures = rng.sample(range(1000, 10000), mix.recent + mix.middle)
-    wanted = [("recent", n % len(names), n % len(names)) for n in range(mix.recent)]
-    for n in range(mix.middle):
+    figures = rng.sample(range(1000, 10000), counts.recent + counts.middle)
+    wanted = [("recent", n % len(names), n % len(names)) for n in range(counts.recent)]
+    for n in range(counts.middle):
         needed_in = 1 + n % (len(names) - 1)
         wanted.append(("middle", rng.randrange(needed_in), needed_in))
-    forms = [*_forms(wording, mix.recent, rng), *_forms(wording, mix.middle, rng)]
+    forms = [*_forms(wording, counts.recent, rng), *_forms(wording, counts.middle, rng)]
     placed: dict[str, list[Fact]] = {name: [] for name in names}
     for (kind, read_in, needed_in), figure, (form, word) in zip(
         wanted, figures, forms, strict=True
@@ -125,7 +125,7 @@ def _forms(wording: Wording, count: int, rng: random.Random) -> list[tuple[str, 
     return [rng.choice(plain) if is_plain else as_figure for is_plain in in_words(count, rng)]
 
 
-def _irrelevant(writer: Writer, doc_id: str, number: int) -> Document:
+def _irrelevant(writer: DocumentWriter, doc_id: str, number: int) -> Document:
     """An irrelevant document.
 
     It has facts of the same forms, so that no strategy can tell graded ones by their look.

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage
 from ctxsweep.agent.answers import fold, holds_answer
 from ctxsweep.agent.items import Item
 from ctxsweep.agent.scenarios.base import Grade
-from ctxsweep.agent.scenarios.desk import writings
+from ctxsweep.agent.scenarios.document_tools import writings
 from ctxsweep.agent.scenarios.report.corpus import Corpus, Fact
 from ctxsweep.agent.scenarios.report.wording import Wording
 from ctxsweep.runtime.history.messages import text_of

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import product
 
 from ctxsweep.agent.documents.passages import Span, sentences
-from ctxsweep.agent.scenarios.report.material import unpack
+from ctxsweep.agent.scenarios.report.user_documents import unpack
 from ctxsweep.agent.scenarios.report.wording import Wording
 
 DOCUMENT_TOKENS = 650
@@ -30,7 +30,7 @@ class Document:
     rank: float
 
 
-class Writer:
+class DocumentWriter:
     """Generates the documents of one seed."""
 
     def __init__(self, wording: Wording, seed: int, tokens: int, spare: Sequence[bytes]) -> None:

@@ -7,8 +7,8 @@ from langchain_core.messages import BaseMessage
 
 from ctxsweep.agent.answers import holds_answer
 from ctxsweep.agent.items import Item
-from ctxsweep.agent.scenarios.base import Grade, Instance, Round, Scenario
-from ctxsweep.agent.scenarios.desk import reading_tool, writing_tool, writings
+from ctxsweep.agent.scenarios.base import Grade, Round, Scenario, ScenarioTask
+from ctxsweep.agent.scenarios.document_tools import reading_tool, writing_tool, writings
 from ctxsweep.agent.scenarios.support.policy import next_reply
 from ctxsweep.agent.scenarios.support.tickets import (
     MIXED_SYSTEM,
@@ -31,11 +31,11 @@ class SupportScenario(Scenario):
     length_unit = "extra tickets"
     rough_tokens = (3000, 370)
 
-    def build(self, length: int, seed: int) -> Instance:
+    def build(self, length: int, seed: int) -> ScenarioTask:
         queue = make_queue(length, seed, mixed=self.is_mixed)
         texts = {doc_id: text for ticket in queue for doc_id, text in ticket.documents.items()}
         ids, answering = [ticket.id for ticket in queue], "Answer a ticket, citing its documents."
-        return Instance(
+        return ScenarioTask(
             system=MIXED_SYSTEM if self.is_mixed else SYSTEM,
             rounds=[Round(ticket.text) for ticket in queue],
             tools=[

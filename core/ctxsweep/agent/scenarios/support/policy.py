@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from langchain_core.messages import AIMessage, BaseMessage
 
 from ctxsweep.agent.models.readers import ReadingChance
-from ctxsweep.agent.scenarios.desk import READ, WRITE, pattern
+from ctxsweep.agent.scenarios.document_tools import READ, WRITE, pattern
 from ctxsweep.agent.scenarios.reading_back import is_partial, searching
 from ctxsweep.agent.scenarios.shapes import COLOURS, NAMES, REASONS
 from ctxsweep.agent.scenarios.support import tickets

@@ -9,7 +9,7 @@ from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.history.messages import same
 from ctxsweep.runtime.strategies.base import MAX_BUDGET, Context, State, Strategy, View
 from ctxsweep.runtime.strategies.copies import take_back
-from ctxsweep.runtime.strategies.summariser import EXTRACTED, Writer, summary_in
+from ctxsweep.runtime.strategies.summariser import EXTRACTED, SummaryWriter, summary_in
 
 Trigger = Annotated[
     int, Field(ge=1, le=MAX_BUDGET, description="The size that triggers it. Prompts may be larger.")
@@ -28,7 +28,7 @@ class LangchainSummarization(Strategy):
     trim_tokens_to_summarize: int = Field(
         4000, ge=0, le=MAX_BUDGET, description="The most tokens to summarise, or 0 for no limit."
     )
-    writer: Writer = "model"
+    writer: SummaryWriter = "model"
     extractive_tokens: int = Field(
         500, ge=50, le=100_000, description="The most tokens in an extractive summary."
     )

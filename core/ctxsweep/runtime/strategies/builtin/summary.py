@@ -4,7 +4,7 @@ from pydantic import Field
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.strategies.base import Capped, Context, KeepShare, State, View
 from ctxsweep.runtime.strategies.fitting import Cutter, find, indices_of, mark, pinned_for_good
-from ctxsweep.runtime.strategies.summariser import Writer, fold
+from ctxsweep.runtime.strategies.summariser import SummaryWriter, fold
 
 _OPENING = "Summary of the earlier messages:\n"
 _OWN_KEYS = ("start", "text", "id")
@@ -23,7 +23,7 @@ class Summary(Capped):
         le=0.8,
         description="How much of the room the summary may take, up to 4,000 tokens.",
     )
-    writer: Writer = "model"
+    writer: SummaryWriter = "model"
 
     @property
     def keeps_text(self) -> bool:

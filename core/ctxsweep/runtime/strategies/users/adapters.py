@@ -20,7 +20,7 @@ from ctxsweep.runtime.parameters import TRUSTED_ONLY
 from ctxsweep.runtime.records import RunEnded, SweepPaused
 from ctxsweep.runtime.strategies.base import AXES, MAX_BUDGET, Context, State, Strategy, View
 from ctxsweep.runtime.strategies.copies import lend, take_back
-from ctxsweep.runtime.strategies.loading import Loaded, prints_to_stderr
+from ctxsweep.runtime.strategies.loading import LoadedCode, prints_to_stderr
 from ctxsweep.runtime.strategies.metering import metered
 from ctxsweep.runtime.strategies.users.guard import Hung, on_a_thread, time_limit, within
 from ctxsweep.runtime.strategies.viewer import StrategyError
@@ -36,7 +36,7 @@ _EMPTY = inspect.Parameter.empty
 class UsersCode(Strategy):
     """The base of the adapters, which give users' code copies, a time limit and metered models."""
 
-    loaded: ClassVar[Loaded]
+    loaded: ClassVar[LoadedCode]
     written_as: ClassVar[str]
     """The reference, or the name that the environment gives it."""
     takes_model: ClassVar[bool] = False
@@ -182,7 +182,7 @@ def _messages(made: Any) -> list[BaseMessage]:
 
 
 @cache
-def strategy_class(loaded: Loaded, alias: str | None = None) -> type[Strategy]:
+def strategy_class(loaded: LoadedCode, alias: str | None = None) -> type[Strategy]:
     """The strategy class for loaded code. `alias` is its name in the environment, if any."""
     value, name = loaded.value, alias or loaded.reference.rpartition(":")[2]
     kind = value if isinstance(value, type) else type(value)

@@ -9,7 +9,7 @@ from ctxsweep.agent.documents.answers import AnsweredQuestion, find_answers
 from ctxsweep.agent.documents.folder import read_folder
 from ctxsweep.agent.documents.passages import cut_into_passages
 from ctxsweep.agent.documents.questions import read_questions
-from ctxsweep.agent.scenarios.desk import pattern
+from ctxsweep.agent.scenarios.document_tools import pattern
 from ctxsweep.agent.scenarios.report.wording import Wording
 
 MOST_SPARE = 600
@@ -18,7 +18,7 @@ _CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True, repr=False)
-class Material:
+class UserDocuments:
     """A user's passages and answered questions.
 
     Each passage is packed on its own, so that a run unpacks only those that it reads.
@@ -42,9 +42,9 @@ def unpack(passage: bytes) -> str:
     return zlib.decompress(passage).decode()
 
 
-def load_material(
+def load_user_documents(
     corpus: Path, questions: Path | None, wording: Wording, tokens: int, notices: list[str]
-) -> Material:
+) -> UserDocuments:
     asked = read_questions(questions, notices) if questions else []
     passages = {
         _disarmed(passage, wording)
@@ -64,7 +64,7 @@ def load_material(
     answering = [ordered[at] for at in used]
     answers = tuple(replace(answer, passage=used[answer.passage]) for answer in found)
     content = ascii([spare, answering, list(map(astuple, answers))])
-    return Material(
+    return UserDocuments(
         spare=tuple(zlib.compress(passage.encode()) for passage in spare),
         answering=tuple(zlib.compress(passage.encode()) for passage in answering),
         answers=answers,

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 
 from ctxsweep.agent.documents.answers import AnsweredQuestion
 from ctxsweep.agent.documents.passages import Span, sentences
-from ctxsweep.agent.scenarios.report.corpus import Corpus, Fact, Mix, document_ids
-from ctxsweep.agent.scenarios.report.material import Material, unpack
-from ctxsweep.agent.scenarios.report.writer import Document, Writer, spliced
+from ctxsweep.agent.scenarios.report.corpus import Corpus, Fact, FactCounts, document_ids
+from ctxsweep.agent.scenarios.report.user_documents import UserDocuments, unpack
+from ctxsweep.agent.scenarios.report.writer import Document, DocumentWriter, spliced
 
 
 @dataclass
@@ -23,18 +23,22 @@ class _Note:
     answers: list[AnsweredQuestion] = field(default_factory=list)
 
 
-def make_asked_corpus(
-    writer: Writer, material: Material, subtopics: int, mix: Mix, length: int
+def corpus_from_questions(
+    writer: DocumentWriter,
+    user_documents: UserDocuments,
+    subtopics: int,
+    counts: FactCounts,
+    length: int,
 ) -> Corpus:
     wording, rng = writer.wording, random.Random(f"asked {writer.seed}")
     names, ids = list(wording.subtopics)[:subtopics], document_ids(rng)
-    kinds = ["recent"] * mix.recent + ["middle"] * mix.middle + ["early"] * mix.early
+    kinds = ["recent"] * counts.recent + ["middle"] * counts.middle + ["early"] * counts.early
     note_ids = [f"n{number:x}" for number in rng.sample(range(0x1000, 0x10000), len(kinds))]
     numbers = rng.sample(range(1, len(kinds) + 1), len(kinds))
     hits: dict[str, list[Document]] = {name: [] for name in names}
     facts = []
-    for at, notes in _notes_by_passage(rng.sample(material.answers, len(kinds))).items():
-        passage, lines = unpack(material.answering[at]), {}
+    for at, notes in _notes_by_passage(rng.sample(user_documents.answers, len(kinds))).items():
+        passage, lines = unpack(user_documents.answering[at]), {}
         # The kinds are taken from the end, so the first of a passage reaches furthest.
         may_read_in = {"early": names[:1], "middle": names[:-1], "recent": names}[kinds[-1]]
         read_in = min(may_read_in, key=lambda name: len(hits[name]))
@@ -83,7 +87,7 @@ def _notes_by_passage(answers: list[AnsweredQuestion]) -> dict[int, list[_Note]]
     return passages
 
 
-def _irrelevant(writer: Writer, doc_id: str, number: int) -> Document:
+def _irrelevant(writer: DocumentWriter, doc_id: str, number: int) -> Document:
     rng = random.Random(f"irrelevant {writer.seed} {doc_id}")
     passage = writer.passage(number) or "\n".join(writer.filler(writer.any_size(rng), rng))
     span = rng.choice(list(sentences(passage)))
