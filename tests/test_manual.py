@@ -1,4 +1,4 @@
-"""Every link in the README and the manual leads to a file, and to a heading in it."""
+"""The manual's links lead to files and headings, and the modules that it names exist."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "published" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    *(ROOT / name for name in ("README.md", "CHANGELOG.md", "published/README.md")),
+    *sorted(ROOT.glob("docs/*.md")),
+]
 
 
 def prose_of(page):
@@ -39,3 +42,10 @@ def test_every_page_and_image_is_linked_to():
     linked = {target for page in PAGES for _, target, _ in links_of(page) if target != page}
     files = [*ROOT.glob("docs/*.md"), *ROOT.glob("docs/img/*")]
     assert [file.name for file in files if file.resolve() not in linked] == []
+
+
+def test_the_architecture_page_names_real_modules():
+    paths = re.findall(r"`(\w+/[\w/.]*)`", prose_of(ROOT / "docs" / "architecture.md"))
+    folders = (ROOT / "core" / "ctxsweep", ROOT)
+    assert len(paths) > 30
+    assert [path for path in paths if not any((f / path).exists() for f in folders)] == []
