@@ -171,13 +171,21 @@ def _runner_up(found: Recommendation) -> Iterator[str]:
         change = f"{abs(share):.0%} {'less, which may be chance' if share > 0 else 'more'}"
         yield f"The best strategy, {name_of(holding.row)}, would have cost {change}."
     elif found.choice is None and (closest := found.closest) and closest.failure:
-        yield f"The nearest is {name_of(closest.row)}, which {figures_in_words(closest.row)}."
+        yield _nearest(closest, found)
 
 
-def _why_passed_over(other: Candidate, found: Recommendation) -> str:
-    row = other.row
+def _nearest(closest: Candidate, found: Recommendation) -> str:
+    """How near the best came to the thresholds, and what to do next."""
+    sentences = [f"The nearest is {name_of(closest.row)}, which {figures_in_words(closest.row)}."]
+    if not closest.is_baseline and (missed := _misses(summarise(found.today.baseline)[0], found)):
+        sentences.append(f"Even keeping everything only {missed}.")
+    return " ".join([*sentences, "Try other strategies or budgets, or lower the threshold."])
+
+
+def _misses(row: Row, found: Recommendation) -> str:
+    """A sound row's figures on the thresholds that it misses, in words. Otherwise empty."""
     missed = [floor.measure for floor in found.floors if floor.gap(row[floor.measure])]
-    return f"it {figures_in_words(row, missed)}" if row.sound and missed else other.failure
+    return figures_in_words(row, missed) if row.sound else ""
 
 
 def details(found: Recommendation, length_unit: str) -> Iterator[str]:
@@ -185,7 +193,7 @@ def details(found: Recommendation, length_unit: str) -> Iterator[str]:
     today, choice = (found.choice or found).today, found.choice
     yield from _about_today(found)
     if choice and not choice.is_baseline:
-        cost = _cost(found, choice.cost)
+        cost = _cost(found, today.cost_of(choice.runs))
         yield f"With {choice.row.series} it costs {cost}."
         if figures := figures_in_words(choice.row):
             yield f"That configuration {figures}."
@@ -204,7 +212,7 @@ def details(found: Recommendation, length_unit: str) -> Iterator[str]:
             "Of two that tie, the one with fewer re-reads is taken."
         )
     for other in found.passed_over[:3]:
-        why = _why_passed_over(other, found)
+        why = f"it {missed}" if (missed := _misses(other.row, found)) else other.failure
         yield f"{other.row.series} costs less, but was passed over: {why}."
     length = today.baseline[0].length
     where = "" if length is None else f", at {length} {length_unit}"
@@ -224,7 +232,7 @@ def _about_today(found: Recommendation) -> Iterator[str]:
         return
     yield f"Today a conversation costs {cost}{_guess_mark(baseline)}, {_BASES[today.basis]}."
     if today.manages_history:
-        whole = _cost(found, summarise(baseline)[0][found.cost] or 0)
+        whole = _cost(found, today.cost_of(baseline))
         yield f"The agent already manages its history. Keeping all of it would cost {whole}."
     if side := sum(run[SIDE_COST] or 0 for run in baseline):
         yield (

@@ -41,6 +41,13 @@ def test_a_near_miss_is_not_rounded_up_to_the_threshold():
     assert "which keeps 94.9% of the values" in logs.text(recommend(logs.runs))
 
 
+def test_where_even_the_baseline_misses_the_threshold_it_says_so_and_what_to_do():
+    seeds = Seeds(lambda run: run["spec"] == SMALL and {"quality": 0.8}, [SMALL])
+    assert (
+        "which has a quality of 0.8. Even keeping everything only has a quality of 0.5. Try other"
+    ) in seeds.text(recommend(seeds.runs))
+
+
 def test_a_saving_that_varies_has_its_interval():
     logs = Logs(lambda run: run["spec"] == SMALL and {"cost_usd": 5000 * run["number"]}, [SMALL])
     assert "by 75% (55% to 95%)" in logs.text(recommend(logs.runs))
@@ -57,6 +64,19 @@ def test_side_calls_go_on_and_a_logs_own_rates_apply():
     assert sides.saving.mean == pytest.approx(0.1)
     discounted = recommend(Logs(managed(12_500, today_price_factor=0.5), [SMALL]).runs)
     assert discounted.saving.mean == pytest.approx(0.2)
+
+
+def test_every_figure_of_the_advice_is_at_the_logs_own_rates():
+    def rule(run):
+        if run["spec"] == "baseline":
+            today = {"today_cost_usd": 25_000, "today_recorded_share": 1}
+            return today | {"today_price_factor": 0.5, "cost_shipped_usd": 30_000}
+        return None
+
+    logs = Logs(rule, [SMALL])
+    found = recommend(logs.runs)
+    assert (found.saving.mean, found.choice.caching_share) == pytest.approx((0.6, 0.4))
+    assert f"With {SMALL} it costs $10,000" in logs.text(found)
 
 
 def test_an_agent_that_does_as_well_today_keeps_its_way():

@@ -123,8 +123,12 @@ class Recommendation:
     @property
     def passed_over(self) -> list[Candidate]:
         """The finalists that cost less than the choice, but may not be recommended."""
-        bar = self.choice.cost if self.choice else self.today.mean
-        return [other for other in self.finalists if other.failure and other.cost < bar]
+        failed = [other for other in self.finalists if other.failure]
+        if self.choice:
+            return [other for other in failed if other.cost < self.choice.cost]
+        return [
+            other for other in failed if math.isfinite(other.cost) and (other.saving.mean or 0) > 0
+        ]
 
     @property
     def shortlist(self) -> list[Candidate]:

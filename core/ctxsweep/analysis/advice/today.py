@@ -56,6 +56,10 @@ class Today:
         whole = fmean(_on_the_invoice(run, run, COST) for run in self.baseline)
         return self.cost is not INPUT_TOKENS and self.mean < (1 - _MODEL_ERROR) * whole
 
+    def cost_of(self, runs: Sequence[Run]) -> float:
+        """A configuration's mean cost on today's terms: at the logs' rates, with side calls."""
+        return fmean(_on_the_invoice(run, base, self.cost) for run, base in self._pairs(runs))
+
     def saving_of(self, runs: Sequence[Run]) -> Estimate:
         """The share of today's cost that one configuration's runs save, with its interval."""
         return self._share([(run, base, self._paid(base)) for run, base in self._pairs(runs)])
@@ -75,8 +79,8 @@ class Today:
         if self.cost is not SHIPPED_COST or not self.mean:
             return 0.0
         cached = runs if self.manages_history else self.baseline
-        saved = fmean((run[COST_WITH_REREADS] or 0) - (run[SHIPPED_COST] or 0) for run in cached)
-        return saved / self.mean
+        without_caching = replace(self, cost=COST_WITH_REREADS).cost_of(cached)
+        return (without_caching - self.cost_of(cached)) / self.mean
 
     def _pairs(self, runs: Sequence[Run]) -> list[tuple[Run, Run]]:
         return pairs(runs, self.baseline)
