@@ -204,7 +204,7 @@ class ReplaySpec(SweepSpec):
 class EvaluationSpec(SweepSpec):
     """A sweep on the user's own agent, which brings its own model."""
 
-    strategies: tuple[str, ...] = ("batched", "masking")
+    strategies: tuple[str, ...] = ("workset", "batched")
     live: None = None
     agent: AgentSpec = AgentSpec()
 

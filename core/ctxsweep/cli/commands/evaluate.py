@@ -25,7 +25,7 @@ def register(commands: flags.Commands) -> None:
         metavar="N",
         help="how many times to run each task (default: 1)",
     )
-    flags.add_grid(parser, strategies="batched and masking")
+    flags.add_grid(parser, strategies="workset and batched")
     own_help = {
         "workers": "how many tasks to run at a time (default: 1)",
         "price": "use this model's prices, for --max-cost too (default: each call's own model). "

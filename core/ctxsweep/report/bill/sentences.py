@@ -14,6 +14,7 @@ from ctxsweep.analysis.bill.parts import Part
 from ctxsweep.runtime.wording import counted, some_of
 
 _MOST_NAMED = 5
+_WHERE_TO_FIND_THE_SAVING = 'The Sweep page or "ctxsweep advise" finds the real saving.'
 _PARTS = {
     Part.OPENING: "the system prompt, tools and task, sent again on every call",
     Part.HISTORY: "history that is sent again on every call",
@@ -76,7 +77,7 @@ def answer(bill: Bill) -> str:
     elif best.at_most:
         advice = f"{ACTIONS[best.lever]} could save at most {money(best.usd)} of {total}."
         if best.share >= WORTHWHILE_SHARE:
-            advice += ' Run "ctxsweep advise" to find what a strategy really saves.'
+            advice += f" {_WHERE_TO_FIND_THE_SAVING}"
     else:
         advice = f"{_action(bill, best, reason)} would save {money(best.usd)} of {total}."
     return f"{opening}{reason}. {advice}"
@@ -137,8 +138,7 @@ def how(bill: Bill, lever: Lever, *, log_text: bool = True) -> str:
         "Put what changes, such as the time, in a new message.",
         Lever.ENABLE_CACHING: "Send cache marks, as LangChain's AnthropicPromptCachingMiddleware "
         "does.",
-        Lever.MANAGE_HISTORY: 'Use a history strategy. "ctxsweep advise" finds what one really '
-        "saves.",
+        Lever.MANAGE_HISTORY: f"Use a history strategy. {_WHERE_TO_FIND_THE_SAVING}",
     }[lever]
 
 
