@@ -20,11 +20,6 @@ _ROW_FIELDS = {
 _MAX_REPEATS = 4
 
 
-def check_messages(messages: list[dict[str, Any]]) -> None:
-    for number, message in enumerate(messages):
-        _require(_is_message(message), f"messages.{number} is no OpenAI chat message")
-
-
 def check_search(search: Sweep, sweep: Sweep) -> None:
     is_alike = search.evidence == sweep.evidence and not search.kind.spends
     has_its_logs = search.trace_names.keys() <= sweep.trace_names.keys()
@@ -43,6 +38,8 @@ def check_sweep(record: SweepRecord, kind: Kind) -> None:
     count = len(record.runs)
     is_whole = count == record.planned if record.status == Status.DONE else count <= record.planned
     _require(is_whole, f"it has {count:,} runs, and {record.planned:,} were planned")
+    for number, message in enumerate(record.messages):
+        _require(_is_message(message), f"messages.{number} is no OpenAI chat message")
     series, tasks = set(record.series), {task.digest for task in kind.tasks}
     for number, run in enumerate(record.runs):
         place = f"runs.{number}"

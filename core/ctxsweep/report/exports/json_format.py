@@ -118,11 +118,11 @@ class SweepRecord(_Record):
     series: list[str] = Field(min_length=1)
     runs: list[RunRecord]
     traces: list[TraceRecord]
+    messages: list[dict[str, Any]]
 
 
 class ExportRecord(SweepRecord):
-    """A whole file: the sweep, its search, and the messages that both refer to."""
+    """A whole file: a sweep and its search, whose `messages` continue the sweep's numbering."""
 
-    messages: list[dict[str, Any]]
     # From version 3 on.
     search: SweepRecord | None = None

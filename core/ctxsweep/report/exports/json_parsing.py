@@ -13,7 +13,7 @@ from ctxsweep.logs.json_text import json_values
 from ctxsweep.logs.trace import Trace
 from ctxsweep.pricing.prices import parse_price
 from ctxsweep.report.exports.bundle import Bundle
-from ctxsweep.report.exports.json_checks import check_messages, check_search, check_sweep
+from ctxsweep.report.exports.json_checks import check_search, check_sweep
 from ctxsweep.report.exports.json_format import (
     FORMAT,
     VERSION,
@@ -75,10 +75,14 @@ def read_document(name: str, data: bytes) -> dict[str, Any]:
 class _Texts:
     """Writes out the messages that transcripts and traces refer to, within a limit."""
 
-    def __init__(self, messages: list[dict[str, Any]]) -> None:
-        self._messages = messages
-        self._sizes = [len(json.dumps(message)) for message in messages]
+    def __init__(self) -> None:
+        self._messages: list[dict[str, Any]] = []
+        self._sizes: list[int] = []
         self._total = 0
+
+    def add(self, messages: list[dict[str, Any]]) -> None:
+        self._messages += messages
+        self._sizes += [len(json.dumps(message)) for message in messages]
 
     def at(self, numbers: list[int]) -> list[dict[str, Any]]:
         if max(numbers, default=-1) >= len(self._messages):
@@ -91,8 +95,7 @@ class _Texts:
 
 
 def _with_search(record: ExportRecord) -> Bundle:
-    check_messages(record.messages)
-    texts = _Texts(record.messages)
+    texts = _Texts()
     bundle = _bundle(record, texts)
     if record.search is None:
         return bundle
@@ -107,6 +110,7 @@ def _bundle(record: SweepRecord, texts: _Texts) -> Bundle:
     for price in filter(None, [spec.price, spec.default_price]):
         parse_price(price)
     check_sweep(record, kind_of(spec))
+    texts.add(record.messages)
     # A trace is stored under the digest of what the file holds, whatever the file calls it.
     traces = {entry.digest: _trace(entry, texts) for entry in record.traces}
     if refs := kind_of(spec).traces:

@@ -34,14 +34,14 @@ def json_text(bundle: Bundle, figures: dict[str, Any]) -> str:
         # It goes by its sweep's id, from which an import makes a new one.
         search = replace(search, sweep=replace(search.sweep, id=bundle.sweep.id))
         members.append(f'"search": {_object(_members(search, messages, {}, {}))}')
-    return _object([*members, _list("messages", messages.numbers)]) + "\n"
+    return _object(members) + "\n"
 
 
 def _members(
     bundle: Bundle, messages: _Messages, head: dict[str, Any], figures: dict[str, Any]
 ) -> list[str]:
     """The keys of one sweep with their values, as text."""
-    sweep = bundle.sweep
+    sweep, known = bundle.sweep, len(messages.numbers)
     own = {name: value for name, value in sweep_as_json(sweep).items() if name != "published"}
     own |= {name: getattr(sweep, name) for name in ("conditions", "series")}
     runs = [_compact(_run(run, messages)) for run in bundle.runs]
@@ -51,7 +51,8 @@ def _members(
         trace["messages"] = messages.refer(trace["messages"])
         traces.append(_compact({"digest": digest, "content": trace}))
     members = [f'"{name}": {_compact(value)}' for name, value in (head | own | figures).items()]
-    return [*members, _list("runs", runs), _list("traces", traces)]
+    new = list(messages.numbers)[known:]
+    return [*members, _list("runs", runs), _list("traces", traces), _list("messages", new)]
 
 
 def _object(members: Iterable[str]) -> str:
