@@ -2,9 +2,11 @@
 
 import sqlite3
 import weakref
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import TYPE_CHECKING, Protocol
 
 from langchain_core.messages import BaseMessage
@@ -21,7 +23,8 @@ if TYPE_CHECKING:
     Vector = NDArray[np.float32]
 
 _CHUNK_CHARACTERS = 600  # Within the 256 tokens that small embedding models read.
-_MANY_CHUNKS = 2000
+_MOST_MATCHES = 3000
+"""The pairs of a term and a chunk that one keyword search scores."""
 _GAP = "\n[...]\n"
 
 
@@ -46,7 +49,6 @@ class KeywordIndex:
     """BM25, from SQLite's FTS5, which takes new chunks without indexing the old ones again."""
 
     def __init__(self) -> None:
-        self._count = 0
         self._holders: Counter[str] = Counter()
         # One conversation uses it at a time, but not always from the same thread.
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
@@ -61,16 +63,12 @@ class KeywordIndex:
         for terms in map(terms_of, chunks):
             rows.append((" ".join(terms),))
             self._holders.update(set(terms))
-        self._count += len(rows)
         with self._db:
             self._db.executemany("INSERT INTO chunks VALUES (?)", rows)
         return []
 
     def search(self, query: str, most: int) -> list[int]:
-        terms = query_terms(query)
-        # BM25 gives no weight to a term that half of all chunks hold, but would score them all.
-        common = max(self._count / 2, _MANY_CHUNKS)
-        terms = [term for term in terms if self._holders[term] < common] or terms
+        terms = self._rarest(query_terms(query))
         if not terms:
             return []
         rows = self._db.execute(
@@ -79,6 +77,12 @@ class KeywordIndex:
             (" OR ".join(f'"{term}"' for term in terms), most),
         )
         return [row[0] for row in rows]
+
+    def _rarest(self, terms: list[str]) -> list[str]:
+        """The terms to search for. Common ones take most of the time, and count least in BM25."""
+        held = sorted(filter(self._holders.get, terms), key=self._holders.__getitem__)
+        matches = list(accumulate(self._holders[term] for term in held))
+        return held[: bisect_right(matches, _MOST_MATCHES)] or held
 
 
 class VectorIndex:
