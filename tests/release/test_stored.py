@@ -10,6 +10,7 @@ import pytest
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.sweeps import list_sweeps
 from tests.release.surfaces import (
+    AGENTS,
     FIRST,
     LATEST,
     RELEASES,
@@ -31,7 +32,7 @@ OF_THE_MOMENT = ("id", "name", "created_at", "published", "strategy_seconds")
 # A view that is cut now also holds the first task's answer, and lines that keep its roles in turn.
 SIZES = ("input_tokens", "output_tokens", "peak_tokens", "cost_uncached_usd")
 CALL_THAT_CUTS_SOONER = {"trimming:max_tokens=400": 0, "batched:max_tokens=400": 1}
-# Its last call makes a cut, and what a new note holds is not a promise of the stored state.
+# Its last call makes a cut. The new note may hold more than the release's did, and never less.
 WRITES_A_NEW_NOTE = "workset:max_tokens=600"
 
 
@@ -162,8 +163,18 @@ def test_each_thread_goes_on_from_its_strategys_state(tmp_path, release):
         if release == FIRST and call is not None:
             assert {"manifest0", "manifest99"} < now.pop(call) < then.pop(call), thread
         if thread.endswith(WRITES_A_NEW_NOTE) and release == LATEST:
-            assert {"manifest0", "manifest99", "manifest99-4"} < now.pop() & then.pop(), thread
+            assert now.pop() >= then.pop(), thread
         assert now == then, thread
+
+
+@pytest.mark.parametrize(("release", "name"), [*product(RELEASES, ["ledger"]), (LATEST, "workset")])
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_resumed_thread_is_sent_its_stored_note_word_for_word(tmp_path, release, name, agent):
+    unpack(release, "threads.tar.xz", tmp_path)
+    views = stored("views", tmp_path)
+    (thread,) = (thread for thread in views if thread.startswith(f"{agent} {name}"))
+    (note,) = (text for text in views[thread][0] if "[Earlier messages were cut." in text)
+    assert note in converse(tmp_path / "threads.sqlite", thread, [99], "new ink")[0]
 
 
 @pytest.mark.parametrize(

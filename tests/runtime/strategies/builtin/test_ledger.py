@@ -1,7 +1,7 @@
 import json
 import random
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
@@ -69,10 +69,26 @@ def test_decisions_and_wishes_outlast_a_flood_of_values():
     assert "User: Never touch the billing code.\nYou: We will measure everything in fur" in note
 
 
+def test_the_note_stays_small_when_the_results_hold_no_values():
+    words = ["".join(letters) for letters in product("abcdefgh", repeat=3)]
+    lines = [f"the {word} is nothing to come back to" for word in words]
+    blocks = [exchange(f"a{n}", "\n".join(lines[n::16]), args={"of": n}) for n in range(16)]
+    note = note_in(view_of(SPEC, conversation(*blocks)))
+    assert note and "come back to" not in note
+
+
+def test_dozens_of_the_agents_decisions_fit_in_a_large_note():
+    words = ["".join(letters) for letters in product("abcdef", repeat=2)]
+    decisions = [f"We will call the next room {word}." for word in words]
+    blocks = [exchange(f"a{n}", text=decision) for n, decision in enumerate(decisions)]
+    note = note_in(view_of("ledger:max_tokens=12000", conversation(*blocks, *filler(120))))
+    assert all(f"You: {decision}" in note for decision in decisions)
+
+
 def test_a_value_that_was_used_outlasts_one_that_was_only_seen():
     listing = exchange("a", "first_choice is on the shelf\nother_choice is on the shelf")
     uses = [exchange(f"use{n}", args={"pick": [0, "first_choice"]}) for n in range(3)]
-    note = note_in(view_of(SPEC, conversation(listing, *uses, *filler(30))))
+    note = note_in(view_of(SPEC, conversation(listing, *uses, *filler(45))))
     assert "first_choice" in note and "other_choice" not in note
 
 

@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage
 
 from ctxsweep.runtime.history.history import History
 from ctxsweep.runtime.strategies.fitting import mark
-from ctxsweep.runtime.strategies.notes import sources
+from ctxsweep.runtime.strategies.notes import sources, strategy
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.runtime.strategies.viewer import Viewer
 from tests.histories import conversation, exchange, turns_of
@@ -74,6 +74,24 @@ def test_a_state_of_an_earlier_release_keeps_its_view_and_is_read_at_the_next_cu
     assert view[3].content == "As it was." and view[-4:] == messages[66:70]
     assert (messages[2] in view) == bool(older_keys)
     assert "cfg/keys.toml" in note_in(restarted(spec, messages, state).view)
+
+
+@pytest.mark.parametrize("older_keys", [{"pins": []}, {"whole": [], "drawn_on": []}])
+@pytest.mark.parametrize("squeezed", [False, True])
+def test_what_an_earlier_release_noted_long_ago_is_in_the_next_note(
+    spec, older_keys, squeezed, monkeypatch
+):
+    monkeypatch.setattr(strategy, "_FIRST_READ", 1000)
+    decided, line = exchange("b", text="We use furlongs."), "> The key is in cfg/keys.toml now."
+    large = exchange("large", "word " * 750) if squeezed else []
+    messages = conversation(KEY, decided, *prose(30), large, *prose(4, 30))
+    stored = f"You: We use furlongs.\n{line}"
+    state = {"start": mark(History(messages), 64), "note": stored, "id": "old", **older_keys}
+    if squeezed:
+        state = restarted(spec, messages[:68], state).state
+        assert "keys.toml" not in state["note"]
+    note = note_in(restarted(spec, messages, state).view)
+    assert line in note and "You: We use furlongs." in note
 
 
 def test_a_call_that_is_made_again_supersedes_its_result_only_if_it_names_a_record(spec):

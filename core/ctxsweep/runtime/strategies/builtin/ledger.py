@@ -14,11 +14,13 @@ class Ledger(NoteStrategy):
 
     name = "ledger"
     summary = "Cuts rarely and deeply, and quotes in one note the lines likely to be needed again."
-    priorities = Priorities(line=0.25, value_alone=0.5)
+    # Lines without values would always fill the note, which costs more than the re-reads they save.
+    priorities = Priorities(line=0, value_alone=0.6)
+    most_statement_tokens = 400
 
     keep_share: KeepShare = 0.1
     note_share: float = Field(
-        0.44, ge=0, le=_MOST_KEPT, description="How much of the room the note may take."
+        0.48, ge=0, le=_MOST_KEPT, description="How much of the room the note may take."
     )
 
     @model_validator(mode="after")

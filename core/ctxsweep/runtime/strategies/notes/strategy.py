@@ -1,6 +1,6 @@
 """The base class of the strategies that cut rarely, and leave a note in place of what goes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -16,11 +16,11 @@ from ctxsweep.runtime.strategies.notes.text import Text, parsed, values_in
 _BUDGETS_READ = 3
 """A cut reads so many budgets back. From before that, only what the last note held can stay."""
 _FIRST_READ = 100_000
-"""The tokens that a cut reads if the state does not say what the last note held."""
+"""The tokens that a cut reads in full if the state names no sources."""
 _USER_SHARE, _MOST_USER_SHARE, _CHAT_SHARE = 0.4, 0.6, 0.9
 _AGENT_SHARE, _LIST_SHARE, _LIST_SHARE_WITH_HANDLES = 0.1, 0.06, 0.2
-_MOST_OF_A_SIDE_PART = 200
-"""Tokens, for the agent's statements and for a list of cut results that has no handles."""
+_MOST_LIST_TOKENS = 200
+"""For a list of cut results that has no handles."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class NoteStrategy(Capped):
     """Between two cuts the view only grows at its end, so that the provider's cache holds."""
 
     priorities: ClassVar[Priorities]
+    most_statement_tokens: ClassVar[float] = 200
+    """A limit on the agent's own statements, however large their share of the note would be."""
 
     @property
     def shares(self) -> Shares:
@@ -92,11 +94,11 @@ class NoteStrategy(Capped):
             "whole": ids_of(history, set(cutter.pins) - cutter.stubs.keys()),
             "id": f"{self.name}-at-{history[-1].id}",
             "note": "\n".join([writing.OPENING, *parts]) if parts else "",
-            "drawn_on": ids_of(history, {*whole, *(source.index for source in quoted)}),
+            "sources": ids_of(history, {*whole, *(source.index for source in quoted)}),
         }
-        if free < share and "drawn_on" in before:
+        if free < share and "note" in before:
             # One large result has squeezed this note, which must not lose the last one for good.
-            last = {"note": before["note"], "drawn_on": before["drawn_on"]}
+            last = {key: before[key] for key in ("note", "sources") if key in before}
             state["fuller"] = before.get("fuller", last)
         return state
 
@@ -104,11 +106,11 @@ class NoteStrategy(Capped):
         """All lines of the last few budgets. From before those, only what the last cut kept."""
         history = cutter.history
         last_cut = (
-            find(history, before["start"]) if "drawn_on" in before else cutter.cut(_FIRST_READ)
+            find(history, before["start"]) if "sources" in before else cutter.cut(_FIRST_READ)
         )
         first = min(last_cut, cutter.cut(self.max_tokens * _BUDGETS_READ))
         cuts: list[State] = [before, before.get("fuller", {})]
-        older = [i for cut in cuts for i in indices_of(history, cut.get("drawn_on", []))]
+        older = [i for cut in cuts for i in _sources_of(cut, history)]
         calls = [history.block_at(index).start for index in older]
         indices = {*older, *calls, *range(first, len(history))}
         noted = {value for cut in cuts for value in values_in(cut.get("note", ""))}
@@ -123,9 +125,9 @@ class NoteStrategy(Capped):
         """The parts of the note that follow the user's words, and the sources that they quote."""
         counter, sources = history.counter, [own.source for own in gone]
         replies = [source for source in sources if source.role == "assistant"]
-        allowed = min(tokens * _AGENT_SHARE, _MOST_OF_A_SIDE_PART)
+        allowed = min(tokens * _AGENT_SHARE, self.most_statement_tokens)
         stated, stated_in = writing.agents_words(replies, allowed, counter)
-        allowed = min(tokens * _LIST_SHARE, _MOST_OF_A_SIDE_PART)
+        allowed = min(tokens * _LIST_SHARE, _MOST_LIST_TOKENS)
         if self.recall:
             allowed = tokens * _LIST_SHARE_WITH_HANDLES
         listed = writing.cut_results(history, sources, allowed, handles=self.recall)
@@ -134,6 +136,13 @@ class NoteStrategy(Capped):
         ranking = ranked_entries(gone, seen, tokens * writing.CHARACTERS_PER_TOKEN, self.priorities)
         lines, quoted = writing.excerpts(ranking, tokens, counter)
         return [stated, listed, lines], stated_in + quoted
+
+
+def _sources_of(cut: State, history: History) -> Sequence[int]:
+    """The messages that a cut kept something of. Earlier releases' checkpoints do not list them."""
+    if "sources" in cut:
+        return indices_of(history, cut["sources"])
+    return range(len(history)) if cut.get("note") else []
 
 
 def _gone_and_seen(
