@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -25,6 +26,12 @@ Connection = duckdb.DuckDBPyConnection
 # Each write rewrites the last row group of a table, so small groups keep writes quick.
 _WRITING = "TYPE duckdb, ROW_GROUP_SIZE 2048"
 _READING = "TYPE duckdb, READ_ONLY"
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+    # The queries are small. Sharing one out among threads takes processor time from the workers.
+    "threads": 1,
+}
 _one_at_a_time = threading.Lock()
 _last_seen: dict[Path, tuple[tuple[int, ...], int]] = {}
 """Each file as this process left it. While nobody else has written, its version is known."""
@@ -33,9 +40,15 @@ _last_seen: dict[Path, tuple[tuple[int, ...], int]] = {}
 @cache
 def _engine() -> Connection:
     """The shared DuckDB engine. Attaching a file is ten times quicker than starting an engine."""
-    return duckdb.connect(
-        config={"autoinstall_known_extensions": False, "python_enable_replacements": False}
-    )
+    return duckdb.connect(config=_SETTINGS)
+
+
+@cache
+def _empty_tables() -> Connection:
+    """What is read in place of a results file that does not exist yet."""
+    connection = duckdb.connect(config=_SETTINGS)
+    schema.migrate(connection, 0)
+    return connection
 
 
 class Store:
@@ -61,8 +74,7 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         if not self.path.exists():
-            with duckdb.connect() as empty:
-                schema.migrate(empty, 0)
+            with _empty_tables().cursor() as empty:
                 yield empty
             return
         with self._locked(), _attached(self.path, _READING) as connection:
