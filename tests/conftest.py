@@ -1,15 +1,20 @@
 import gc
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import certifi
 import pytest
 from streamlit.components.v2 import manifest_scanner
 
 from ctxsweep.cli.main import main
+from ctxsweep.sweeps.store import schema
 from ctxsweep.sweeps.store.database import Store
+
+STORE_TESTS = Path(__file__).parent / "sweeps" / "store"
 
 
 def pytest_configure():
@@ -69,6 +74,28 @@ def _own_results_file(tmp_path, monkeypatch):
     """No test touches the developer's results, or waits for worker processes unasked."""
     monkeypatch.setenv("CTXSWEEP_DB", str(tmp_path / "results.duckdb"))
     monkeypatch.setenv("CTXSWEEP_WORKERS", "1")
+
+
+@pytest.fixture(scope="session")
+def _new_results_file(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("new") / "results.duckdb")
+    with store.writing():
+        return store.path
+
+
+@pytest.fixture(autouse=True)
+def _results_files_start_as_copies(request, _new_results_file, monkeypatch):
+    """Copying a new file is quicker than migrating one. The store's own tests do not copy."""
+    if request.path.is_relative_to(STORE_TESTS):
+        return
+    create, migrations = Store._create, schema.MIGRATIONS
+
+    def copy(store):
+        if migrations is not schema.MIGRATIONS:
+            return create(store)
+        return shutil.copyfile(_new_results_file, store.sidecar / "new.duckdb").replace(store.path)
+
+    monkeypatch.setattr(Store, "_create", copy)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 from ctxsweep.runtime.history.counters import make_counter
 from ctxsweep.runtime.history.messages import from_openai
 from ctxsweep.runtime.history.validity import broken_pairs
+from ctxsweep.sweeps.store.sweeps import list_sweeps
 from tests.histories import CASES, TRACES, needs_traces
 
 SMALL = ("--lengths", "0,3", "--seeds", 2)
@@ -132,14 +133,13 @@ def test_replay_says_when_it_guesses_the_logs_tools(ctxsweep):
     )
 
 
-def test_replay_defaults_to_useful_strategies_at_budgets_that_fit_the_logs(ctxsweep):
-    outcome = ctxsweep("replay", "--sample", "--json")
-    assert outcome.json["advice"]["verdict"] == "use"
-    baseline, *rows = outcome.json["rows"]
-    assert {row["strategy"] for row in rows} == {"trimming", "batched", "workset"}
-    budgets = {row["max_tokens"] for row in rows}
-    assert len(budgets) == 3 and max(budgets) < baseline["peak_tokens"] < 24 * min(budgets)
-    assert all(row["sound"] for row in rows)
+def test_replay_with_nothing_named_goes_on_to_search(ctxsweep, store):
+    assert ctxsweep("replay", CASES / "parallel-calls.json").code == 0
+    search, replay = list_sweeps(store)
+    assert (search.advises_on, search.status) == (replay.id, "done")
+
+
+def test_replay_does_not_warn_when_it_is_told_the_logs_tools(ctxsweep):
     told = "selective:read_tool=read_file,write_tool=write_file"
     assert "warning" not in ctxsweep("replay", "--sample", "--strategy", told).err
 

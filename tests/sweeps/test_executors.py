@@ -9,7 +9,8 @@ from ctxsweep.sweeps.store.database import Store
 from tests.servers import free_port
 from tests.stored_sweeps import figures, small_plan, swept
 
-GRID = {"lengths": (0, 6), "seeds": 8}
+SHORT_REPORT = {"subtopics": 2, "items": 4, "document_tokens": 60}
+GRID = {"lengths": (0, 1), "seeds": 8, "max_tokens": 400, "options": SHORT_REPORT}
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from ctxsweep.analysis.results import load_results
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.runs import run_records
 from ctxsweep.sweeps.store.sweeps import list_sweeps
+from ctxsweep.sweeps.workers import Workers
 from tests.stored_sweeps import figures, start_command, swept, wait_until
 
 GRID = ("--lengths", 4, "--seeds", 5, "--json")
@@ -77,23 +78,26 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_figures(
     assert figures(resumed["rows"]) == figures(unbroken["rows"])
 
 
-def test_a_strategy_that_takes_its_worker_down_fails_only_its_own_runs(code):
+def test_a_strategy_that_takes_its_worker_down_fails_only_its_own_runs(code, ctxsweep, monkeypatch):
+    # With one process in the pool, the last run is sure to be in flight when it dies.
+    workers = Workers(1)
+    monkeypatch.setattr("ctxsweep.sweeps.executors.shared_workers", lambda count: workers)
     flags = ("--lengths", 0, "--seeds", 1, "--workers", 2, "--json")
-    process = start_command(
-        "sweep", *flags, "--strategy", f"{code}:crashing", "--strategy", "window"
-    )
-    rows = json.loads(process.communicate()[0])["rows"]
+    outcome = ctxsweep("sweep", *flags, "--strategy", f"{code}:crashing", "--strategy", "window")
+    workers.stop()
+    rows = json.loads(outcome.out)["rows"]
     assert [row["endings"] for row in rows] == [{"done": 1}, {"failed": 1}, {"done": 1}]
     assert rows[1]["reasons"] == ["the worker process died while running it"]
 
 
 def test_two_commands_and_ten_busy_sessions_share_one_file(store, tmp_path):
     commands = [start_command("sweep", *GRID, "--max-tokens", n) for n in (900, 1200)]
-    faults = []
+    faults, commands_write = [], threading.Event()
 
     def session(number):
         try:
             own = swept(Store(store.path), max_tokens=900 + 100 * number, lengths=4, seeds=1)
+            commands_write.wait(90)
             while any(command.poll() is None for command in commands):
                 assert load_results(store, own.sweep).rows == own.rows
                 threading.Event().wait(0.3)
@@ -103,6 +107,9 @@ def test_two_commands_and_ten_busy_sessions_share_one_file(store, tmp_path):
     threads = [threading.Thread(target=session, args=(number,)) for number in range(10)]
     for thread in threads:
         thread.start()
+    # The commands spend their first seconds on imports, and do not touch the file meanwhile.
+    wait_until(lambda: any(sweep.planned == 20 for sweep in list_sweeps(store)))
+    commands_write.set()
     outputs = [command.communicate()[0] for command in commands]
     for thread in threads:
         thread.join()

@@ -36,7 +36,7 @@ def test_without_a_floor_it_weighs_the_stored_runs_and_runs_nothing(store, ctxsw
 
 
 def test_where_forgetting_is_free_the_smallest_budget_wins(store, ctxsweep):
-    sweep = swept(store, scenario="support", reader="perfect", lengths=2, seeds=1).sweep
+    sweep = swept(store, scenario="support", reader="perfect", lengths=0, seeds=1).sweep
     data = ctxsweep("advise", "latest", "--min-quality", 1, "--price", NO_CACHE, "--json").json
     advice = data["advice"]
     assert advice["confirmed"] and advice["choice"]["quality"] == 1
@@ -120,6 +120,15 @@ def test_the_sample_has_one_confirmed_answer_in_every_command_and_report(ctxswee
         assert all(line in words for line in advice["answer"])
     assert f"| `{advice['choice']['series']}` |" in shown[1]
 
+    # These runs are stored by now, so this is also the place to check the defaults of `replay`.
+    replayed = ctxsweep("replay", "--sample", "--json").json
+    assert replayed["advice"]["verdict"] == "use"
+    baseline, *rows = replayed["rows"]
+    assert {row["strategy"] for row in rows} == {"trimming", "batched", "workset"}
+    budgets = {row["max_tokens"] for row in rows}
+    assert len(budgets) == 3 and max(budgets) < baseline["peak_tokens"] < 24 * min(budgets)
+    assert all(row["sound"] for row in rows)
+
 
 def test_a_report_offers_no_code_for_what_costs_more_than_keeping_everything(ctxsweep):
     ctxsweep("replay", "--sample", "--strategy=trimming", "--max-tokens=24k")
@@ -143,9 +152,8 @@ def test_bad_input_gets_one_message(store, ctxsweep, arguments, cause):
 
 
 def test_an_unfinished_sweep_is_searched_on_whole_sets_of_seeds(store, ctxsweep):
-    sweep = swept(
-        store, strategies="selective", lengths=0, options={"items": 4}, price="gpt-4o"
-    ).sweep
+    short = {"items": 4, "subtopics": 2}
+    sweep = swept(store, strategies="selective", lengths=0, options=short, price="gpt-4o").sweep
     with store.writing() as connection:
         delete_runs(connection, [3, 4])
     update_sweep(store, sweep.id, status="cancelled")

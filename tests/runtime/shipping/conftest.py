@@ -1,3 +1,6 @@
+from functools import cache
+
+import botocore.session
 import pytest
 
 from tests.runtime.shipping.providers import serving
@@ -7,6 +10,14 @@ from tests.runtime.shipping.providers import serving
 def no_metadata_service(monkeypatch):
     """boto3 is given made-up credentials, and must never go looking for others."""
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_loader_of_aws_services():
+    """Every Bedrock client would read and parse the descriptions of AWS's services again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(botocore.session, "create_loader", cache(botocore.session.create_loader))
+        yield
 
 
 @pytest.fixture(scope="module")

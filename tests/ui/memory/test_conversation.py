@@ -142,12 +142,11 @@ with sqlite_saver(sys.argv[1] + "/a") as saver, sqlite_store(sys.argv[1] + "/b")
 
 
 def test_sqlite_survives_a_restart_and_memory_does_not(tmp_path):
-    def in_a_new_process(text):
-        command = [sys.executable, "-c", _PROCESS, str(tmp_path), text]
-        return subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
-
-    assert in_a_new_process("I live in Lisbon. Where do I live?") == [KNOWN] * 3
-    assert in_a_new_process("Where do I live?") == [KNOWN, KNOWN, UNKNOWN]
+    command = [sys.executable, "-c", _PROCESS, str(tmp_path), "I live in Lisbon. Where do I live?"]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).splitlines() == [KNOWN] * 3
+    with sqlite_saver(tmp_path / "a") as saver, sqlite_store(tmp_path / "b") as store:
+        memories = Memory(saver), Memory(store=store), Memory(InMemorySaver(), InMemoryStore())
+        assert list(map(city, memories)) == [KNOWN, KNOWN, UNKNOWN]
 
 
 @pytest.mark.parametrize("opening", [sqlite_saver, sqlite_store])
