@@ -11,6 +11,7 @@ import pytest
 from streamlit.components.v2 import manifest_scanner
 
 from ctxsweep.cli.main import main
+from ctxsweep.logs.sample import _TICKETS_IN_A_SHIFT
 from ctxsweep.sweeps.store import schema
 from ctxsweep.sweeps.store.database import Store
 
@@ -101,6 +102,12 @@ def _results_files_start_as_copies(request, _new_results_file, monkeypatch):
 @pytest.fixture
 def store():
     return Store()
+
+
+@pytest.fixture
+def short_sample(monkeypatch):
+    """The built-in sample holds only its first conversation."""
+    monkeypatch.setattr("ctxsweep.logs.sample._TICKETS_IN_A_SHIFT", _TICKETS_IN_A_SHIFT[:1])
 
 
 @dataclass

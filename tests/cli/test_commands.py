@@ -127,6 +127,7 @@ def test_help_and_the_pages_load_nothing_heavy():
     assert not on_pages & {"langgraph", "langchain", "langchain_openai"}
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_replay_says_when_it_guesses_the_logs_tools(ctxsweep):
     assert (
         "selective guesses read_tool" in ctxsweep("replay", "--sample", "--strategy=selective").err
@@ -139,6 +140,7 @@ def test_replay_with_nothing_named_goes_on_to_search(ctxsweep, store):
     assert (search.advises_on, search.status) == (replay.id, "done")
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_replay_does_not_warn_when_it_is_told_the_logs_tools(ctxsweep):
     told = "selective:read_tool=read_file,write_tool=write_file"
     assert "warning" not in ctxsweep("replay", "--sample", "--strategy", told).err

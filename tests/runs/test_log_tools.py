@@ -30,6 +30,7 @@ def test_tools_that_no_log_calls_get_a_warning(ctxsweep, tmp_path, command, spec
     assert outcome.code == 0 and "will delete nothing" in outcome.err
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_a_guess_leaves_the_budgets_of_a_chain_to_the_sweep(ctxsweep):
     flags = ("--strategy=selective+trimming", "--max-tokens=3k,6k", "--json")
     rows = ctxsweep("replay", "--sample", *flags).json["rows"]

@@ -34,7 +34,7 @@ def visit():
 
 
 def logs(first="the order is ord_4471"):
-    return [replace(late_need(first, between=n), name=f"t{n}") for n in (20, 21, 22, 23)]
+    return [replace(late_need(first, between=n), name=f"t{n}") for n in (10, 11, 12, 13)]
 
 
 def finished(page):
