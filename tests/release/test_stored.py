@@ -97,9 +97,14 @@ def test_a_spec_file_means_the_same_runs(home, name):
     run = "replay" if name == "replay" else "sweep"
     shown = printed(run, f"--spec={name}.toml", "--db=empty.duckdb")
     # A spec file that names no price gets this release's default.
-    assert_same_figures(name, shown, (*OF_THE_MOMENT, *SIZES, "prices"))
+    assert_same_figures(name, shown, (*OF_THE_MOMENT, *SIZES, "prices", "turns"))
     for old, new in zip(stored(name)["rows"], shown["rows"], strict=True):
+        if old["strategy"] == "ledger" and new["turns"] != old["turns"]:
+            # It writes another note than it did, with which the agent may finish sooner.
+            assert all(new[key] < old[key] for key in ("turns", "input_tokens"))
+            continue
         slack = 1e-9 if old["spec"] == "baseline" else 0.04
+        assert new["turns"] == old["turns"]
         assert [new[key] for key in SIZES] == pytest.approx([old[key] for key in SIZES], rel=slack)
 
 
