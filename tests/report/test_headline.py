@@ -1,9 +1,10 @@
 import pytest
 
+from ctxsweep.logs.read import read_paths
 from ctxsweep.logs.trace import Call, Trace
 from ctxsweep.report.headline import headline, recorded_against_modelled
 from ctxsweep.runs.measures.measure import COST, RECORDED_COST
-from tests.histories import conversation, exchange
+from tests.histories import CASES, conversation, exchange
 from tests.stored_sweeps import swept
 
 MESSAGES = conversation(*(exchange(f"c{n}", "word " * 1600) for n in range(4)))
@@ -35,3 +36,11 @@ def test_a_headline_with_no_retention_says_why_in_one_sentence(store):
     assert (
         "no measurable retention, since no tool call reuses an earlier value. It sends" in sentence
     )
+
+
+def test_an_agent_that_already_summarises_is_also_told_the_change_from_today(store):
+    traces = read_paths([CASES / "bills/already-summarised.jsonl.gz"]).traces
+    runs = swept(store, traces, strategies=("batched",), max_tokens=16_000).runs
+    sentence = headline(runs, "batched:max_tokens=16000")
+    assert "than the baseline and costs" in sentence and "% less. That is" in sentence
+    assert sentence.endswith("% more than the agent pays today.")

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from ctxsweep.analysis.advice.recommendation import ranking_cost
+from ctxsweep.analysis.advice.today import Today
 from ctxsweep.analysis.evaluation import cuts_nothing
 from ctxsweep.analysis.paired import paired_difference, verdict, with_baseline
 from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, longest, of_series, summarise
@@ -40,7 +42,20 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
         return f"{kept} For the baseline, {faults_of(base_row)}."
     if cuts_nothing(own, base):
         return f"{kept} It cuts nothing here, so it saves nothing."
-    sentence = f"{kept} It sends {_change(row, base_row, INPUT_TOKENS, 'fewer', 'more')} tokens"
+    return f"{kept} {_against_baseline(row, base_row)}{_against_today(own, base)}"
+
+
+def _against_today(own: Sequence[Run], base: Sequence[Run]) -> str:
+    """An agent that already manages its history does not pay what the baseline costs."""
+    today = Today(base, ranking_cost(summarise([*own, *base])))
+    if not today.manages_history:
+        return ""
+    share = today.saving_of(own).mean or 0
+    return f" That is {abs(share):.0%} {'less' if share > 0 else 'more'} than the agent pays today."
+
+
+def _against_baseline(row: Row, base_row: Row) -> str:
+    sentence = f"It sends {_change(row, base_row, INPUT_TOKENS, 'fewer', 'more')} tokens"
     looped = _change(row, base_row, COST_WITH_REREADS, "less", "more")
     if row[REREADS] and looped:
         rereads = f"{row[REREADS]:.1f} re-reads per 100 turns"

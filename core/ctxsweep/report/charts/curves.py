@@ -113,6 +113,8 @@ def against_cost(rows: Sequence[Row], measure: Measure, cost: Measure = COST) ->
         traces.append(trace)
     traces += _crosses([(row[cost], row[measure]) for row in rows if not row.sound])
     layout: dict[str, Any] = {"x": from_zero(cost), "shapes": _today_lines(rows, cost)}
+    if measure.unit is Unit.SHARE:
+        layout["y"] = {"autorangeoptions": {"clipmin": -0.02, "clipmax": 1.02}}
     return figure(traces, evidence_of(rows), cost.axis, measure.axis, height=400, **layout)
 
 
