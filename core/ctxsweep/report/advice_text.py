@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ctxsweep.analysis.advice.cases import count_cases
-from ctxsweep.analysis.advice.growth import EXCHANGES, KINDS, KNEE_DROP, BudgetRange
+from ctxsweep.analysis.advice.growth import KINDS, KNEE_DROP, BudgetRange
 from ctxsweep.analysis.advice.recommendation import (
     ENOUGH_CASES,
     Candidate,
@@ -17,6 +17,7 @@ from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, summarise
 from ctxsweep.report.bill.sentences import ACTIONS, how, money
 from ctxsweep.report.thresholds import figures_in_words, floors_in_words, requirement
 from ctxsweep.runs.kinds import Kind
+from ctxsweep.runs.log_budgets import EXCHANGES, working_budget
 from ctxsweep.runs.measures.measure import (
     INPUT_TOKENS,
     NEEDS,
@@ -310,7 +311,7 @@ def range_reasons(budgets: BudgetRange, *, has_curve: bool) -> dict[str, str]:
 
 def _smallest(budgets: BudgetRange) -> str:
     opening = f"The system prompt and the task take {budgets.opening_tokens:,} tokens."
-    if budgets.uncuttable_tokens > budgets.opening_tokens + EXCHANGES * budgets.growth_per_turn:
+    if budgets.uncuttable_tokens > working_budget(budgets.opening_tokens, budgets.growth_per_turn):
         return (
             f"{opening} One turn must also keep its request and its newest call, which no strategy "
             f"cuts away. That makes about {budgets.smallest:,}, and a smaller budget may not hold."

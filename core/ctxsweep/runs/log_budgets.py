@@ -1,5 +1,6 @@
 """The budgets that are worth trying on a set of logs."""
 
+import math
 from collections.abc import Sequence
 
 from ctxsweep.logs.trace import Trace
@@ -7,20 +8,33 @@ from ctxsweep.runs.calibration import counter_for, with_output_usage
 from ctxsweep.runtime.budgets import stops_between
 from ctxsweep.runtime.history.messages import role_of
 
+EXCHANGES = 3
+"""How many the smallest budget holds: the newest, and enough before it to see its own progress."""
 _RANGE = 24
 """The longest history is at most so many times the smallest stop."""
 
 
+def working_budget(opening: int, growth_per_turn: float) -> float:
+    """The least that an agent can work with: its system prompt, its task and a few exchanges."""
+    return opening + EXCHANGES * growth_per_turn
+
+
 def budget_stops(traces: Sequence[Trace]) -> list[int]:
-    """The slider's stops: from a little above what every view must hold, to the longest history."""
-    opening = longest = 0
+    """The slider's stops: from the least that the agent can work with, to the longest history.
+
+    The search starts at the same place. A lower stop could win on the page, and never in `advise`.
+    """
+    opening = longest = added = steps = 0
     for trace in map(with_output_usage, traces):
-        counter = counter_for(trace)
-        roles = [role_of(message) for message in trace.messages]
-        first = roles.index("assistant") if "assistant" in roles else len(roles)
-        opening = max(opening, counter.total(trace.messages[:first]))
-        longest = max(longest, counter.total(trace.messages))
-    return stops_between(max(round(1.2 * opening), longest // _RANGE), longest)
+        counter, messages = counter_for(trace), trace.messages
+        replies = [n for n, message in enumerate(messages) if role_of(message) == "assistant"]
+        first, last = (replies[0], replies[-1]) if replies else (len(messages), len(messages))
+        opening = max(opening, counter.total(messages[:first]))
+        longest = max(longest, counter.total(messages))
+        added += counter.total(messages[first:last])
+        steps += len(replies[1:])
+    least = working_budget(opening, added / max(steps, 1))
+    return stops_between(max(math.ceil(least), longest // _RANGE), longest)
 
 
 def default_budgets(traces: Sequence[Trace]) -> tuple[int, ...]:

@@ -51,6 +51,15 @@ def test_it_finds_what_a_full_grid_finds_in_fewer_runs(name, budget):
     assert logs.shares == sorted(logs.shares) and logs.shares[-1] < 1
 
 
+def test_a_dear_strategy_that_has_lost_nothing_is_tried_at_smaller_budgets():
+    def rule(run):
+        if run["strategy"] == "batched":
+            return {"cost_usd": min(3 * run["max_tokens"], 49_000)}
+        return thrashing("workset", 16_000)(run)
+
+    assert Logs(rule).search().choice.row.series == "batched:max_tokens=2000"
+
+
 def test_one_strategy_at_a_likely_budget_gives_the_first_answer():
     logs = Logs()
     search = Search(logs.results, BUDGETS)

@@ -44,7 +44,7 @@ def _no_search_unasked(monkeypatch):
 def logs(store):
     """One need that is far back, and thirty that any view holds."""
     ids = " ".join(f"ord_{n}" for n in range(5000, 5030))
-    reads = [exchange(f"r{n}", "plain words " * 100) for n in range(6)]
+    reads = [exchange(f"r{n}", "plain words " * 18) for n in range(26)]
     recent = conversation(*reads, exchange("ids", ids), exchange("use", args={"ids": ids}))
     traces = [late_need(), Trace("recent", recent)]
     return swept(store, traces, strategies=()).sweep

@@ -9,10 +9,9 @@ import pandas as pd
 
 from ctxsweep.analysis.paired import paired_difference
 from ctxsweep.analysis.summary import Run, longest, measured, of_series, summarise
+from ctxsweep.runs.log_budgets import working_budget
 from ctxsweep.runs.measures.measure import PEAK, QUALITY, TURNS
 
-EXCHANGES = 3
-"""How many the smallest budget holds: the newest, and enough before it to see its own progress."""
 KNEE_DROP = 0.05
 _SHORTENED_CALL, _SHORTENED_RESULT = 250, 30
 """Generous sizes for what is left of a message that has been shortened as far as it goes."""
@@ -77,7 +76,7 @@ def budget_range(baseline: Sequence[Run], turns: pd.DataFrame) -> BudgetRange:
     opening = int((first["system_tokens"] + first["human_tokens"]).max())
     peak, knee = int(turns["view_tokens"].max()), find_quality_drop(baseline)
     uncuttable = _uncuttable(turns)
-    smallest = round_budget(max(opening + EXCHANGES * growth, uncuttable))
+    smallest = round_budget(max(working_budget(opening, growth), uncuttable))
     largest = round_budget(knee.tokens, up=False) if knee else round_budget(peak)
     ranked = dict(sorted(shares.items(), key=lambda share: -share[1]))
     largest = max(smallest, largest)

@@ -160,7 +160,8 @@ class Search:
             # A larger budget forgets less. For the leader it may also empty the cache less often.
             if best is leader or not best.row.sound or (not holds and best.cost < bar):
                 yield from (_at(name, n) for n in self._ladder[place + 1 : place + 2])
-            if best.cost <= near and self._may_shrink(best):
+            # One that has needed no re-read yet may go far down, however dear it is here.
+            if (best.cost <= near or best.row[REREADS] == 0) and self._may_shrink(best):
                 yield from (_at(name, n) for n in self._ladder[:place][-1:])
 
     def _may_shrink(self, candidate: Candidate) -> bool:
