@@ -39,13 +39,13 @@ def test_a_newcomers_uploads_add_up_and_survive_a_reload_back_and_signing_in(pag
 
     turns = page.locator(".st-key-turns")
     slide(page, "max_tokens", -1)
-    expect(turns).to_contain_text("workset, 500 tokens")
+    expect(turns).to_contain_text("workset, 750 tokens")
     page.reload()
-    expect(turns).to_contain_text("workset, 500 tokens")
+    expect(turns).to_contain_text("workset, 750 tokens")
     expect(page.get_by_text("1 skipped file")).to_be_visible()
     assert curves(page) == drawn
     page.go_back()
-    expect(turns).to_contain_text("workset, 750 tokens")
+    expect(turns).to_contain_text("workset, 1,000 tokens")
 
     page.get_by_text("Add more logs").click()
     upload(page, notes=log("ord_9 is lost"), orphan=(CASES / "orphan-in-input.json").read_bytes())
