@@ -60,6 +60,23 @@ def test_a_dear_strategy_that_has_lost_nothing_is_tried_at_smaller_budgets():
     assert Logs(rule).search().choice.row.series == "batched:max_tokens=2000"
 
 
+def test_a_budget_that_cuts_so_often_that_it_costs_more_than_the_baseline_is_raised():
+    def rule(run):
+        dear = {16_000: 80_000, 24_000: 52_000, 32_000: 45_000}
+        return run["max_tokens"] and {"cost_usd": dear.get(run["max_tokens"], 90_000)}
+
+    assert Logs(rule).search().choice.row.max_tokens == 32_000
+
+
+def test_a_finalist_that_was_only_lucky_on_the_first_conversations_gives_way():
+    def rule(run):
+        costs = {"ledger": 40_000 if run["number"] % 2 else 20_000, "batched": 20_100}
+        cost = costs.get(run["strategy"], 45_000) if run["max_tokens"] == 16_000 else 49_000
+        return run["max_tokens"] and {"cost_usd": cost}
+
+    assert Logs(rule).search().choice.row.series == "batched:max_tokens=16000"
+
+
 def test_one_strategy_at_a_likely_budget_gives_the_first_answer():
     logs = Logs()
     search = Search(logs.results, BUDGETS)

@@ -157,8 +157,9 @@ class Search:
             budget = min(tried, key=lambda n: self._merit(tried[n]))
             best, place = tried[budget], self._ladder.index(budget)
             holds = self._holds(best)
-            # A larger budget forgets less. For the leader it may also empty the cache less often.
-            if best is leader or not best.row.sound or (not holds and best.cost < bar):
+            # A larger budget forgets less, and may also cost less by emptying the cache less often.
+            may_gain = best is leader or bar >= whole or (not holds and best.cost < bar)
+            if may_gain or not best.row.sound:
                 yield from (_at(name, n) for n in self._ladder[place + 1 : place + 2])
             # One that has needed no re-read yet may go far down, however dear it is here.
             if (best.cost <= near or best.row[REREADS] == 0) and self._may_shrink(best):
@@ -175,7 +176,6 @@ class Search:
     def _confirm(self, few: set[Cell], every: set[Cell]) -> Iterator[Step]:
         """Run a safe candidate on all cases, and then each that might be clearly cheaper."""
         ranked, memory = self._ranked(few), self._baseline[0].memory
-        costs = {candidate.row.series: candidate.cost for candidate in ranked}
         ranked = [c for c in ranked if not (c.is_baseline and c.row.memory == memory)]
         ranked = list(filter(_is_searchable, ranked))
         waiting = [c for c in ranked if c.cuts and self._holds(c, leeway=1)]
@@ -196,10 +196,8 @@ class Search:
                 # The few cases flattered this budget, and so probably every smaller one.
                 missed_at = latest.row.max_tokens or 0
                 waiting = [c for c in waiting if (c.row.max_tokens or math.inf) > missed_at]
-            bar = min(
-                (costs.get(c.row.series, math.inf) for c in eligible(results)), default=math.inf
-            )
-            upcoming = [c for c in waiting if c.cost < (1 - TIE_SHARE) * bar]
+            bar = min(map(_share_of_baseline, eligible(results)), default=math.inf)
+            upcoming = [c for c in waiting if _share_of_baseline(c) < (1 - TIE_SHARE) * bar]
 
     def _unless_run(
         self, title: str, specs: Sequence[Spec], cells: set[Cell], memories: tuple[str, ...] = ()
@@ -255,6 +253,11 @@ class Search:
         is_cached = any(cached < uncached / 2 for cached, uncached in costs)
         is_replay = bool(self.results.sweep.kind.traces)
         return STRATEGIES if is_replay and is_cached else (*STRATEGIES, *SLIDING_STRATEGIES)
+
+
+def _share_of_baseline(candidate: Candidate) -> float:
+    """Its cost in a form that can be compared between a few cases and all of them."""
+    return candidate.cost / (candidate.today.cost_of(candidate.today.baseline) or 1)
 
 
 def _moved(floor: Floor, leeway: int) -> Floor:
