@@ -1,5 +1,6 @@
 """Runs whose cause of failure is known by construction, diagnosed."""
 
+import json
 from functools import cache
 
 from ctxsweep.analysis.diagnosis import diagnose
@@ -7,6 +8,7 @@ from ctxsweep.analysis.diagnosis_presence import Presence
 from ctxsweep.logs.trace import Trace
 from ctxsweep.runs.spec import ReplaySpec, SimulationSpec
 from ctxsweep.runs.work import run_offline
+from ctxsweep.runtime.history.messages import to_openai
 from ctxsweep.runtime.history.transcript import Transcript
 from ctxsweep.sweeps.plan import make_plan
 from tests.histories import conversation, exchange
@@ -31,6 +33,12 @@ def late_need(first_result="the order is ord_4471, as agreed", between=5, filler
     reads = [exchange(f"r{n}", "plain words " * filler, args={"q": "x"}) for n in range(between)]
     opening = exchange("first", first_result, args={"q": "x"})
     return Trace("late", conversation(opening, *reads, exchange("last", args={"id": "ord_4471"})))
+
+
+def as_files(folder, *traces):
+    for number, trace in enumerate(traces):
+        (folder / f"{number}.json").write_text(json.dumps([*map(to_openai, trace.messages)]))
+    return [folder / f"{number}.json" for number in range(len(traces))]
 
 
 def replayed(strategy, trace):

@@ -137,7 +137,7 @@ def test_replay_says_when_it_guesses_the_logs_tools(ctxsweep):
 def test_replay_with_nothing_named_goes_on_to_search(ctxsweep, store):
     assert ctxsweep("replay", CASES / "parallel-calls.json").code == 0
     search, replay = list_sweeps(store)
-    assert (search.advises_on, search.status) == (replay.id, "done")
+    assert (search.advises_on, search.purpose) == (replay.id, "finished_search")
 
 
 @pytest.mark.usefixtures("short_sample")

@@ -154,6 +154,16 @@ def test_visitors_oldest_sweeps_make_room_and_the_owners_stay(
     assert [sweep.name for sweep in list_sweeps(store)] == [*left, "owner's"]
 
 
+def test_a_visitors_searches_do_not_push_their_logs_out(store, monkeypatch):
+    logs = begin(store, small_plan([trace("upload")]), owner="a").run(workers=1)
+    for _ in range(2):
+        search = begin(store, small_plan([trace("upload")]), owner="a", advises_on=logs.id)
+        search = search.run(workers=1)
+    monkeypatch.setattr(limits, "KEPT_EACH", 1)
+    limits.evict(store)
+    assert [sweep.id for sweep in list_sweeps(store)] == [search.id, logs.id]
+
+
 def test_an_upload_is_erased_from_the_file_with_its_last_sweep(store, monkeypatch):
     upload, other = trace("upload"), trace("other")
     for logs, budget in ((upload, 1000), (upload, 2000), (other, 1000)):

@@ -14,7 +14,6 @@ from ctxsweep.report.exports import publishing
 from ctxsweep.runs.measures.measure import COST
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.catalogue import catalogue
-from ctxsweep.sweeps.store.sweeps import list_sweeps
 from ctxsweep.ui.inspect.message_list import ListedMessage, _rows
 from tests.diagnosed import late_need
 from tests.pages import act_as, downloaded, link, text_of
@@ -158,27 +157,6 @@ def test_a_folded_stretch_of_messages_never_spans_a_gap():
         [ListedMessage(n, {"role": "user", "content": "Hello"}) for n in numbers], [], False
     )
     assert re.findall(r"(\d+) to (\d+)</b> <i>(\d+)", html) == [("3", "8", "6"), ("30", "37", "8")]
-
-
-def test_the_owners_logs_get_the_commands_advice_and_a_link_to_what_it_forgets(
-    store, visit, ctxsweep
-):
-    crowded = " ".join(f"ord_{number}" for number in range(4300, 4700))
-    stored = swept(store, logs(crowded), strategies=()).sweep
-    page = visit(f"/?traces={stored.id}&min_quality=0&max_rereads=50&price={FLAT}")
-    while page.get("progress"):
-        finished(page)
-    (search,) = (sweep for sweep in list_sweeps(store) if sweep.advises_on)
-    again = visit(link(page, "Sweep"))
-    assert text_of(again) == text_of(page)
-    again.session_state["method"] = True
-    forgetting = visit(link(again.run(), "See what it still forgets"))
-    assert "The values that were lost" in text_of(forgetting)
-
-    flags = ("--min-quality=0", "--max-rereads=50", f"--price={FLAT}", "--json")
-    advice = ctxsweep("advise", search.advises_on, *flags).json["advice"]
-    assert page.code[0].value in advice["snippet"] and advice["headline"] in text_of(page)
-    assert advice["choice"]["series"].partition(":")[0] in text_of(forgetting)
 
 
 def test_a_published_link_and_the_exports_show_what_the_owner_saw(

@@ -2,7 +2,6 @@
 
 import shlex
 import textwrap
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ctxsweep.analysis.advice.growth import BudgetRange, baseline_runs
@@ -10,8 +9,7 @@ from ctxsweep.analysis.advice.recommendation import Recommendation, recommend
 from ctxsweep.analysis.advice.stored import stored_candidates
 from ctxsweep.analysis.bill.bill import Bill
 from ctxsweep.analysis.bill.levers import Saving
-from ctxsweep.analysis.bill.stored import stored_bill
-from ctxsweep.analysis.floor import Floor
+from ctxsweep.analysis.bill.stored import has_bill, stored_bill
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Row, notes_of, summarise
 from ctxsweep.report import advice_text as words
@@ -37,6 +35,8 @@ class AdviceReport:
     """How many conversations there are in a month."""
     provisional: bool = False
     """Whether more runs are on their way."""
+    searched: bool = False
+    """Whether the candidates come from a finished search, and not from the sweep alone."""
 
     @property
     def headline(self) -> str:
@@ -95,8 +95,10 @@ class AdviceReport:
 
     @property
     def cautions(self) -> list[str]:
-        """Where the logs hold too little to tell."""
-        return words.cautions(summarise(self.recommendation.today.baseline)[0])
+        """Where the logs hold too little to tell, or too little was tried on them."""
+        found = words.cautions(summarise(self.recommendation.today.baseline)[0])
+        could_search = has_bill(self.results.sweep) and not (self.searched or self.provisional)
+        return [*found, words.NOT_SEARCHED] if could_search else found
 
     @property
     def details(self) -> list[str]:
@@ -149,14 +151,14 @@ class AdviceReport:
         return max((choice.saving.mean or 0) - choice.caching_share, 0) if choice else 0.0
 
 
-def stored_advice(
-    store: Store, results: Results, floors: Sequence[Floor] = ()
-) -> AdviceReport | None:
+def stored_advice(store: Store, results: Results) -> AdviceReport | None:
     """The recommendation from a sweep's runs and its search's. None if no strategy has run yet."""
-    found = recommend(stored_candidates(store, results), floors)
+    stored = stored_candidates(store, results)
+    found = recommend(stored.runs, stored.floors)
     if not (found and found.has_alternatives):
         return None
-    return AdviceReport(results, found, stored_bill(store, results.sweep, results.price))
+    bill = stored_bill(store, results.sweep, results.price)
+    return AdviceReport(results, found, bill, searched=stored.searched)
 
 
 def _wrapped(line: str, bullet: str = "") -> str:

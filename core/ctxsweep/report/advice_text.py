@@ -30,6 +30,10 @@ from ctxsweep.runtime.wording import counted
 
 ENOUGH_NEEDS = 60
 """With none of 60 lost, the 95% bound on the share lost is one in twenty."""
+NOT_SEARCHED = (
+    "Only this sweep's configurations were compared. A search of all strategies and budgets, such "
+    "as `ctxsweep advise --logs PATH`, may find a better one."
+)
 _HALF_A_PERCENT = 0.005
 _BASES = {
     Basis.RECORDED: "from the recorded usage",

@@ -11,7 +11,6 @@ from typing import Any
 import rich.progress
 from rich.console import Console
 
-from ctxsweep.analysis.advice.recommendation import Recommendation
 from ctxsweep.analysis.advice.search import Search
 from ctxsweep.analysis.advice.stored import run_search, stored_range
 from ctxsweep.analysis.floor import Floor
@@ -107,8 +106,8 @@ def search_in_foreground(
     workers: int | None,
     display: ProgressDisplay,
     start: float = 0.0,
-) -> Recommendation | None:
-    """Run a search on one progress bar, of which `start` is done, and say each new answer."""
+) -> None:
+    """`run_search` on one progress bar, of which `start` is done. It says each new answer."""
     search, last_said = Search(results, stored_range(store, results), floors), ""
 
     def show(share: float) -> None:
@@ -126,7 +125,6 @@ def search_in_foreground(
     run_search(store, search, workers, show)
     if sys.stderr.isatty():
         display.show_share(1, "The search has finished")
-    return search.recommendation
 
 
 @contextmanager

@@ -20,10 +20,7 @@ def working_budget(opening: int, growth_per_turn: float) -> float:
 
 
 def budget_stops(traces: Sequence[Trace]) -> list[int]:
-    """The slider's stops: from the least that the agent can work with, to the longest history.
-
-    The search starts at the same place. A lower stop could win on the page, and never in `advise`.
-    """
+    """The slider's stops: from the least that the agent can work with, to the longest history."""
     opening = longest = added = steps = 0
     for trace in map(with_output_usage, traces):
         counter, messages = counter_for(trace), trace.messages

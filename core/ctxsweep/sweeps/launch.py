@@ -18,12 +18,16 @@ from ctxsweep.sweeps.store.blobs import get_traces, put_traces
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.locks import try_lock
 from ctxsweep.sweeps.store.sweeps import (
+    DEFAULT_SEARCH,
     OWNER,
     Purpose,
+    SearchSettings,
     Status,
     Sweep,
-    is_published,
+    check_source,
     job_file,
+    planned_keys,
+    put_finished_search,
     put_sweep,
 )
 
@@ -37,27 +41,34 @@ def begin(
     source: str | None = None,
     purpose: Purpose = Purpose.USER,
     advises_on: str | None = None,
+    searched_with: SearchSettings = DEFAULT_SEARCH,
 ) -> Runner:
-    created_at = datetime.now(UTC).replace(tzinfo=None)
+    """Store a new sweep, ready to run. With `advises_on`, it is the first step of a search."""
     sweep = Sweep(
-        id=secrets.token_hex(6),
-        name=mask_passwords(name),
+        **_new(name, advises_on),
         owner=owner,
         source=source,
-        purpose=purpose,
-        advises_on=advises_on,
-        published=False,
-        created_at=created_at,
+        purpose=Purpose.SEARCH if advises_on else purpose,
+        searched_with=searched_with,
         **_from_plan(plan),
     )
     return _claim(store, sweep, plan)
+
+
+def copy_search(
+    store: Store, search: Sweep, advises_on: str, searched_with: SearchSettings
+) -> None:
+    """Give another sweep of the same logs a finished search, whose runs the two then share."""
+    copy = replace(search, **_new("", advises_on), searched_with=searched_with)
+    put_finished_search(store, copy, planned_keys(store, search.id))
 
 
 def resume(store: Store, sweep: Sweep, plan: Plan) -> Runner:
     """Take up a stored sweep with a plan from `replan`. Runs by older code are done again."""
     if sweep.is_imported_live:
         raise InputError("an imported live sweep cannot be resumed: its paid runs would be lost")
-    return _claim(store, replace(sweep, **_from_plan(plan)), plan)
+    purpose = Purpose.SEARCH if sweep.advises_on else sweep.purpose  # It is finished no longer.
+    return _claim(store, replace(sweep, purpose=purpose, **_from_plan(plan)), plan)
 
 
 def replan(
@@ -69,6 +80,16 @@ def replan(
     contents = get_traces(store, [ref.digest for ref in refs]) if refs else {}
     traces = [Trace.from_content(contents[ref.digest], ref.name) for ref in refs]
     return make_plan(spec, traces, trusted=trusted)
+
+
+def _new(name: str, advises_on: str | None) -> dict[str, Any]:
+    return {
+        "id": secrets.token_hex(6),
+        "name": f"advice on {advises_on}" if advises_on else mask_passwords(name),
+        "advises_on": advises_on,
+        "published": False,
+        "created_at": datetime.now(UTC).replace(tzinfo=None),
+    }
 
 
 def _from_plan(plan: Plan) -> dict[str, Any]:
@@ -87,9 +108,7 @@ def _from_plan(plan: Plan) -> dict[str, Any]:
 def _claim(store: Store, sweep: Sweep, plan: Plan) -> Runner:
     keys = [job.key for job in plan.jobs(sweep.id)]
     with store.writing() as connection:
-        # Checked within the write, so that a visitor's copy never arrives after its source left.
-        if sweep.owner != OWNER and sweep.source and not is_published(connection, sweep.source):
-            raise InputError("The sweep that this one is made from is no longer published.")
+        check_source(connection, sweep)
         lock = try_lock(job_file(store, sweep.id, "lock"))
         if lock is None:
             raise InputError(f"sweep {sweep.id} is already running")

@@ -157,13 +157,6 @@ def number(
     return value
 
 
-def optional_number(label: str, name: str, most: float | None, **look: Any) -> float | None:
-    """A number from 0, or None while the field is empty."""
-    value = linked_number(name, float, 0.0, most)
-    st.number_input(label, 0.0, most, None, **following(name, value), **look)
-    return value
-
-
 def toggle(label: str, name: str, default: bool, **look: Any) -> bool:
     value = {"true": True, "false": False}.get(str(asked(name)).lower(), default)
     st.toggle(label, value, **following(name, value), **look)

@@ -12,7 +12,12 @@ import pandas as pd
 import streamlit as st
 
 from ctxsweep.analysis.advice.recommendation import Recommendation, recommend
-from ctxsweep.analysis.advice.stored import candidate_runs, latest_search
+from ctxsweep.analysis.advice.stored import (
+    candidate_runs,
+    finished_search,
+    lacks_candidates,
+    search_settings,
+)
 from ctxsweep.analysis.bill.bill import Bill
 from ctxsweep.analysis.bill.stored import stored_bill
 from ctxsweep.analysis.deltas import turn_deltas
@@ -31,7 +36,7 @@ from ctxsweep.sweeps.plan import Plan
 from ctxsweep.sweeps.store import runs as stored_runs
 from ctxsweep.sweeps.store import sweeps as stored_sweeps
 from ctxsweep.sweeps.store.database import Store
-from ctxsweep.sweeps.store.sweeps import Purpose, Status, Sweep
+from ctxsweep.sweeps.store.sweeps import DEFAULT_SEARCH, Purpose, SearchSettings, Status, Sweep
 from ctxsweep.ui.guard import SWEEPS_READ, Access, check_launch, current_access, require_owner
 
 _growing: WeakKeyDictionary[launch.BackgroundSweep, dict[str | None, list[Run]]] = (
@@ -117,19 +122,31 @@ def start(
     purpose: Purpose = Purpose.USER,
     api_key: str | None = None,
     job_order: JobOrder | None = None,
+    searched_with: SearchSettings | None = None,
 ) -> Sweep:
-    """Store the plan and run it in the background. `source` is the sweep that it was made from."""
+    """Store the plan and run it in the background. `source` is the sweep that it was made from.
+
+    With `searched_with`, the plan is the first step of a search on `source`.
+    """
     check_launch(store(), plan)
-    owner, followed = current_access().owner, None
-    if source:
-        followed = source.source if get_sweep(source.id).owner == owner else source.id
-    advised = source.id if source and purpose is Purpose.SEARCH else None
     started = launch.begin(
-        store(), plan, name=name, owner=owner, source=followed, purpose=purpose, advises_on=advised
+        store(),
+        plan,
+        name=name,
+        owner=current_access().owner,
+        source=_followed(source) if source else None,
+        purpose=purpose,
+        advises_on=source.id if source and searched_with else None,
+        searched_with=searched_with or DEFAULT_SEARCH,
     )
     started.job_order = job_order
     launch.start(started, api_key)
     return started.sweep
+
+
+def _followed(source: Sweep) -> str | None:
+    """The id of the sweep whose access a sweep that is made from `source` must follow."""
+    return source.source if is_own(get_sweep(source.id)) else source.id
 
 
 def replan(sweep: Sweep, changes: Mapping[str, Any] | None = None) -> Plan:
@@ -144,12 +161,20 @@ def resume(
 
 
 def start_in(
-    sweep: Sweep, plan: Plan, api_key: str | None = None, job_order: JobOrder | None = None
+    sweep: Sweep,
+    plan: Plan,
+    api_key: str | None = None,
+    job_order: JobOrder | None = None,
+    *,
+    continues: bool = False,
 ) -> Sweep:
-    """Run the plan under that sweep's id, in place of what it held."""
+    """Run the plan under that sweep's id, in place of what it held.
+
+    `continues` is for the later steps of a search, which count as one launch with its first.
+    """
     if not may_steer(get_sweep(sweep.id)):
         require_owner("resume this sweep")
-    check_launch(store(), plan)
+    check_launch(store(), plan, counts=not continues)
     resumed = launch.resume(store(), sweep, plan)
     resumed.job_order = job_order
     launch.start(resumed, api_key)
@@ -205,27 +230,54 @@ def bill_of(sweep: Sweep, price: str | None = None) -> Bill | None:
 def advice_of(
     results: Results, floors: Sequence[Floor] = (), monthly: int = DEFAULT_MONTHLY
 ) -> AdviceReport | None:
-    """The recommendation from a sweep's runs and its search's. None until a strategy has run.
-
-    The search is their own, or else that of the sweep's owner, so a published sweep gives a visitor
-    the owner's answer.
-    """
-    sweep, owner = get_sweep(results.sweep.id), current_access().owner
-    searches = (latest_search(_listed(_moment(), own), sweep, own) for own in (owner, sweep.owner))
-    search = next(filter(None, searches), None)
+    """The recommendation from a sweep's runs and its search's. None until a strategy has run."""
+    sweep, search = get_sweep(results.sweep.id), search_of(results, floors)
     version = (
         str(store().path),
         sweep.id,
         # The sweep may have stored more runs since `results` was read.
         hash(tuple(run.id for run in results.runs)),
         results.price,
-        search and (search.id, search.digest, search.status),
+        search and (search.id, search.digest),
     )
     found = _recommendation(results, search, tuple(floors), (*version, repr(floors)))
     if not (found and found.has_alternatives):
         return None
-    bill, is_running = bill_of(sweep, results.price), sweep.status == Status.RUNNING
-    return AdviceReport(results, found, bill, monthly=monthly, provisional=is_running)
+    is_pending = sweep.status == Status.RUNNING and (search is None or lacks_candidates(results))
+    bill = bill_of(sweep, results.price)
+    return AdviceReport(
+        results, found, bill, monthly=monthly, provisional=is_pending, searched=search is not None
+    )
+
+
+def search_of(results: Results, floors: Sequence[Floor]) -> Sweep | None:
+    """The finished search on a sweep: their own, or else that of the sweep's owner.
+
+    A published sweep thus gives a visitor the owner's answer.
+    """
+    owners = (current_access().owner, get_sweep(results.sweep.id).owner)
+    searches = (finished_search(_listed(_moment(), own), results, floors, own) for own in owners)
+    return next(filter(None, searches), None)
+
+
+def reuse_search(results: Results, floors: Sequence[Floor], digest: str) -> bool:
+    """Whether the sweep has a finished search. It is given one that they ran on the same logs."""
+    if search_of(results, floors):
+        return True
+    sweep = results.sweep
+    for alike in _by_digest(_moment(), digest, current_access().owner):
+        if is_own(alike) and alike.source == _followed(sweep):
+            launch.copy_search(store(), alike, sweep.id, search_settings(results, floors))
+            return True
+    return False
+
+
+def search_runs(working: Sweep, advised: Results) -> list[Run]:
+    """The runs of a search's step, priced like those of the sweep that it is for."""
+    sweeps = [get_sweep(working.id)]
+    return load_runs(
+        store(), sweeps, advised.price, earlier=advised.runs, priced_like=advised.sweep
+    )
 
 
 def runs_of(sweeps: Sequence[Sweep], series: Sequence[str], price: str | None) -> list[Run]:

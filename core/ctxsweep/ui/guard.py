@@ -94,10 +94,11 @@ def require_owner(action: str) -> None:
         raise InputError(f"Only this dashboard's owner can {action}.")
 
 
-def check_launch(store: Store, plan: Plan) -> None:
+def check_launch(store: Store, plan: Plan, *, counts: bool = True) -> None:
     """Raise unless the viewer may run this plan. Call it before a sweep is stored or resumed.
 
-    Where visitors' sweeps have taken every place, it waits a while for one.
+    Where visitors' sweeps have taken every place, it waits a while for one. With `counts`, the
+    launch is one of those that a visitor may make in ten minutes.
     """
     access = current_access()
     if access.is_owner:
@@ -106,7 +107,7 @@ def check_launch(store: Store, plan: Plan) -> None:
         require_owner(action)
     limits.check_size(plan)
     _wait_for_place(access.owner, plan)
-    if not _launches.take(access.owner):
+    if counts and not _launches.take(access.owner):
         raise InputError("Visitors have started too many sweeps just now. Try in a few minutes.")
     limits.evict(store)
     limits.check_disk(store)

@@ -6,6 +6,7 @@ from functools import partial
 
 import streamlit as st
 
+from ctxsweep.analysis.floor import Floor
 from ctxsweep.report.exports import publishing
 from ctxsweep.report.exports.export import export_text
 from ctxsweep.report.exports.importing import import_bundle
@@ -23,6 +24,7 @@ from ctxsweep.ui.navigation import address_of, link_to, selection, settle
 from ctxsweep.ui.progress import finished_runs
 from ctxsweep.ui.selection import HOW_IT_IS_READ, Selection
 from ctxsweep.ui.text import plain
+from ctxsweep.ui.thresholds import chosen_floors
 from ctxsweep.ui.widgets import price_control, stop_with_nothing
 
 _PAGE_SIZE = 10
@@ -117,6 +119,7 @@ def _card(sweep: Sweep, public: Sweep, access: Access) -> None:
     """`public` is the form in which visitors see it, or would."""
     is_selected, seen = _is_selected(sweep, public), _as_seen(sweep, public)
     bold = selection().series if is_selected else None
+    floors = chosen_floors(sweep.kind) if is_selected else None
     badges = [f":blue-badge[{plain(sweep.evidence)}]"]
     badges.append(":green-badge[published]" if public.published else ":gray-badge[private]")
     if status := _status(sweep):
@@ -137,11 +140,8 @@ def _card(sweep: Sweep, public: Sweep, access: Access) -> None:
             link_to("sweep", ":primary[**Open**]", seen)
             link_to("costs", ":primary[**Costs**]", seen)
             for form, (label, meaning) in _EXPORTS.items():
-                export, name = (
-                    partial(_export, access, sweep.id, form, seen.price, bold),
-                    f"sweep-{sweep.id}.{form}",
-                )
-                download(label, name, export, of=[sweep.id], help=meaning)
+                export = partial(_export, access, sweep.id, form, seen.price, bold, floors)
+                download(label, f"sweep-{sweep.id}.{form}", export, of=[sweep.id], help=meaning)
             if access.is_owner:
                 _owners_buttons(sweep, public.published)
         if public.published:
@@ -232,11 +232,18 @@ def _import(key: str) -> None:
             st.session_state["share_news"] = f"Sweep {imported.words}."
 
 
-def _export(access: Access, sweep_id: str, form: str, price: str | None, bold: str | None) -> str:
+def _export(
+    access: Access,
+    sweep_id: str,
+    form: str,
+    price: str | None,
+    bold: str | None,
+    floors: tuple[Floor, ...] | None,
+) -> str:
     check_export(access)
     sweep = data.readable(access, sweep_id)
     with _one_export_at_a_time:
-        return export_text(data.store(), sweep, form, price, bold=bold)
+        return export_text(data.store(), sweep, form, price, bold=bold, floors=floors)
 
 
 def show_sign_in() -> None:

@@ -145,17 +145,25 @@ def test_a_fault_anywhere_rules_a_configuration_out(fault):
     assert "batched:max_tokens=2000" not in [row.series for row in found.frontier]
 
 
-def test_the_sweeps_own_best_competes_and_is_run_again_only_if_other_code_made_it():
+def test_on_logs_it_takes_the_same_steps_whatever_else_the_sweep_holds():
     def rule(run):
-        return run["spec"] == "window" and {"cost_usd": 100}
+        return run["spec"] in ("window", "masking:max_tokens=32000") and {"cost_usd": 100}
 
-    for is_stale in (False, True):
-        logs = Logs(rule, ["window"])
-        if is_stale:
-            logs.results.sweep.conditions["code"] = {"source": "older"}
-        assert logs.search().choice.row.series == "window"
-        measured_again = [step for step in logs.steps[:-1] if "window" in map(str, step.specs)]
-        assert bool(measured_again) == is_stale
+    alone, beside = Logs(rule), Logs(rule, ["window", "masking:max_tokens=32000"])
+    assert alone.search().choice.row.series == beside.search().choice.row.series
+    assert alone.steps == beside.steps
+
+
+def test_the_best_of_a_sweep_that_other_code_made_is_run_again():
+    logs = Logs(lambda run: run["spec"] == "window" and {"cost_usd": 100}, ["window"])
+    logs.results.sweep.conditions["code"] = {"source": "older"}
+    assert logs.search().choice.row.series == "window" and "window" in asked(logs)
+
+
+def test_the_best_of_a_simulation_competes():
+    cheap = {"quality": 1, "cost_usd": 100, "input_tokens": 100}
+    seeds = Seeds(lambda run: run["spec"] == "window" and cheap, ["window"])
+    assert seeds.search(FLOORS).choice.row.series == "window"
 
 
 def test_it_never_runs_what_might_spend_money():

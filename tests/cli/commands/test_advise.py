@@ -1,6 +1,5 @@
 """`ctxsweep advise` on real sweeps whose best answer is known by construction."""
 
-import json
 import re
 from dataclasses import replace
 from html import unescape
@@ -8,13 +7,12 @@ from html import unescape
 import pytest
 
 from ctxsweep.logs.trace import Trace
-from ctxsweep.runtime.history.messages import to_openai
 from ctxsweep.runtime.strategies.registry import parse_strategy
 from ctxsweep.sweeps.launch import begin
 from ctxsweep.sweeps.store.runs import delete_runs
 from ctxsweep.sweeps.store.sweeps import update_sweep
 from tests.analysis.bill.recordings import CASES
-from tests.diagnosed import late_need
+from tests.diagnosed import as_files, late_need
 from tests.histories import conversation, exchange
 from tests.stored_sweeps import figures, small_plan, swept
 
@@ -176,14 +174,8 @@ def test_one_trace_gives_a_saving_but_no_interval(store, ctxsweep):
     assert advice["saving_share"] > 0 and advice["saving_low"] is None
 
 
-def written(folder, *traces):
-    for number, trace in enumerate(traces):
-        (folder / f"{number}.json").write_text(json.dumps([*map(to_openai, trace.messages)]))
-    return [folder / f"{number}.json" for number in range(len(traces))]
-
-
 def test_logs_go_to_a_recommendation_and_its_code_in_one_command(ctxsweep, tmp_path):
-    logs = written(tmp_path, late_need(between=20), late_need(between=21))
+    logs = as_files(tmp_path, late_need(between=20), late_need(between=21))
     data = ctxsweep("advise", "--logs", *logs, "--price", NO_CACHE, "--json").json
     advice, spec = data["advice"], data["advice"]["choice"]["spec"]
     assert (advice["min_quality"], advice["ranked_by"]) == (0.95, "cost_with_rereads_usd")
@@ -202,7 +194,7 @@ def test_logs_go_to_a_recommendation_and_its_code_in_one_command(ctxsweep, tmp_p
 
 
 def test_logs_with_nothing_to_forget_get_told_what_to_bring(ctxsweep, tmp_path):
-    logs = written(tmp_path, Trace("", conversation(exchange("a"), exchange("b"))))
+    logs = as_files(tmp_path, Trace("", conversation(exchange("a"), exchange("b"))))
     outcome = ctxsweep("advise", "--logs", *logs)
     assert outcome.code == 0 and "Bring longer conversations" in " ".join(outcome.out.split())
     assert "Use " not in outcome.out
@@ -214,7 +206,7 @@ def test_it_takes_a_sweep_or_logs(ctxsweep, arguments):
 
 
 def test_a_failed_floor_names_the_measure_and_the_traces_that_lost_most(ctxsweep, tmp_path):
-    logs = written(tmp_path, late_need(between=1), late_need(between=20))
+    logs = as_files(tmp_path, late_need(between=1), late_need(between=20))
     replay = ("replay", *logs, "--strategy=window:size=6")
     outcome = ctxsweep(*replay, "--max-rereads=0", "--fail-under=0.9")
     assert outcome.code == 1

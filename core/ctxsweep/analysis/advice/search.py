@@ -5,7 +5,7 @@ on all cases. It runs nothing itself: the caller runs each `step`, and gives the
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
@@ -72,6 +72,22 @@ def can_search(results: Results) -> bool:
     return not results.sweep.kind.spends and bool(baseline_runs(results.runs))
 
 
+def starting_runs(results: Results) -> list[Run]:
+    """The runs that a search builds on.
+
+    On logs they are the baseline's alone, so that every sweep of the same logs gets the same
+    search. Runs by other code only say which configurations to measure again.
+    """
+    if results.sweep.kind.traces and _is_current(results.sweep):
+        return [run for run in results.runs if run.spec.is_baseline]
+    return results.runs
+
+
+def is_left_to_search(spec: Spec, sweep: Sweep) -> bool:
+    """Whether the configuration is only a candidate if the search itself tried it."""
+    return bool(sweep.kind.traces) and spec in _within_reach()
+
+
 class Search:
     """One search on a stored sweep. It is over when `step` is None."""
 
@@ -80,9 +96,9 @@ class Search:
     ) -> None:
         self.results, self.floors = results, tuple(floors)
         self._budgets, self._baseline = budgets, longest(baseline_runs(results.runs))
-        # Runs by other code only say which configurations to measure again.
-        is_current = results.sweep.conditions.get("code") == code_versions()
-        self._runs = {(run.series, run.cell): run for run in results.runs if is_current}
+        usable = starting_runs(results) if _is_current(results.sweep) else []
+        self._runs = {(run.series, run.cell): run for run in usable}
+        self._taken: dict[str, Run] = {}
         self._share_done, self._runs_to_come = 0.0, 0
         self.recommendation: Recommendation | None = recommend(self.runs, self.floors)
         """From the runs so far. It is provisional until the search is over."""
@@ -93,9 +109,22 @@ class Search:
     def runs(self) -> list[Run]:
         return list(self._runs.values())
 
-    def take(self, runs: Iterable[Run]) -> None:
+    @property
+    def taken(self) -> list[Run]:
+        """The runs of its steps so far, without the others that it started from."""
+        return list(self._taken.values())
+
+    @property
+    def all_taken(self) -> Step:
+        """The smallest step that would cover all of `taken`."""
+        specs = dict.fromkeys(run.spec for run in self.taken)
+        memories = dict.fromkeys(run.memory for run in self.taken if run.memory)
+        return Step("", tuple(specs), frozenset(run.cell for run in self.taken), tuple(memories))
+
+    def take(self, runs: Sequence[Run]) -> None:
         """Add the runs of the finished `step`, and go on to the next."""
         self._share_done = self.progress(1.0)
+        self._taken |= {run.key: run for run in runs}
         self._runs |= {(run.series, run.cell): run for run in runs}
         self.recommendation = recommend(self.runs, self.floors)
         self.step = next(self._steps, None)
@@ -133,7 +162,7 @@ class Search:
         start = min(self._ladder, key=lambda budget: abs(math.log(budget / max(likely, 1))))
         first, *specs = (_at(name, start) for name in self._strategies)
         yield from self._unless_run(f"Trying {first}", [first], few)
-        if stored := recommend(self.results.runs):
+        if stored := recommend(starting_runs(self.results)):
             best = sorted(filter(_is_searchable, stored.finalists), key=lambda c: bool(c.failure))
             own, memories = self._grid_of(best[:MOST_FINALISTS])
             yield from self._unless_run("Measuring the sweep's best", own, few, memories)
@@ -269,6 +298,15 @@ def _moved(floor: Floor, leeway: int) -> Floor:
 @cache
 def _at(strategy: str, budget: int) -> Spec:
     return Spec(strategy).varied(max_tokens=budget)
+
+
+@cache
+def _within_reach() -> frozenset[Spec]:
+    return frozenset(_at(*each) for each in product((*STRATEGIES, *SLIDING_STRATEGIES), STOPS))
+
+
+def _is_current(sweep: Sweep) -> bool:
+    return sweep.conditions.get("code") == code_versions()
 
 
 def _is_searchable(candidate: Candidate) -> bool:

@@ -106,16 +106,15 @@ def _advice(
     results = load_results(store, sweep, arguments.price)
     budgets = stored_range(store, results)
     floors = floors_for(sweep.kind, arguments.min_quality, arguments.max_rereads)
-    if (from_logs or floors) and not sweep.kind.spends:
+    is_asked = from_logs or bool(floors)
+    if is_asked and not sweep.kind.spends:
         start = _REPLAY_SHARE if from_logs else 0
-        found = search_in_foreground(store, results, floors, arguments.workers, display, start)
-    else:
-        found = recommend(stored_candidates(store, results), floors)
-    if found is None:
+        search_in_foreground(store, results, floors, arguments.workers, display, start)
+    stored = stored_candidates(store, results, floors if is_asked else None)
+    if (found := recommend(stored.runs, stored.floors)) is None:
         raise InputError("there is nothing to advise from: the baseline failed when run again")
-    return AdviceReport(
-        results, found, stored_bill(store, sweep, results.price), budgets, arguments.monthly
-    )
+    bill = stored_bill(store, sweep, results.price)
+    return AdviceReport(results, found, bill, budgets, arguments.monthly, searched=stored.searched)
 
 
 def _replayed(

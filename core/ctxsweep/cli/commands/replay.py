@@ -7,11 +7,6 @@ from ctxsweep.cli import flags, live_flags
 from ctxsweep.cli.traces import LOGS_HELP, add_reading, read_named
 from ctxsweep.runtime.errors import InputError
 
-_NONE_NAMED = (
-    "No --strategy was given, so the default strategies are used. To search all strategies and "
-    "budgets, run: ctxsweep advise --logs PATH"
-)
-
 
 def register(commands: flags.Commands) -> None:
     summary = "Compare strategies on your agent's logs. It calls no model unless you name one."
@@ -67,7 +62,7 @@ def register(commands: flags.Commands) -> None:
 def _replay(arguments: argparse.Namespace) -> int:
     from ctxsweep.cli.execute import run_new, spec_file_of, values_of
     from ctxsweep.logs.sample import sample_traces
-    from ctxsweep.report.terminal import say, warn
+    from ctxsweep.report.terminal import warn
     from ctxsweep.runs.log_budgets import default_budgets
     from ctxsweep.runs.log_tools import with_tools
     from ctxsweep.runs.spec import ReplaySpec
@@ -86,8 +81,6 @@ def _replay(arguments: argparse.Namespace) -> int:
     values = values_of(ReplaySpec, arguments, file)
     # With nothing named, the answer is to be that of `advise`, so the same search follows.
     searches = values.keys().isdisjoint({"strategies", "max_tokens"})
-    if not (searches or values.get("strategies")):
-        say(_NONE_NAMED)
     if "max_tokens" not in values:
         values["max_tokens"] = default_budgets(traces)
     spec = ReplaySpec.from_values(values, "bad replay")

@@ -12,7 +12,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from ctxsweep.agent.scenarios.registry import available_scenarios
-from ctxsweep.analysis.advice.stored import latest_search
+from ctxsweep.analysis.advice.stored import finished_searches
 from ctxsweep.analysis.summary import Run
 from ctxsweep.logs.tool_schemas import without_credentials
 from ctxsweep.logs.trace import Trace
@@ -21,7 +21,7 @@ from ctxsweep.runtime.strategies.spec import Spec
 from ctxsweep.sweeps.store.blobs import get_traces
 from ctxsweep.sweeps.store.database import Store
 from ctxsweep.sweeps.store.runs import whole_runs
-from ctxsweep.sweeps.store.sweeps import OWNER, Status, Sweep, list_sweeps
+from ctxsweep.sweeps.store.sweeps import OWNER, Sweep, list_sweeps
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,12 @@ class Bundle:
     traces: dict[str, bytes]
     """`Trace.content` by digest."""
     search: "Bundle | None" = None
-    """The search for advice on it, whose runs its recommendation may rest on."""
+    """The latest search for advice on it, whose runs its recommendation may rest on."""
 
 
 def load_bundle(store: Store, sweep: Sweep) -> Bundle:
-    bundle, search = _load_one(store, sweep), latest_search(list_sweeps(store), sweep, sweep.owner)
-    if search is None or search.status != Status.DONE:
-        return bundle
-    return replace(bundle, search=_load_one(store, search))
+    search = next(iter(finished_searches(list_sweeps(store), sweep, sweep.owner)), None)
+    return replace(_load_one(store, sweep), search=_load_one(store, search) if search else None)
 
 
 def _load_one(store: Store, sweep: Sweep) -> Bundle:

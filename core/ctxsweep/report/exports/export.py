@@ -10,6 +10,7 @@ import pandas as pd
 from ctxsweep.analysis.advice.recommendation import recommend
 from ctxsweep.analysis.advice.stored import stored_candidates
 from ctxsweep.analysis.bill.stored import stored_bill
+from ctxsweep.analysis.floor import Floor
 from ctxsweep.analysis.results import Results, load_results
 from ctxsweep.analysis.summary import Row, faults_of
 from ctxsweep.report.advice_report import AdviceReport
@@ -31,10 +32,12 @@ def export_text(
     against: Path | None = None,
     *,
     bold: str | None = None,
+    floors: Sequence[Floor] | None = None,
 ) -> str:
     """A sweep as the text of a CSV, JSON, Markdown or HTML file.
 
-    `against` is an earlier JSON export, for the Markdown report; `bold`, the HTML's curve.
+    `against` is an earlier JSON export, for the Markdown report; `bold`, the HTML's curve;
+    `floors`, the thresholds of the recommendation, in place of those of the latest search.
     """
     if against and form != "md":
         raise InputError("--against goes with --format md")
@@ -49,8 +52,10 @@ def export_text(
     summary = summary_of(bill, redaction.text) if bill else None
     # The reports are passed around, so nothing in them may come from the logs' text.
     results = with_numbered_traces(results)
-    found = recommend(without_errors(map(redaction.priced, stored_candidates(store, own))))
-    advice = AdviceReport(results, found, bill) if found and found.has_alternatives else None
+    stored, advice = stored_candidates(store, own, floors), None
+    found = recommend(without_errors(map(redaction.priced, stored.runs)), stored.floors)
+    if found and found.has_alternatives:
+        advice = AdviceReport(results, found, bill, searched=stored.searched)
     if form == "md":
         return markdown_report(
             results, advice, summary, earlier_results(against, own) if against else None

@@ -63,7 +63,7 @@ def import_bundle(store: Store, bundle: Bundle) -> ImportResult:
         _put(connection, sweep, bundle)
         if bundle.search:
             search = replace(_as_imported(bundle.search), id=search_id, advises_on=sweep.id)
-            _put(connection, replace(search, purpose=Purpose.SEARCH), bundle.search)
+            _put(connection, replace(search, purpose=Purpose.FINISHED_SEARCH), bundle.search)
     return ImportResult(sweep, "updated" if held else "imported", bool(held and held.published))
 
 

@@ -3,6 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
+from ctxsweep.analysis.floor import floors_for
 from ctxsweep.analysis.summary import Row
 from ctxsweep.report.exports.json_format import MAX_COUNT, RunRecord, SweepRecord, TranscriptRecord
 from ctxsweep.runs.kinds import Kind
@@ -24,6 +25,7 @@ def check_search(search: Sweep, sweep: Sweep) -> None:
     is_alike = search.evidence == sweep.evidence and not search.kind.spends
     has_its_logs = search.trace_names.keys() <= sweep.trace_names.keys()
     _require(is_alike and has_its_logs, "its search was run on something else")
+    floors_for(search.kind, search.searched_with.min_quality, search.searched_with.max_rereads)
 
 
 def check_sweep(record: SweepRecord, kind: Kind) -> None:

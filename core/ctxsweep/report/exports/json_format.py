@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from ctxsweep.agent.items import Item
 from ctxsweep.runs.records import Evidence, MissedNeed, Turn
 from ctxsweep.runtime.records import Ending
-from ctxsweep.sweeps.store.sweeps import Status
+from ctxsweep.sweeps.store.sweeps import DEFAULT_SEARCH, SearchSettings, Status
 
 FORMAT = "ctxsweep-sweep"
 VERSION = 3
@@ -119,6 +119,8 @@ class SweepRecord(_Record):
     runs: list[RunRecord]
     traces: list[TraceRecord]
     messages: list[dict[str, Any]]
+    # From version 3 on, for a search.
+    searched_with: SearchSettings = DEFAULT_SEARCH
 
 
 class ExportRecord(SweepRecord):

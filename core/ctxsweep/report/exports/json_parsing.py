@@ -124,6 +124,7 @@ def _bundle(record: SweepRecord, texts: _Texts) -> Bundle:
     copied = ("id", "name", "status", "message", "conditions", "series", "planned")
     sweep = Sweep(
         **{name: getattr(record, name) for name in copied},
+        searched_with=record.searched_with,
         spec=spec,
         protocol="",
         digest="",

@@ -33,7 +33,8 @@ def json_text(bundle: Bundle, figures: dict[str, Any]) -> str:
     if search := bundle.search:
         # It goes by its sweep's id, from which an import makes a new one.
         search = replace(search, sweep=replace(search.sweep, id=bundle.sweep.id))
-        members.append(f'"search": {_object(_members(search, messages, {}, {}))}')
+        settings = {"searched_with": vars(search.sweep.searched_with)}
+        members.append(f'"search": {_object(_members(search, messages, {}, settings))}')
     return _object(members) + "\n"
 
 

@@ -78,6 +78,7 @@ UPDATE sweeps SET source = (
 _THIRD = """
 ALTER TABLE sweeps ADD COLUMN purpose VARCHAR DEFAULT 'user';
 ALTER TABLE sweeps ADD COLUMN advises_on VARCHAR;
+ALTER TABLE sweeps ADD COLUMN searched_with VARCHAR DEFAULT '{}';
 ALTER TABLE sweeps ADD COLUMN skipped_files VARCHAR[] DEFAULT [];
 ALTER TABLE sweeps ADD COLUMN reading_warnings VARCHAR[] DEFAULT [];
 -- Until now only a sweep's name told its purpose. Ours held an id, or one of its own series.

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -36,9 +36,23 @@ class Purpose(StrEnum):
     SLIDERS = "sliders"
     """A move of the dashboard's sliders started it."""
     SEARCH = "search"
-    """It runs the steps of a search for advice on another sweep."""
+    """It holds the latest step of a search for advice on another sweep."""
+    FINISHED_SEARCH = "finished_search"
+    """It holds the runs of all the steps of a search that reached its end."""
     FIX = "fix"
     """It tries a fix that Inspect proposed for a run of another sweep."""
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """The thresholds and the price that a search was asked for. None stands for the default."""
+
+    min_quality: float | None = None
+    max_rereads: float | None = None
+    price: str | None = None
+
+
+DEFAULT_SEARCH = SearchSettings()
 
 
 @dataclass(frozen=True)
@@ -63,6 +77,7 @@ class Sweep:
     purpose: Purpose = Purpose.USER
     advises_on: str | None = None
     """For a search, the id of the sweep that the advice is about."""
+    searched_with: SearchSettings = DEFAULT_SEARCH
     skipped_files: list[str] = field(default_factory=list)
     """For logs that were given to the dashboard, why each file that was left out was unreadable."""
     reading_warnings: list[str] = field(default_factory=list)
@@ -111,6 +126,7 @@ def put_sweep(connection: Connection, sweep: Sweep, run_keys: Sequence[str]) -> 
     _forget(connection, sweep.id)
     row = vars(sweep) | {"evidence": sweep.evidence, "conditions": json.dumps(sweep.conditions)}
     row["spec"] = json.dumps(spec_as_json(sweep.spec))
+    row["searched_with"] = json.dumps(vars(sweep.searched_with))
     insert(connection, "sweeps", {name: [value] for name, value in row.items()})
     count = len(run_keys)
     planned: dict[str, Sequence[Any]] = {
@@ -119,6 +135,19 @@ def put_sweep(connection: Connection, sweep: Sweep, run_keys: Sequence[str]) -> 
         "run_key": run_keys,
     }
     insert(connection, "sweep_runs", planned)
+
+
+def put_finished_search(store: Store, search: Sweep, run_keys: Sequence[str]) -> None:
+    """Store a search with the runs of all its steps, or those that no deletion has taken since."""
+    with store.writing() as connection:
+        check_not_running(store, search.id)
+        check_source(connection, search)
+        if not connection.execute("FROM sweeps WHERE id = ?", [search.advises_on]).fetchall():
+            raise InputError("The sweep that this search was for has been deleted.")
+        query = "SELECT key FROM runs WHERE key IN (SELECT unnest(?::VARCHAR[]))"
+        stored = {key for (key,) in connection.execute(query, [list(run_keys)]).fetchall()}
+        finished = replace(search, purpose=Purpose.FINISHED_SEARCH, planned=len(stored))
+        put_sweep(connection, finished, [key for key in run_keys if key in stored])
 
 
 def update_sweep(
@@ -178,7 +207,7 @@ def sweep_with_id(store: Store, sweep_id: str) -> Sweep | None:
 
 def find_sweep(store: Store, reference: str) -> Sweep:
     """By its id, its name (the newest of that name), the start of its id, or as `latest`."""
-    latest = f"? = 'latest' AND purpose != '{Purpose.SEARCH}'"
+    latest = "? = 'latest' AND advises_on IS NULL"
     for condition in ("id = ?", "name = ?", "starts_with(id, ?)", latest):
         found = _select(store, condition, [reference]) if reference else []
         if len(found) > 1 and condition.startswith("starts_with"):
@@ -188,8 +217,12 @@ def find_sweep(store: Store, reference: str) -> Sweep:
     raise InputError(f"no sweep {reference!r} is stored; `ctxsweep list` shows those that are")
 
 
-def is_published(connection: Connection, sweep_id: str) -> bool:
-    return bool(connection.execute("FROM sweeps WHERE id = ? AND published", [sweep_id]).fetchall())
+def check_source(connection: Connection, sweep: Sweep) -> None:
+    """Call it within the write, so that a visitor's copy never arrives after its source left."""
+    if sweep.owner == OWNER or not sweep.source:
+        return
+    if not connection.execute("FROM sweeps WHERE id = ? AND published", [sweep.source]).fetchall():
+        raise InputError("The sweep that this one is made from is no longer published.")
 
 
 def planned_keys(store: Store, sweep_id: str) -> list[str]:
@@ -264,4 +297,5 @@ def _select(store: Store, condition: str, parameters: list[Any]) -> list[Sweep]:
             row["spec"] = spec_from_json(json.loads(row["spec"]), f"sweep {row['id']}")
             row["purpose"] = Purpose(row["purpose"])
             row["conditions"] = json.loads(row["conditions"])
+            row["searched_with"] = SearchSettings(**json.loads(row["searched_with"]))
     return [Sweep(**row) for row in rows]

@@ -125,15 +125,16 @@ FREE_BYTES = 500 * 2**20
 
 def evict(store: Store) -> None:
     """Delete visitors' sweeps that are too old, or past the limits on number and size."""
-    counts: Counter[str] = Counter()
+    counts: Counter[tuple[str, bool]] = Counter()
     kept: list[Sweep] = []
     unwanted: list[Sweep] = []
     sweeps, now = list_sweeps(store), datetime.now(UTC).replace(tzinfo=None)
     for sweep in sweeps:
         if sweep.owner == OWNER or sweep.published:
             continue
-        counts[sweep.owner] += 1
-        has_room = counts[sweep.owner] <= KEPT_EACH and len(kept) < KEPT_OVERALL
+        # Searches are counted apart, or they would halve the time that an upload is kept.
+        counts[own := (sweep.owner, sweep.advises_on is None)] += 1
+        has_room = counts[own] <= KEPT_EACH and len(kept) < KEPT_OVERALL
         if has_room and now - sweep.created_at < KEPT_FOR:
             kept.append(sweep)
         else:

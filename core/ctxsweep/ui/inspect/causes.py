@@ -4,20 +4,18 @@ import streamlit as st
 
 from ctxsweep.analysis.advice.fixes import Fix, judge, propose, trial_changes
 from ctxsweep.analysis.diagnosis import Cause, Finding
-from ctxsweep.analysis.floor import Floor, floors_for
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import Run, of_series
 from ctxsweep.report.diagnosis import TITLES, finding_in_words, miss_counts
 from ctxsweep.report.fixes import ACTIONS, trial_in_words
-from ctxsweep.runs.measures.measure import REREADS
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps.store.sweeps import Purpose, Status
 from ctxsweep.ui import data
-from ctxsweep.ui.controls import linked_number
 from ctxsweep.ui.inspect.choice import DiagnosedRun
 from ctxsweep.ui.navigation import link_to
 from ctxsweep.ui.progress import show_status
 from ctxsweep.ui.text import plain
+from ctxsweep.ui.thresholds import chosen_floors
 from ctxsweep.ui.widgets import named, priced
 
 _NO_FIX = {Cause.MISREAD: "The prompt was already short, so a lower budget would not help."}
@@ -70,13 +68,6 @@ def _show_fix(
         st.error(plain(error), icon=":material/error:")
 
 
-def _floors(chosen: Run) -> tuple[Floor, ...]:
-    """The thresholds that the user set on the Sweep page, if any."""
-    least = linked_number("min_quality", float, 0.0, 1.0)
-    most = linked_number("max_rereads", float, 0.0, None) if chosen.kind.reports(REREADS) else None
-    return floors_for(chosen.kind, least, most)
-
-
 def _show_trial(results: Results, chosen: Run, finding: Finding, fix: Fix, trial_id: str) -> None:
     trial = data.get_sweep(trial_id)
     if trial.status != Status.DONE:
@@ -92,7 +83,9 @@ def _show_trial(results: Results, chosen: Run, finding: Finding, fix: Fix, trial
     before = of_series(runs, chosen.series)
     before = before or of_series(results.runs, chosen.series)
     again = next(run for run in after if run.cell == chosen.cell)
-    outcome = judge(finding, data.run_of(trial, again.key), before, after, _floors(chosen))
+    outcome = judge(
+        finding, data.run_of(trial, again.key), before, after, chosen_floors(chosen.kind)
+    )
     if outcome is None:
         st.warning(
             f"The change could not be measured: {plain(again.reason or again.ending.words)}."

@@ -68,8 +68,7 @@ def explore_logs(areas: Areas) -> ShownSweep | None:
                 _largest_allowed(spec, traces, nearest_first), logs.source, None, order
             )
     settle(sweep=sweep and sweep.id, series=focus)
-    searches = current_access().is_owner and not logs.is_sample
-    return ShownSweep(sweep, focus, price, searches) if sweep else None
+    return ShownSweep(sweep, focus, price, searches=True) if sweep else None
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)

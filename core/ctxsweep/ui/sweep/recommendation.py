@@ -5,24 +5,21 @@ from dataclasses import replace
 
 import streamlit as st
 
-from ctxsweep.analysis.advice.stored import latest_search
-from ctxsweep.analysis.floor import DEFAULT_FLOOR, DEFAULT_REREADS, Floor, floors_for, lost_most
+from ctxsweep.analysis.floor import Floor, lost_most
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import notes_of
 from ctxsweep.report import advice_text as words
 from ctxsweep.report.advice_report import DEFAULT_MONTHLY, AdviceReport
 from ctxsweep.report.charts.curves import frontier_chart
-from ctxsweep.runs.kinds import Kind
-from ctxsweep.runs.measures.measure import QUALITY, REREADS
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.ui import controls, data
-from ctxsweep.ui.guard import current_access
 from ctxsweep.ui.navigation import change, link_to, selection
 from ctxsweep.ui.selection import SLIDERS
 from ctxsweep.ui.sweep.search import budgets_worth_trying, search_control
 from ctxsweep.ui.tables import rows_table
 from ctxsweep.ui.text import plain
-from ctxsweep.ui.widgets import WHAT_A_REREAD_IS, chart, priced
+from ctxsweep.ui.thresholds import floor_controls
+from ctxsweep.ui.widgets import chart, priced
 
 _FIELD_WIDTH = 240
 
@@ -36,64 +33,41 @@ def show_recommendation(results: Results, *, searches: bool) -> None:
             title = "Full code, thresholds and method"
             method = st.expander(title, key="method", type="compact", on_change="rerun")
             button = st.container(width="content", horizontal=True)
-        with method:
-            floors, monthly = _thresholds(kind)
+        with method, st.container(horizontal=True, vertical_alignment="bottom"):
+            floors = floor_controls(kind, _FIELD_WIDTH)
+            monthly = _monthly_control() if kind.traces else DEFAULT_MONTHLY
         try:
-            searching = search_control(results, floors, button, progress, unasked=searches)
+            search = search_control(results, floors, button, progress, unasked=searches)
             report = data.advice_of(results, floors, monthly)
         except InputError as error:
             with answer:
                 controls.warn(str(error))
             return
-        if report and searching and (found := searching.search.recommendation):
-            report = replace(report, recommendation=found, provisional=not searching.is_over)
+        if search and (found := search.recommendation) and found.has_alternatives:
+            bill = data.bill_of(results.sweep, results.price)
+            report = AdviceReport(results, found, bill, monthly=monthly, provisional=True)
+        elif search and report:
+            report = replace(report, provisional=True)
         with answer:
             _show_answer(report)
         with button:
             _offer_to_draw(report)
         if report and method.open:
             with method:
-                _show_method(report)
+                _show_method(report, floors)
 
 
-def _thresholds(kind: Kind) -> tuple[tuple[Floor, ...], int]:
-    """The limits on forgetting that a recommendation must keep, and the monthly volume."""
-    has_rereads, most, monthly = kind.reports(REREADS), None, DEFAULT_MONTHLY
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        is_replaced = has_rereads and controls.asked("max_rereads")
-        least = controls.optional_number(
-            "Lowest quality you accept" if kind.main is QUALITY else "Lowest share of values kept",
-            "min_quality",
-            1.0,
-            placeholder="any" if is_replaced else str(DEFAULT_FLOOR),
-            help="From 0 to 1. Nothing that falls below it is recommended.",
-            format="%.3f",
-            step=0.01,
-            width=_FIELD_WIDTH,
-        )
-        if has_rereads:
-            most = controls.optional_number(
-                "Most re-reads in 100 turns",
-                "max_rereads",
-                None,
-                placeholder=str(DEFAULT_REREADS) if least is None else "any",
-                help=WHAT_A_REREAD_IS,
-                format="%.2f",
-                step=0.5,
-                width=_FIELD_WIDTH,
-            )
-        if kind.traces:
-            monthly = controls.number(
-                "Conversations a month",
-                "monthly",
-                DEFAULT_MONTHLY,
-                least=1,
-                most=10**9,
-                help="The monthly saving assumes this many conversations like these.",
-                step=100,
-                width=_FIELD_WIDTH,
-            )
-    return floors_for(kind, least and round(least, 6), most), monthly
+def _monthly_control() -> int:
+    return controls.number(
+        "Conversations a month",
+        "monthly",
+        DEFAULT_MONTHLY,
+        least=1,
+        most=10**9,
+        help="The monthly saving assumes this many conversations like these.",
+        step=100,
+        width=_FIELD_WIDTH,
+    )
 
 
 def _show_answer(report: AdviceReport | None) -> None:
@@ -128,7 +102,7 @@ def _offer_to_draw(report: AdviceReport | None) -> None:
         )
 
 
-def _show_method(report: AdviceReport) -> None:
+def _show_method(report: AdviceReport, floors: tuple[Floor, ...]) -> None:
     results, found = report.results, report.recommendation
     if report.snippet:
         st.markdown("**Put it in your agent**")
@@ -145,7 +119,7 @@ def _show_method(report: AdviceReport) -> None:
     with why:
         st.markdown("**How it was chosen**\n" + "\n".join(f"- {plain(line)}" for line in lines))
         st.caption(f"{results.sweep.kind.caveat} {priced(results.runs)}")
-        _link_to_worst_run(report)
+        _link_to_worst_run(report, floors)
     rows = [candidate.row for candidate in found.tried]
     if found.floors:
         chosen = found.choice.row.series if found.choice else None
@@ -156,8 +130,8 @@ def _show_method(report: AdviceReport) -> None:
     rows_table(rows, results.runs, "advice.csv")
 
 
-def _link_to_worst_run(report: AdviceReport) -> None:
-    found, sweep = report.recommendation, report.results.sweep
+def _link_to_worst_run(report: AdviceReport, floors: tuple[Floor, ...]) -> None:
+    found = report.recommendation
     runs = found.choice.runs if found.choice else []
     worst = next((run for floor in found.floors for run in lost_most(runs, floor.measure)), None)
     if worst is None:
@@ -166,7 +140,7 @@ def _link_to_worst_run(report: AdviceReport) -> None:
     place["trace"] = worst.trace_name
     if any(run.id == worst.id for run in report.results.runs):
         place["series"] = worst.series
-    elif search := latest_search(data.visible_sweeps(), sweep, current_access().owner):
+    elif search := data.search_of(report.results, floors):
         place |= {"trial": search.id, "fix": worst.series}
     else:
         return

@@ -2,20 +2,24 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from ctxsweep.analysis.advice.growth import BudgetRange, baseline_runs, budget_range
 from ctxsweep.analysis.advice.search import Search, Step, can_search
-from ctxsweep.analysis.advice.stored import search_name, search_sweep
+from ctxsweep.analysis.advice.stored import (
+    finish_search,
+    search_digest,
+    search_settings,
+    working_sweep,
+)
 from ctxsweep.analysis.floor import Floor
 from ctxsweep.analysis.results import Results
 from ctxsweep.analysis.summary import longest
 from ctxsweep.runtime.errors import InputError
 from ctxsweep.sweeps import launch
-from ctxsweep.sweeps.store.sweeps import Purpose, Status, Sweep
+from ctxsweep.sweeps.store.sweeps import Status, Sweep
 from ctxsweep.ui import data
 from ctxsweep.ui.controls import warn
 from ctxsweep.ui.guard import current_access
@@ -32,20 +36,25 @@ class BackgroundSearch:
     search: Search
     cancelled: bool = False
     refusal: str = ""
-    """Why it stopped early, such as at a visitor's limit. The runs so far still give an answer."""
-    working: Sweep | None = None
+    """Why it stopped early, such as at a visitor's limit."""
+    is_stored: bool = False
+    """Whether it reached its end, so that its answer is now read from the store."""
+    _working: Sweep | None = None
     """As it was when the latest step began in it."""
     _started: Step | None = None
     _advancing: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def is_over(self) -> bool:
-        return self.search.step is None or self.cancelled or bool(self.refusal)
+        return self.is_stored or self.cancelled or bool(self.refusal)
+
+    @property
+    def has_sweep(self) -> bool:
+        return any(sweep.id == self.search.results.sweep.id for sweep in data.visible_sweeps())
 
     @property
     def progress(self) -> float:
-        job = launch.running(self.working.id) if self.working else None
-        done = job.runner.progress if job else None
+        done = job.runner.progress if (job := self._job) else None
         share = (done.finished - done.reused) / max(done.total - done.reused, 1) if done else 0
         return self.search.progress(share)
 
@@ -56,49 +65,54 @@ class BackgroundSearch:
         return found.choice.row.series if found and found.choice else None
 
     def advance(self) -> None:
-        """Take in the step that has finished, if it has, and start the next."""
+        """Take in the step that has finished, if it has, and start the next or store the result."""
         with self._advancing:
-            if self.is_over or self._running():
+            if self.is_over or self._job:
                 return
             try:
-                self._take_in()
-                if (step := self.search.step) and not self.cancelled:
-                    self._start(step)
+                self._advance(self._last_step())
             except InputError as refusal:
                 self.refusal = str(refusal)
 
     def cancel(self) -> None:
         with self._advancing:
             self.cancelled = True
-            for sweep in self._running():
-                data.cancel(sweep)
+            if job := self._job:
+                data.cancel(job.runner.sweep)
 
-    def last_step(self) -> Sweep | None:
-        """The working sweep, unless it was deleted or another search has used it since."""
-        sweeps = data.visible_sweeps() if (began := self.working) else []
+    @property
+    def _job(self) -> launch.BackgroundSweep | None:
+        return launch.running(self._working.id) if self._working else None
+
+    def _last_step(self) -> Sweep | None:
+        """The working sweep, unless it was deleted or a command has used it since."""
+        sweeps = data.visible_sweeps() if (began := self._working) else []
         return next(
             (s for s in sweeps if began and (s.id, s.digest) == (began.id, began.digest)), None
         )
 
-    def _running(self) -> list[Sweep]:
-        """All of a user's searches on one sweep share a working sweep, and so take turns."""
-        own = (current_access().owner, self.search.results.sweep.id)
-        sweeps = [job.runner.sweep for job in launch.all_running()]
-        return [sweep for sweep in sweeps if (sweep.owner, sweep.advises_on) == own]
-
-    def _take_in(self) -> None:
-        if self._started is self.search.step and (working := self.last_step()):
-            self.cancelled = working.status != Status.DONE
-            if not self.cancelled:
-                self.search.take(data.results_of(working, self.search.results.price).runs)
+    def _advance(self, working: Sweep | None) -> None:
+        if working and working.status != Status.DONE:
+            self.cancelled = True
+            return
+        if working and self._started is self.search.step:
+            self.search.take(data.search_runs(working, self.search.results))
+        if step := self.search.step:
+            self._start(step)
+        elif working:
+            finish_search(data.store(), self.search, working)
+            self.is_stored = True
+        else:
+            raise InputError("It found no configuration that it could try.")
 
     def _start(self, step: Step) -> None:
-        sweep = self.search.results.sweep
+        search, sweep = self.search, self.search.results.sweep
         plan = data.replan(sweep, step.changes(sweep))
-        if working := search_sweep(data.visible_sweeps(), sweep, current_access().owner):
-            self.working = data.start_in(working, plan)
+        if working := working_sweep(data.visible_sweeps(), search, current_access().owner):
+            self._working = data.start_in(working, plan, continues=self._started is not None)
         else:
-            self.working = data.start(plan, sweep, name=search_name(sweep), purpose=Purpose.SEARCH)
+            settings = search_settings(search.results, search.floors)
+            self._working = data.start(plan, sweep, searched_with=settings)
         self._started = step
 
 
@@ -114,51 +128,62 @@ def search_control(
     progress: DeltaGenerator,
     *,
     unasked: bool,
-) -> BackgroundSearch | None:
-    """Draw the search's button, or its progress. Returns the search on these runs, if any."""
-    if results.sweep.status == Status.RUNNING or not can_search(results):
+) -> Search | None:
+    """Draw the search's button, or its progress. Returns the search while it is under way."""
+    if not _is_ready(results, unasked=unasked):
         return None
-    searches = _searches()
-    key = (current_access().owner, data.version_of(results.sweep), results.price, repr(floors))
-    searching = searches.get(key)
-    if searching and searching.is_over and searching.working and not searching.last_step():
-        searching = None  # A search with other thresholds has taken its runs' place.
+    digest, searches = search_digest(results, floors), _searches()
+    if data.reuse_search(results, floors, digest):
+        return None
+    # Not by sweep, so that it goes on when the sliders ask for other curves on the same logs.
+    key = (str(data.store().path), current_access().owner, digest)
 
     def start() -> None:
         searches[key] = BackgroundSearch(Search(results, budgets_worth_trying(results), floors))
         for old in list(searches)[:-_MOST_KEPT]:
             searches.pop(old, None)
 
-    if searching is None and unasked and results.sweep.status == Status.DONE:
+    if (searching := searches.get(key)) and (searching.is_stored or not searching.has_sweep):
+        searching = None  # Its result, or the sweep that it was for, has been deleted.
+    if unasked and searching is None:
         start()
         searching = searches[key]
     if searching:
         searching.advance()
-    if searching is None or searching.cancelled or searching.refusal:
-        button.button(
-            "Search more strategies and budgets",
-            type="tertiary",
-            size="small",
-            icon=":material/search:",
-            on_click=start,
-            help="Looks beyond the curves below for the cheapest configuration that meets the "
-            "thresholds, and confirms it on further runs. It runs offline and costs nothing.",
-        )
-    with progress:
-        _show_state(searching)
-    return searching
+    if searching and searching.is_stored:
+        data.reuse_search(results, floors, digest)
+        return None
+    if searching and not searching.is_over:
+        with progress, beside_cancel("cancel_search", searching.cancel):
+            _progress(searching, searching.leader)
+        return searching.search
+    button.button(
+        "Search more strategies and budgets",
+        type="tertiary",
+        size="small",
+        icon=":material/search:",
+        on_click=start,
+        help="Looks beyond the curves below for the cheapest configuration that meets the "
+        "thresholds, and confirms it on further runs. It runs offline and costs nothing.",
+    )
+    if searching:
+        with progress:
+            _show_why_it_stopped(searching)
+    return None
 
 
-def _show_state(searching: BackgroundSearch | None) -> None:
-    if searching is None:
-        return
+def _is_ready(results: Results, *, unasked: bool) -> bool:
+    """A search that starts by itself needs all of the baseline's runs, but none of the curves."""
+    sweep = results.sweep
+    has_baseline = sum(run.spec.is_baseline for run in results.runs) == len(sweep.kind.traces)
+    return can_search(results) and (has_baseline if unasked else sweep.status != Status.RUNNING)
+
+
+def _show_why_it_stopped(searching: BackgroundSearch) -> None:
     if searching.cancelled:
         st.caption("The search was cancelled. If you start it again, its finished runs are reused.")
-    elif searching.refusal:
+    else:
         warn(f"The search stopped early. {searching.refusal}")
-    elif not searching.is_over:
-        with beside_cancel("cancel_search", searching.cancel):
-            _progress(searching, searching.leader)
 
 
 @st.fragment(run_every=0.3)
@@ -171,6 +196,6 @@ def _progress(searching: BackgroundSearch, shown_leader: str | None) -> None:
 
 
 @st.cache_resource(show_spinner=False)
-def _searches() -> dict[tuple[Any, ...], BackgroundSearch]:
+def _searches() -> dict[tuple[str, ...], BackgroundSearch]:
     """The latest searches of all users, so that one goes on after a reload."""
     return {}
