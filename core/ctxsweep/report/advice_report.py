@@ -96,8 +96,10 @@ class AdviceReport:
     @property
     def cautions(self) -> list[str]:
         """Where the logs hold too little to tell, or too little was tried on them."""
+        if self.provisional:
+            return []  # It may rest on only a few of the conversations so far.
         found = words.cautions(summarise(self.recommendation.today.baseline)[0])
-        could_search = has_bill(self.results.sweep) and not (self.searched or self.provisional)
+        could_search = has_bill(self.results.sweep) and not self.searched
         return [*found, words.NOT_SEARCHED] if could_search else found
 
     @property

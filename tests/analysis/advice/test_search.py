@@ -5,6 +5,7 @@ import pytest
 from ctxsweep.analysis.advice.recommendation import recommend
 from ctxsweep.analysis.advice.search import SLIDING_STRATEGIES, STRATEGIES, Search, can_search
 from ctxsweep.analysis.floor import Floor
+from ctxsweep.report.advice_report import AdviceReport
 from ctxsweep.runs.measures.measure import QUALITY, REREADS
 from ctxsweep.runtime.budgets import stops_between
 from ctxsweep.runtime.strategies.base import Capped
@@ -82,6 +83,8 @@ def test_one_strategy_at_a_likely_budget_gives_the_first_answer():
     search = Search(logs.results, BUDGETS)
     search.take(logs.run(search.step.specs, search.step.cells))
     assert search.recommendation.choice.row.series == "workset:max_tokens=16000" and search.step
+    # It rests on three of the six conversations, which is no reason to ask for more logs.
+    assert AdviceReport(logs.results, search.recommendation, provisional=True).cautions == []
 
 
 def test_only_the_finalists_run_on_all_of_many_conversations():
