@@ -1,11 +1,13 @@
 """Floors, as `--fail-under` and the recommendation check them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, of_series
 from ctxsweep.runs.kinds import Kind
 from ctxsweep.runs.measures.measure import (
+    QUALITY,
     QUOTE_RETENTION,
     REREADS,
     Better,
@@ -62,6 +64,17 @@ def default_floors(row: Row) -> tuple[Floor, ...]:
     if row[REREADS] is not None:
         floors.append(Floor(REREADS, DEFAULT_REREADS))
     return tuple(floors)
+
+
+def reachable_floors(baseline: Row) -> tuple[Floor, ...]:
+    """The default floors, asking for no more quality than the baseline itself has.
+
+    Few agents solve 95% of their tasks. One that solves none, or breaks, sets no standard.
+    """
+    quality = baseline[QUALITY]
+    if baseline.sound and quality and quality < DEFAULT_FLOOR:
+        return (Floor(QUALITY, math.floor(round(1000 * quality, 6)) / 1000),)
+    return default_floors(baseline)
 
 
 def check_measured(floors: Sequence[Floor], baseline: Row) -> None:

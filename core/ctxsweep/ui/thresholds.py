@@ -19,12 +19,13 @@ def chosen_floors(kind: Kind) -> tuple[Floor, ...]:
 def floor_controls(kind: Kind, width: int) -> tuple[Floor, ...]:
     floors = chosen_floors(kind)
     bounds = {floor.measure: floor.bound for floor in floors}
+    usual = f"{DEFAULT_FLOOR}, or the baseline's" if kind.main is QUALITY else str(DEFAULT_FLOOR)
     st.number_input(
         "Lowest quality you accept" if kind.main is QUALITY else "Lowest share of values kept",
         min_value=0.0,
         max_value=1.0,
         value=None,
-        placeholder="any" if floors else str(DEFAULT_FLOOR),
+        placeholder="any" if floors else usual,
         help="From 0 to 1. Nothing that falls below it is recommended.",
         format="%.3f",
         step=0.01,

@@ -45,7 +45,31 @@ def test_where_even_the_baseline_misses_the_threshold_it_says_so_and_what_to_do(
     seeds = Seeds(lambda run: run["spec"] == SMALL and {"quality": 0.8}, [SMALL])
     assert (
         "which has a quality of 0.8. Even keeping everything only has a quality of 0.5. Try other"
-    ) in seeds.text(recommend(seeds.runs))
+    ) in seeds.text(recommend(seeds.runs, [Floor(QUALITY, 0.95)]))
+
+
+@pytest.mark.parametrize(
+    ("baseline", "strategy", "threshold", "verdict"),
+    [
+        (0.7, 0.7, 0.7, "use"),
+        (0.7, 0.69, 0.7, "keep_everything"),
+        (2 / 3, 2 / 3, 0.666, "use"),
+        (1, 0.95, 0.95, "use"),
+        (1, 0.94, 0.95, "keep_everything"),
+        (0, 0, 0.95, "nothing_meets_floor"),
+    ],
+)
+def test_by_default_a_strategy_need_not_do_better_than_the_baseline(
+    baseline, strategy, threshold, verdict
+):
+    seeds = Seeds(lambda run: {"quality": strategy if run["spec"] == SMALL else baseline}, [SMALL])
+    found = recommend(seeds.runs)
+    assert (found.floors, found.verdict) == ((Floor(QUALITY, threshold),), verdict)
+
+
+def test_a_baseline_that_ends_early_does_not_lower_the_default_threshold():
+    seeds = Seeds(lambda run: run["spec"] == "baseline" and {"ending": "step_cap"}, [SMALL])
+    assert recommend(seeds.runs).floors == (Floor(QUALITY, 0.95),)
 
 
 def test_a_saving_that_varies_has_its_interval():

@@ -11,7 +11,13 @@ from ctxsweep.analysis.advice.cases import among, by_series, count_cases, search
 from ctxsweep.analysis.advice.growth import baseline_runs
 from ctxsweep.analysis.advice.today import Today
 from ctxsweep.analysis.evaluation import cuts_nothing
-from ctxsweep.analysis.floor import Floor, check_measured, default_floors, shortfall
+from ctxsweep.analysis.floor import (
+    Floor,
+    check_measured,
+    default_floors,
+    reachable_floors,
+    shortfall,
+)
 from ctxsweep.analysis.intervals import Estimate
 from ctxsweep.analysis.paired import baseline_for, paired_difference, with_baseline
 from ctxsweep.analysis.summary import Row, Run, is_sound, longest, measured, of_series, summarise
@@ -166,7 +172,7 @@ def recommend(runs: Sequence[Run], floors: Sequence[Floor] = ()) -> Recommendati
     if not (baseline := longest(baseline_runs(runs))):
         return None
     baseline_row = summarise(baseline)[0]
-    floors = tuple(floors) or default_floors(baseline_row)
+    floors = tuple(floors) or reachable_floors(baseline_row)
     check_measured(floors, baseline_row)
     cells, searched = {run.cell for run in baseline}, search_cells(baseline)
     groups = list(by_series(among(runs, cells)).values())
