@@ -1,9 +1,11 @@
 import pytest
 
+from ctxsweep.analysis.advice.recommendation import recommend
 from ctxsweep.logs.read import read_paths
 from ctxsweep.logs.trace import Call, Trace
 from ctxsweep.report.headline import headline, recorded_against_modelled
 from ctxsweep.runs.measures.measure import COST, RECORDED_COST
+from tests.analysis.advice.worlds import Logs
 from tests.histories import CASES, conversation, exchange
 from tests.stored_sweeps import swept
 
@@ -44,3 +46,16 @@ def test_an_agent_that_already_summarises_is_also_told_the_change_from_today(sto
     sentence = headline(runs, "batched:max_tokens=16000")
     assert "than the baseline and costs" in sentence and "% less. That is" in sentence
     assert sentence.endswith("% more than the agent pays today.")
+
+
+def test_where_the_bill_differs_from_the_baseline_the_headline_has_the_saving_of_the_advice():
+    series = "batched:max_tokens=24000"
+
+    def runs_of_an_agent_that_pays(dollars):
+        today = {"today_cost_usd": dollars, "today_recorded_share": 1}
+        return Logs(lambda run: run["spec"] == "baseline" and today, [series]).runs
+
+    runs = runs_of_an_agent_that_pays(48_000)
+    assert recommend(runs).saving.mean == 0.5
+    assert headline(runs, series).endswith("52% less. That is 50% less than the agent pays today.")
+    assert headline(runs_of_an_agent_that_pays(50_000), series).endswith("costs 52% less.")

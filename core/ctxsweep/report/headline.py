@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxsweep.analysis.advice.recommendation import ranking_cost
-from ctxsweep.analysis.advice.today import Today
+from ctxsweep.analysis.advice.today import Today, today_row
 from ctxsweep.analysis.evaluation import cuts_nothing
 from ctxsweep.analysis.paired import paired_difference, verdict, with_baseline
 from ctxsweep.analysis.summary import Row, Run, faults_of, is_sound, longest, of_series, summarise
@@ -46,9 +46,9 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
 
 
 def _against_today(own: Sequence[Run], base: Sequence[Run]) -> str:
-    """An agent that already manages its history does not pay what the baseline costs."""
+    """The recommendation's saving is from today, which is not always what the baseline costs."""
     today = Today(base, ranking_cost(summarise([*own, *base])))
-    if not today.manages_history:
+    if not (today.manages_history or today_row(summarise(base))):
         return ""
     share = today.saving_of(own).mean or 0
     return f" That is {abs(share):.0%} {'less' if share > 0 else 'more'} than the agent pays today."
