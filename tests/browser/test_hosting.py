@@ -217,7 +217,9 @@ def test_a_visitors_upload_is_limited_and_theirs_alone(host, visitor, other):
     visit(visitor, f"{host.url}/share")
     expect(visitor.get_by_text("diary.json").first).to_be_visible()
     assert button(visitor, "(Rename|Publish|Unpublish|Delete|Upload)").count() == 0
-    (own,) = (s for s in list_sweeps(host.store) if "diary.json" in s.trace_names.values())
+    with_diary = [s for s in list_sweeps(host.store) if "diary.json" in s.trace_names.values()]
+    (own,) = (sweep for sweep in with_diary if not sweep.advises_on)
+    assert {(sweep.owner, sweep.published) for sweep in with_diary} == {(own.owner, False)}
     assert len(own.trace_names) == 1, "it is not added to someone else's logs"
     assert own.owner != OWNER and own.owner not in download(visitor, own, "JSON")
 

@@ -29,6 +29,7 @@ def test_every_page_shows_an_evaluation_and_none_runs_it(store):
 
     assert link(pages["sweep"], "Replay the baseline") == f"/sweep?traces={report.id}&data=logs"
     assert not opened("sweep", traces=report.id, data="logs").exception
-    assert "page 1" in list_sweeps(store)[0].trace_names.values()
+    replay, _ = (sweep for sweep in list_sweeps(store) if not sweep.advises_on)
+    assert "page 1" in replay.trace_names.values() and replay.id != report.id
     for job in launch.all_running():
         job.thread.join()
