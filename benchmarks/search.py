@@ -65,4 +65,6 @@ def main(sets):
 
 
 if __name__ == "__main__":
-    sys.exit(0 if main(sys.argv[1:] or sys.exit(__doc__)) else 1)
+    if not sys.argv[1:]:
+        sys.exit(__doc__)
+    sys.exit(0 if main(sys.argv[1:]) else 1)

@@ -73,8 +73,15 @@ def reachable_floors(baseline: Row) -> tuple[Floor, ...]:
     """
     quality = baseline[QUALITY]
     if baseline.sound and quality and quality < DEFAULT_FLOOR:
-        return (Floor(QUALITY, math.floor(round(1000 * quality, 6)) / 1000),)
+        return (Floor(QUALITY, rounded_to_worse(QUALITY, quality)),)
     return default_floors(baseline)
+
+
+def rounded_to_worse(measure: Measure, figure: float) -> float:
+    """The figure rounded to its worse side, so that a near miss never reads as the threshold."""
+    if measure is REREADS:
+        return math.ceil(round(10 * figure, 6)) / 10
+    return math.floor(round(1000 * figure, 6)) / 1000
 
 
 def check_measured(floors: Sequence[Floor], baseline: Row) -> None:

@@ -42,13 +42,13 @@ def headline(runs: Sequence[Run], series: str, unit: str = "") -> str:
         return f"{kept} For the baseline, {faults_of(base_row)}."
     if cuts_nothing(own, base):
         return f"{kept} It cuts nothing here, so it saves nothing."
-    return f"{kept} {_against_baseline(row, base_row)}{_against_today(own, base)}"
+    return f"{kept} {_against_baseline(row, base_row)}{_against_today(own, base, row, base_row)}"
 
 
-def _against_today(own: Sequence[Run], base: Sequence[Run]) -> str:
+def _against_today(own: Sequence[Run], base: Sequence[Run], row: Row, base_row: Row) -> str:
     """The recommendation's saving is from today, which is not always what the baseline costs."""
-    today = Today(base, ranking_cost(summarise([*own, *base])))
-    if not (today.manages_history or today_row(summarise(base))):
+    today = Today(base, ranking_cost([row, base_row]))
+    if not (today.manages_history or today_row([base_row])):
         return ""
     share = today.saving_of(own).mean or 0
     return f" That is {abs(share):.0%} {'less' if share > 0 else 'more'} than the agent pays today."

@@ -3,10 +3,9 @@
 Each phrase starts with a verb, and completes a sentence about a configuration.
 """
 
-import math
 from collections.abc import Iterable, Sequence
 
-from ctxsweep.analysis.floor import Floor
+from ctxsweep.analysis.floor import Floor, rounded_to_worse
 from ctxsweep.analysis.summary import Row
 from ctxsweep.runs.measures.measure import (
     QUALITY,
@@ -45,17 +44,10 @@ def requirement(floors: Sequence[Floor]) -> str:
 def figures_in_words(row: Row, measures: Iterable[Measure] = _PHRASES) -> str:
     """Such as "keeps 97.5% of the values that the agent used later". Empty if it has none."""
     return listed(
-        _PHRASES[measure].format(_text(measure, _rounded(measure, figure)))
+        _PHRASES[measure].format(_text(measure, rounded_to_worse(measure, figure)))
         for measure in measures
         if (figure := row[measure]) is not None
     )
-
-
-def _rounded(measure: Measure, figure: float) -> float:
-    """The figure rounded to its worse side, so that a near miss never reads as the threshold."""
-    if measure is REREADS:
-        return math.ceil(round(10 * figure, 6)) / 10
-    return math.floor(round(1000 * figure, 6)) / 1000
 
 
 def _text(measure: Measure, figure: float) -> str:
