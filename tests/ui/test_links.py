@@ -7,6 +7,8 @@ from dataclasses import replace
 from urllib.parse import quote, urlsplit
 
 import pytest
+from streamlit.proto.WidgetStates_pb2 import WidgetStates
+from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 
 from ctxsweep.analysis.results import load_results
 from ctxsweep.pricing.prices import DEFAULT_PRICE
@@ -14,7 +16,9 @@ from ctxsweep.report.exports import publishing
 from ctxsweep.runs.measures.measure import COST
 from ctxsweep.sweeps import launch
 from ctxsweep.sweeps.catalogue import catalogue
+from ctxsweep.ui import data
 from ctxsweep.ui.inspect.message_list import ListedMessage, _rows
+from ctxsweep.ui.navigation import redraw
 from tests.diagnosed import late_need
 from tests.pages import act_as, downloaded, link, text_of
 from tests.release.surfaces import browser
@@ -124,6 +128,28 @@ def test_the_old_value_that_a_timer_sends_back_is_no_choice(store, visit, monkey
     with monkeypatch.context() as patch:
         patch.setattr("ctxsweep.ui.controls._is_a_fragments_run", lambda: True)
         page.selectbox("series").set_value("ledger:max_tokens=1500").run()
+    assert page.selectbox("series").value == "trimming:max_tokens=1500"
+    assert "series" not in page.query_params
+    assert "series" in page.selectbox("series").set_value("baseline").run().query_params
+
+
+def test_nor_is_it_a_choice_when_the_timers_request_is_merged_into_a_redraw(
+    store, visit, monkeypatch
+):
+    sweep = swept(store, logs(), strategies=("trimming", "ledger")).sweep
+    page, results_of = visit(f"/costs?sweep={sweep.id}"), data.results_of
+    old_value = WidgetStates()
+    old_value.widgets.append(page.selectbox("series").set_value("baseline")._widget_state)
+    page.selectbox("series").set_value("trimming:max_tokens=1500")
+
+    def redraw_while_a_timer_waits(*_):
+        monkeypatch.setattr(data, "results_of", results_of)
+        timer = RerunData(widget_states=old_value, fragment_id="timer", is_auto_rerun=True)
+        get_script_run_ctx().script_requests.request_rerun(timer)
+        redraw()
+
+    monkeypatch.setattr(data, "results_of", redraw_while_a_timer_waits)
+    assert not page.run().exception and data.results_of is results_of
     assert page.selectbox("series").value == "trimming:max_tokens=1500"
     assert "series" not in page.query_params
     assert "series" in page.selectbox("series").set_value("baseline").run().query_params

@@ -12,7 +12,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from ctxsweep.runtime.budgets import parse_budgets
 from ctxsweep.runtime.errors import InputError
-from ctxsweep.ui.navigation import change, mistakes, selection
+from ctxsweep.ui.navigation import change, is_own_rerun, mistakes, selection
 from ctxsweep.ui.selection import Changes
 from ctxsweep.ui.text import plain
 
@@ -53,7 +53,7 @@ def following(
         st.session_state[key] = value
 
     def follow() -> None:
-        if name not in _IN_A_FRAGMENT and _is_a_fragments_run():
+        if name not in _IN_A_FRAGMENT and (_is_a_fragments_run() or is_own_rerun()):
             # No user's choice: a timer's request left before the browser had the new value.
             st.session_state[key] = value
             return

@@ -13,6 +13,7 @@ from urllib.parse import urlencode, urljoin
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.navigation.page import StreamlitPage
+from streamlit.runtime.scriptrunner import ScriptRunContext, get_script_run_ctx
 
 from ctxsweep.ui.selection import SLIDERS, Changes, Selection
 
@@ -45,6 +46,8 @@ class _Visit:
     """By a field's key, why what was typed into it was refused. Kept until the URL changes."""
     is_reopening: bool = False
     """Whether the next run must show `asked`, whatever URL its request carries."""
+    rerun_in: ScriptRunContext | None = None
+    """The context in which the page asked to be run again."""
 
 
 def open_page() -> StreamlitPage:
@@ -102,7 +105,7 @@ def mistakes() -> dict[str, str]:
 def redraw() -> NoReturn:
     """Rerun the page from a timer, whose request may have left the browser before a change."""
     _restore_url(_visit())
-    st.rerun()
+    _rerun()
 
 
 def reopen(changes: Changes) -> NoReturn:
@@ -112,7 +115,15 @@ def reopen(changes: Changes) -> NoReturn:
     """
     change(changes)
     _visit().is_reopening = True
-    st.rerun()
+    _rerun()
+
+
+def is_own_rerun() -> bool:
+    """In a callback, whether the page itself asked for this run. A user's action has a new context.
+
+    Any widget's value that comes with such a run is from a timer's request that was merged into it.
+    """
+    return _visit().rerun_in is get_script_run_ctx()
 
 
 def link_to(page: str, label: str, target: Selection | None = None, **changes: object) -> None:
@@ -131,6 +142,11 @@ def go_to(page: str, **changes: object) -> NoReturn:
 def address_of(target: Selection) -> str:
     """The full address of the Sweep page with that selection, to be copied."""
     return urljoin(st.context.url or "/", f"./?{_encoded(target)}")
+
+
+def _rerun() -> NoReturn:
+    _visit().rerun_in = get_script_run_ctx()
+    st.rerun()
 
 
 def _in_url() -> Selection:
